@@ -1,0 +1,54 @@
+"""Self-supervised graph pretraining in JAX.
+
+    data = graphssl.load_data("cora")
+    encoder = graphssl.pretrain(data, method="dgi")
+    print(graphssl.finetune(encoder, data))
+
+The names in `__all__` are the supported interface. They load on first use, so that the command line
+answers without importing JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from graphssl.errors import DivergedError, InputError
+
+if TYPE_CHECKING:
+    from graphssl.api.encoder import PretrainedEncoder, load
+    from graphssl.api.finetuning import finetune
+    from graphssl.api.pretraining import pretrain
+    from graphssl.data.dataset import Dataset
+    from graphssl.data.load import load_data
+    from graphssl.report.results import Results
+
+__all__ = [
+    "Dataset",
+    "DivergedError",
+    "InputError",
+    "PretrainedEncoder",
+    "Results",
+    "finetune",
+    "load",
+    "load_data",
+    "pretrain",
+]
+
+_HOMES = {
+    "Dataset": "data.dataset",
+    "PretrainedEncoder": "api.encoder",
+    "Results": "report.results",
+    "finetune": "api.finetuning",
+    "load": "api.encoder",
+    "load_data": "data.load",
+    "pretrain": "api.pretraining",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphssl' has no attribute {name!r}")
+    return getattr(import_module(f"graphssl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

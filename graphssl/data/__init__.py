@@ -1,0 +1,1 @@
+"""Files and Python objects to a validated `Dataset`, in NumPy and SciPy."""

@@ -1,0 +1,101 @@
+"""Named values of nodes and graphs, as Python objects hold them, to feature columns and labels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphssl.data.dataset import Categories, Column, Level, Target
+from graphssl.errors import InputError, unknown
+
+LABEL_NAMES = ("label", "labels", "y")
+Attributes = Mapping[Level, Mapping[str, Any]]
+
+
+def columns_and_targets(
+    attributes: Attributes, label: str | None, ignore: Sequence[str]
+) -> tuple[dict[str, Column], dict[Level, Target], list[str]]:
+    """Features, labels and notes. Every node attribute but the label and the ignored ones is a feature."""
+    if label is not None and not any(label in values for values in attributes.values()):
+        raise unknown("label", label, [name for values in attributes.values() for name in values])
+    check_ignored(ignore, [name for values in attributes.values() for name in values])
+    columns: dict[str, Column] = {}
+    targets: dict[Level, Target] = {}
+    notes = []
+    for level, by_name in attributes.items():
+        kept = {name: values for name, values in by_name.items() if name not in ignore}
+        labels = [name for name in kept if (name in LABEL_NAMES if label is None else name == label)]
+        if label is None and level == "node" and "y" in labels and _is_coordinate(kept):
+            labels.remove("y")
+        if len(labels) > 1:
+            raise InputError(f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME.")
+        for name, values in kept.items():
+            if name not in labels:
+                if level == "node":
+                    columns[name] = _column(name, values)
+            elif (classes := _classes(values)) is not None:
+                targets[level] = Target(name, classes)
+                notes.append(f"{name!r} is the {level} label")
+            else:
+                notes.append(f"label {name!r} not used: it is not one class for each {level}")
+    for name, column in list(columns.items()):
+        if isinstance(column, Categories) and len(column.names) == len(column.codes) > 2:
+            del columns[name]
+            notes.append(f"{name!r} not used: it differs for every node, like an id")
+    return columns, targets, notes
+
+
+def check_ignored(ignore: Sequence[str], names: Sequence[str]) -> None:
+    for name in ignore:
+        if name not in names:
+            raise unknown("column to ignore", name, names)
+
+
+def _is_coordinate(by_name: Mapping[str, Any]) -> bool:
+    """Whether `y` stands beside a scalar `x`, as a position, and not beside a feature vector, as a label."""
+    return "x" in by_name and not sparse.issparse(by_name["x"]) and np.ndim(by_name["x"][0]) == 0
+
+
+def _classes(values: Any) -> Categories | None:
+    """One class for each row, or `None` for vectors and measurements."""
+    if not isinstance(values, list):
+        values = np.asarray(values)
+        if values.dtype.kind in "iu" and values.size == len(values):
+            return Categories.of(values.reshape(-1))
+    if any(np.size(value) != 1 for value in values):
+        return None
+    scalars = [np.asarray(value).item() for value in values]
+    if any(isinstance(value, float) and not (value.is_integer() or np.isnan(value)) for value in scalars):
+        return None
+    return Categories.of(scalars)
+
+
+def _column(name: str, values: Any) -> Column:
+    cure = f"or leave it out with ignore=[{name!r}]"
+    if sparse.issparse(values):
+        matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
+        try:
+            matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise InputError(f"Sparse feature {name!r} is damaged ({error}). Rebuild it, {cure}.") from None
+        matrix.sum_duplicates()
+        return matrix
+    if not isinstance(values, list):
+        values = np.asarray(values)
+    if isinstance(values, list) or values.dtype.kind in "OU":
+        texts = sum(isinstance(value, str) for value in values)
+        blanks = sum(value is None or (isinstance(value, float) and np.isnan(value)) for value in values)
+        if texts and texts + blanks == len(values):
+            return Categories.of(values)
+        if texts:
+            raise InputError(f"Feature {name!r} mixes text and numbers. Give it one type, {cure}.")
+        if missing := sum(value is None for value in values):
+            raise InputError(f"Feature {name!r} is missing on {missing:,} nodes. Fill it in, {cure}.")
+    try:
+        return np.array(values, np.float64).reshape(len(values), -1)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Feature {name!r} is not a number, a text, or a vector of one length on every node. "
+            f"Correct it, {cure}."
+        ) from None

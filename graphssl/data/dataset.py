@@ -1,0 +1,188 @@
+"""The one container for a single graph or a collection."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+from scipy import sparse
+
+from graphssl.data.edges import EdgeList
+from graphssl.errors import InputError
+
+Level: TypeAlias = Literal["node", "graph"]
+Matrix: TypeAlias = Float[np.ndarray, "rows columns"] | sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """One class per row: `names[codes[i]]`, or none where the code is -1."""
+
+    codes: Int[np.ndarray, " rows"]
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Sequence[Any] | np.ndarray) -> "Categories":
+        """From numbers or text. `None`, NaN and empty text are blanks; 1, 1.0 and "1" are one class."""
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+            distinct, codes = np.unique(values, return_inverse=True)
+            return cls(codes, tuple(map(str, distinct)))
+        texts = [_class_name(value) for value in values]
+        names = tuple(sorted(set(texts) - {""}))
+        code = {name: index for index, name in enumerate(names)}
+        return cls(np.array([code.get(text, -1) for text in texts], np.int64), names)
+
+
+def _class_name(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
+    return "" if value is None else str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers of nodes or graphs. Without a validation part, choices use inner folds of `train`."""
+
+    train: Int[np.ndarray, " train"]
+    validation: Int[np.ndarray, " validation"] | None
+    test: Int[np.ndarray, " test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The labels of all nodes or of all graphs, and the split that came with them."""
+
+    name: str
+    classes: Categories
+    split: Split | None = None
+
+
+Column: TypeAlias = Matrix | Categories
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """One graph or a collection, checked. Make one with `graphssl.load_data`.
+
+    Nodes are numbered across the collection, graph after graph. Supported attributes: `name`, `num_graphs`,
+    `num_nodes`, `num_edges`, `ids()` and `labels()`.
+    """
+
+    name: str
+    n_node: Int[np.ndarray, " graphs"]
+    edges: EdgeList
+    columns: Mapping[str, Column]
+    targets: Mapping[Level, Target] = field(default_factory=dict)
+    given_ids: Mapping[Level, Shaped[np.ndarray, " rows"]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    # The name or absolute path that loads this data again. Python objects have none.
+    source: str | None = None
+    # Features of that source which were left out.
+    ignored: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.num_graphs == 0:
+            raise InputError(f"{self.name} holds no graph. Give at least one.")
+        if (empty := np.flatnonzero(self.n_node < 1)).size:
+            raise InputError(f"{self.name}: graph {self.ids('graph')[empty[0]]} has no nodes. Remove it.")
+        for name, column in self.columns.items():
+            self._check_rows(f"feature {name!r}", column, "node")
+            if not isinstance(column, Categories):
+                self._check_finite(name, column)
+        for level, target in self.targets.items():
+            self._check_rows(f"label {target.name!r}", target.classes, level)
+
+    def _check_rows(self, what: str, column: Column, level: Level) -> None:
+        rows = len(column.codes) if isinstance(column, Categories) else column.shape[0]
+        if rows != self.count(level):
+            raise InputError(
+                f"{self.name}: {what} has {rows:,} rows for {self.count(level):,} {level}s. "
+                f"Give one row for each {level}."
+            )
+
+    def _check_finite(self, name: str, matrix: Matrix) -> None:
+        values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        if not np.isfinite(values).all():
+            entries = sparse.coo_array(matrix)
+            first = np.flatnonzero(~np.isfinite(entries.data))[0]
+            raise InputError(
+                f"{self.name}: feature {name!r} of node {self.ids('node')[entries.row[first]]} is "
+                f"{entries.data[first]}. Features must be finite: fill in or correct the value."
+            )
+
+    @property
+    def num_graphs(self) -> int:
+        return len(self.n_node)
+
+    @property
+    def num_nodes(self) -> int:
+        return int(self.n_node.sum())
+
+    @property
+    def num_edges(self) -> int:
+        """Distinct unordered pairs, without self loops."""
+        return len(self.edges.senders) // 2
+
+    @property
+    def is_collection(self) -> bool:
+        return self.num_graphs > 1
+
+    @property
+    def default_level(self) -> Level:
+        return "graph" if self.is_collection else "node"
+
+    def count(self, level: Level) -> int:
+        return self.num_nodes if level == "node" else self.num_graphs
+
+    def ids(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
+        """The ids of the nodes or graphs as text, in input order: the order of `embed`'s rows."""
+        level = level or self.default_level
+        return self.given_ids.get(level, np.arange(self.count(level))).astype(str)
+
+    def labels(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
+        """The class names of the nodes or graphs, in input order. An unlabelled one has empty text."""
+        classes = self.target(level or self.default_level).classes
+        return np.array([*classes.names, ""])[classes.codes]
+
+    def target(self, level: Level) -> Target:
+        if level not in self.targets:
+            others = " or ".join(f"--task {other}" for other in self.targets)
+            cure = f"Use {others}." if others else "Give labelled data; in Python, load_data(..., label=NAME)."
+            raise InputError(f"{self.name} has no {level} labels. {cure}")
+        return self.targets[level]
+
+    @cached_property
+    def degrees(self) -> Int[np.ndarray, " nodes"]:
+        return np.bincount(self.edges.receivers, minlength=self.num_nodes)
+
+    @cached_property
+    def n_edge(self) -> Int[np.ndarray, " graphs"]:
+        """Directed edges of each graph."""
+        return np.add.reduceat(self.degrees, np.cumsum(self.n_node) - self.n_node)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of the structure and the features. Labels and ids are not part of it."""
+        arrays = [self.n_node.astype(np.int64), self.edges.senders, self.edges.receivers, self.edges.weights]
+        digest = hashlib.sha256()
+        for name, column in sorted(self.columns.items()):
+            digest.update(name.encode())
+            if isinstance(column, Categories):
+                digest.update(repr(column.names).encode())
+                arrays.append(column.codes.astype(np.int64))
+            elif isinstance(column, np.ndarray):
+                arrays.append(column)
+            else:
+                arrays += [column.indptr.astype(np.int64), column.indices.astype(np.int64), column.data]
+        for array in arrays:
+            digest.update(np.ascontiguousarray(array).tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        counts = [f"{self.num_graphs:,} graphs"] if self.is_collection else []
+        counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} edges"]
+        counts += [f"{len(target.classes.names)} {level} classes" for level, target in self.targets.items()]
+        return f"{self.name}: {', '.join(counts)}"

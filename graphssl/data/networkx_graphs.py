@@ -1,0 +1,54 @@
+"""networkx graphs: one, or a list of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from graphssl.data.attributes import columns_and_targets
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.edges import undirected_edges
+from graphssl.errors import InputError
+
+
+def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequence[str]) -> Dataset:
+    """Node attributes are features, the edge attribute `weight` is the weight, and labels are by name.
+
+    In a collection, a node's id is `<position of its graph>:<node>`.
+    """
+    ids: list[str] = []
+    ends: list[tuple[int, int]] = []
+    weights: list[Any] = []
+    for position, graph in enumerate(graphs):
+        number = {node: len(ids) + index for index, node in enumerate(graph)}
+        ids += [f"{position}:{node}" if len(graphs) > 1 else str(node) for node in graph]
+        for sender, receiver, weight in graph.edges(data="weight", default=1.0):
+            ends.append((number[sender], number[receiver]))
+            weights.append(weight)
+    if len(set(ids)) < len(ids):
+        raise InputError("Two nodes have the same id as text, such as 1 and '1'. Rename one of them.")
+
+    attributes: dict[Level, dict[str, list[Any]]] = {
+        "node": _by_name([values for graph in graphs for _, values in graph.nodes(data=True)]),
+        "graph": _by_name([graph.graph for graph in graphs]),
+    }
+    try:
+        strengths = None if "weight" in ignore else np.array(weights, np.float64).reshape(len(ends))
+    except (TypeError, ValueError):
+        raise InputError("An edge's weight is not a number. Correct it, or use ignore=['weight'].") from None
+    ignore = [name for name in ignore if name != "weight" or name in attributes["node"]]
+    columns, targets, notes = columns_and_targets(attributes, label, ignore)
+
+    name = str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs"
+    n_node = np.array([len(graph) for graph in graphs], np.int64)
+    senders, receivers = np.array(ends, np.int64).reshape(-1, 2).T
+    edges, merged = undirected_edges(senders, receivers, strengths, n_node, where=name)
+    if any(graph.is_directed() for graph in graphs):
+        notes.append("directed edges are used in both directions")
+    return Dataset(name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *merged))
+
+
+def _by_name(rows: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    names = sorted({name for row in rows for name in row}, key=str)
+    return {str(name): [row.get(name) for row in rows] for name in names}

@@ -1,0 +1,55 @@
+"""Reading pickled arrays without running anything that the file names."""
+
+import io
+import pickle
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphssl.errors import InputError
+
+
+class _SparseFields:
+    """Receives a pickled CSR matrix's fields, so that they are checked before SciPy acts on them."""
+
+
+def _empty_array(*_: Any) -> np.ndarray:
+    return np.empty(0)
+
+
+_STAND_INS = {
+    ("numpy.core.multiarray", "_reconstruct"): _empty_array,
+    ("numpy._core.multiarray", "_reconstruct"): _empty_array,
+    ("numpy", "ndarray"): None,
+    ("numpy", "dtype"): np.dtype,
+    ("scipy.sparse.csr", "csr_matrix"): _SparseFields,
+    ("scipy.sparse._csr", "csr_matrix"): _SparseFields,
+    ("collections", "defaultdict"): defaultdict,
+    ("__builtin__", "list"): list,
+    ("builtins", "list"): list,
+}
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _STAND_INS:
+            raise pickle.UnpicklingError(f"it asks to run {module}.{name}, and only arrays are read")
+        return _STAND_INS[module, name]
+
+
+def read_pickle(content: bytes, where: str) -> Any:
+    """A NumPy array, a CSR matrix or plain containers, from Python 2 or 3."""
+    try:
+        value = _ArrayUnpickler(io.BytesIO(content), encoding="latin1").load()
+        if isinstance(value, _SparseFields):
+            parts = vars(value)
+            value = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["_shape"])
+            value.check_format(full_check=True)
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        raise InputError(
+            f"{where} is cut off or is not a pickle of arrays ({error}). "
+            "Delete it and download or copy it again."
+        ) from None
+    return value

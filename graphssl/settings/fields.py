@@ -1,0 +1,132 @@
+"""One conversion and one set of checks for values from flags, YAML files and Python keywords."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+from msgspec import inspect
+
+from graphssl.errors import InputError, unknown
+
+
+class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Base of a group of settings. Each field is a flag, described by its `msgspec.Meta`."""
+
+
+G = TypeVar("G", bound=Group)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Field:
+    """One setting. `item` is the type of its value, or of each value if it takes `several`."""
+
+    name: str
+    annotation: Any
+    default: Any
+    help: str
+    item: inspect.Type
+    several: bool
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return tuple(map(str, self.item.values)) if isinstance(self.item, inspect.LiteralType) else ()
+
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.item, inspect.BoolType)
+
+    def convert(self, value: Any) -> Any:
+        """`value` in this setting's type, or an `InputError` that names the flag."""
+        value = _builtin(value)
+        try:
+            if self.several:
+                plain = [self._item(item) for item in (value if isinstance(value, list | tuple) else [value])]
+            else:
+                plain = self._item(value)
+            return msgspec.convert(plain, self.annotation, strict=False)
+        except InputError:
+            raise
+        except ValueError as error:
+            reason = str(error).split(" - at ")[0].replace("`", "")
+            raise InputError(f"{flag(self.name)} cannot be {value!r}: {reason}. {self.help}") from None
+
+    def _item(self, value: Any) -> Any:
+        value = _builtin(value)
+        if self.choices:
+            name = str(value).lower().replace("_", "-")
+            if name not in self.choices:
+                raise unknown(flag(self.name), value, self.choices)
+            return name
+        if isinstance(self.item, inspect.FloatType) and isinstance(value, str):
+            return float(value)
+        return value
+
+
+def _builtin(value: Any) -> Any:
+    """Paths and NumPy values as the built-in types they stand for."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def fields_of(groups: Iterable[type[Group]]) -> dict[str, Field]:
+    """The settings of all `groups`, by name."""
+    found = {}
+    for group in groups:
+        for field in msgspec.structs.fields(group):
+            described = inspect.type_info(field.type)
+            assert isinstance(described, inspect.Metadata) and described.extra_json_schema
+            item = described.type
+            if isinstance(item, inspect.UnionType):
+                item = item.types[0]
+            several = isinstance(item, inspect.VarTupleType)
+            if isinstance(item, inspect.VarTupleType):
+                item = item.item_type
+            text = described.extra_json_schema["description"]
+            found[field.name] = Field(field.name, field.type, field.default, text, item, several)
+    return found
+
+
+def convert_all(values: Mapping[str, Any], fields: Mapping[str, Field]) -> dict[str, Any]:
+    """Checked values by setting name. `None` means not given."""
+    converted = {}
+    for key, value in values.items():
+        name = str(key).replace("-", "_")
+        if name not in fields:
+            raise unknown("setting", key, fields)
+        if value is not None:
+            converted[name] = fields[name].convert(value)
+    return converted
+
+
+def build(group: type[G], values: Mapping[str, Any]) -> G:
+    """The group made of those `values` that belong to it."""
+    return group(**{name: values[name] for name in group.__struct_fields__ if name in values})
+
+
+def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
+    """The checked settings of a YAML file."""
+    try:
+        values = yaml.safe_load(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}. Correct it.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} holds no settings. Write one per line, such as 'epochs: 100'.")
+    try:
+        return convert_all(values, fields)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+
+
+def to_yaml(values: Mapping[str, Any]) -> bytes:
+    return yaml.safe_dump(msgspec.to_builtins(values), sort_keys=False, allow_unicode=True).encode()

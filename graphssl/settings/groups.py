@@ -1,0 +1,101 @@
+"""The settings that do not belong to one method. A method may override their defaults."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from graphssl.settings.fields import Group
+
+Seed = Annotated[int, Meta(ge=0, le=2**30, description="Seed of every random choice.")]
+SplitRule = Annotated[
+    str | None,
+    Meta(
+        description="How labels are split: given, random:0.1,0.1 (train, validation), per-class:20 or "
+        "folds:10. Default: the data's own, else random:0.1,0.1 for nodes and folds:10 for graphs."
+    ),
+]
+
+
+class DataSettings(Group, frozen=True):
+    data: Annotated[
+        str | None,
+        Meta(description="A known name, a Planetoid or TU folder, or a zip of one. Default: digits."),
+    ] = None
+    ignore: Annotated[tuple[str, ...], Meta(description="Feature columns to leave out.")] = ()
+    split: SplitRule = None
+
+
+class RunSettings(Group, frozen=True):
+    seed: Seed = 0
+    epochs: Annotated[int, Meta(ge=1, le=10**7, description="Most passes over the data.")] = 100
+    patience: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=10**7,
+            description="Stop after this many epochs without a lower loss, and keep the best weights. "
+            "0 turns it off.",
+        ),
+    ] = 0
+    batch_size: Annotated[int, Meta(ge=2, description="Most graphs of a collection in one step.")] = 128
+    lr: Annotated[float, Meta(gt=0, le=1e38, description="Adam's learning rate.")] = 1e-3
+    weight_decay: Annotated[
+        float, Meta(ge=0, le=1e38, description="L2 penalty, added to the gradient as PyTorch's Adam does.")
+    ] = 0.0
+    sampler: Annotated[
+        Literal["auto", "full"], Meta(description="How batches are made. full keeps every graph whole.")
+    ] = "auto"
+    save_every: Annotated[
+        float, Meta(ge=0, description="Seconds between saves of the state that --resume needs.")
+    ] = 15.0
+    no_probe: Annotated[bool, Meta(description="Do not end the command with the table of scores.")] = False
+
+
+class Architecture(Group, frozen=True):
+    encoder: Annotated[Literal["gcn", "gin"], Meta(description="Message-passing layer.")] = "gcn"
+    depth: Annotated[int, Meta(ge=1, le=256, description="Number of layers.")] = 2
+    width: Annotated[int, Meta(ge=1, le=16384, description="Outputs of each layer.")] = 256
+    norm: Annotated[Literal["none", "batch"], Meta(description="Normalisation in each layer.")] = "none"
+    activation: Annotated[Literal["relu", "prelu", "elu"], Meta(description="Nonlinearity.")] = "relu"
+    dropout: Annotated[
+        float, Meta(ge=0, lt=1, description="Share of each layer's inputs zeroed in training.")
+    ] = 0.0
+    jumping_knowledge: Annotated[
+        Literal["none", "concat"], Meta(description="concat joins the outputs of all layers.")
+    ] = "none"
+    readout: Annotated[
+        Literal["sum", "mean", "max"], Meta(description="Pooling of nodes into a graph's embedding.")
+    ] = "sum"
+
+
+class FinetuneSettings(Group, frozen=True):
+    checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining run.")] = None
+    data: Annotated[
+        str | None, Meta(description="Labelled data. Default: the data that the checkpoint records.")
+    ] = None
+    task: Annotated[
+        Literal["node", "graph"] | None,
+        Meta(description="What is labelled. Default: node for one graph, graph for a collection."),
+    ] = None
+    mode: Annotated[Literal["linear"], Meta(description="linear leaves the encoder frozen.")] = "linear"
+    probe: Annotated[
+        Literal["logistic", "svm"], Meta(description="Logistic regression, or the papers' RBF SVM.")
+    ] = "logistic"
+    metric: Annotated[Literal["accuracy", "roc-auc"], Meta(description="What is scored.")] = "accuracy"
+    split: SplitRule = None
+    seed: Seed = 0
+    seeds: Annotated[
+        int,
+        Meta(ge=1, le=1000, description="Repeats, each with its own random split and untrained encoder."),
+    ] = 1
+
+
+class EmbedSettings(Group, frozen=True):
+    checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining run.")] = None
+    data: Annotated[
+        str | None, Meta(description="What to embed. Default: the data that the checkpoint records.")
+    ] = None
+    level: Annotated[
+        Literal["node", "graph"] | None,
+        Meta(description="One row per node or per graph. Default: graph for a collection, else node."),
+    ] = None
