@@ -29,7 +29,9 @@ def columns_and_targets(
         if label is None and level == "node" and "y" in labels and _is_coordinate(kept):
             labels.remove("y")
         if len(labels) > 1:
-            raise InputError(f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME.")
+            raise InputError(
+                f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME."
+            )
         for name, values in kept.items():
             if name not in labels:
                 if level == "node":

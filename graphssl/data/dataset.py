@@ -150,7 +150,9 @@ class Dataset:
     def target(self, level: Level) -> Target:
         if level not in self.targets:
             others = " or ".join(f"--task {other}" for other in self.targets)
-            cure = f"Use {others}." if others else "Give labelled data; in Python, load_data(..., label=NAME)."
+            cure = (
+                f"Use {others}." if others else "Give labelled data; in Python, load_data(..., label=NAME)."
+            )
             raise InputError(f"{self.name} has no {level} labels. {cure}")
         return self.targets[level]
 
@@ -163,12 +165,12 @@ class Dataset:
         """Directed edges of each graph."""
         return np.add.reduceat(self.degrees, np.cumsum(self.n_node) - self.n_node)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """SHA-256 of the structure and the features. Labels and ids are not part of it."""
+    def fingerprint(self, columns: Sequence[str]) -> str:
+        """SHA-256 of the structure and of these features. Labels and ids are not part of it."""
         arrays = [self.n_node.astype(np.int64), self.edges.senders, self.edges.receivers, self.edges.weights]
         digest = hashlib.sha256()
-        for name, column in sorted(self.columns.items()):
+        for name in sorted(self.columns.keys() & set(columns)):
+            column = self.columns[name]
             digest.update(name.encode())
             if isinstance(column, Categories):
                 digest.update(repr(column.names).encode())

@@ -27,7 +27,9 @@ def read_digits() -> Dataset:
         np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME
     )
     columns = {"ink": digits.images[image, row, column], "row": row, "column": column}
-    target = Target("digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0))
+    target = Target(
+        "digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0)
+    )
     return Dataset(
         NAME,
         n_node,

@@ -4,6 +4,8 @@ import logging
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from graphssl.data import planetoid
 from graphssl.errors import InputError
 
@@ -20,9 +22,7 @@ def data_home() -> Path:
     """`GRAPHSSL_DATA`, or a folder in the user's cache."""
     if home := os.environ.get("GRAPHSSL_DATA"):
         return Path(home).expanduser()
-    import pooch
-
-    return Path(pooch.os_cache("graphssl")) / "data"
+    return user_cache_path("graphssl") / "data"
 
 
 def locate(name: str) -> tuple[Path, dict[Path, str]]:

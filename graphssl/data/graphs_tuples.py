@@ -48,7 +48,11 @@ def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequenc
     n_node = np.concatenate(sizes)
     if len(tuples) > 1:
         part, notes = undirected_edges(
-            np.concatenate(senders), np.concatenate(receivers), np.concatenate(weights), n_node, where="graphs"
+            np.concatenate(senders),
+            np.concatenate(receivers),
+            np.concatenate(weights),
+            n_node,
+            where="graphs",
         )
     attributes: dict[Level, dict[str, Any]] = {
         "node": _joined([graph.nodes for graph in tuples], "x"),
@@ -58,7 +62,9 @@ def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequenc
     first = tuples[0].edges
     if first is not None and not (isinstance(first, Mapping) and set(first) <= {"weight"}):
         notes.append("edge features not used")
-    return Dataset("graphs" if len(n_node) > 1 else "graph", n_node, part, columns, targets, {}, (*more, *notes))
+    return Dataset(
+        "graphs" if len(n_node) > 1 else "graph", n_node, part, columns, targets, {}, (*more, *notes)
+    )
 
 
 def _joined(fields: Sequence[Any], default_name: str) -> dict[str, Any]:

@@ -35,9 +35,10 @@ def load_data(source: Any = digits.NAME, *, label: str | None = None, ignore: Se
     if isinstance(source, str | os.PathLike):
         source = _read_named(os.fspath(source))
     if not isinstance(source, Dataset):
-        return _read_objects(source, label, ignore)
+        return replace(_read_objects(source, label, ignore), ignored=tuple(ignore))
     if label is not None and all(target.name != label for target in source.targets.values()):
         raise InputError(f"The format of {source.name} fixes its labels. Leave out label={label!r}.")
+    ignore = [name for name in ignore if name not in source.ignored]
     if not ignore:
         return source
     check_ignored(ignore, list(source.columns))
@@ -62,7 +63,9 @@ def _read_named(source: str) -> Dataset:
     source = canonical_source(source)
     if source == digits.NAME:
         return replace(digits.read_digits(), source=source)
-    return replace(_read_path(download.fetch(source) if source in download.KNOWN else Path(source)), source=source)
+    return replace(
+        _read_path(download.fetch(source) if source in download.KNOWN else Path(source)), source=source
+    )
 
 
 def _read_path(path: Path) -> Dataset:
@@ -91,7 +94,9 @@ def _read_objects(source: Any, label: str | None, ignore: Sequence[str]) -> Data
 
     from graphssl.data.networkx_graphs import read_networkx
 
-    single = isinstance(source, nx.Graph | Mapping) or is_graphs_tuple(source) or not isinstance(source, Iterable)
+    single = (
+        isinstance(source, nx.Graph | Mapping) or is_graphs_tuple(source) or not isinstance(source, Iterable)
+    )
     items = [source] if single else list(source)
     if not items:
         raise InputError("The list of graphs is empty. Give at least one.")

@@ -138,6 +138,11 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def width(self) -> int:
         return sum(feature.width for feature in self.features)
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a data set that it reads."""
+        return [feature.name for feature in self.features if not isinstance(feature, Degrees)]
+
     def encode(self, data: Dataset) -> Matrix:
         """The float32 input of every node: sparse where that is the faster form, else dense."""
         with np.errstate(over="ignore"):

@@ -128,5 +128,12 @@ def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> di
         raise InputError(f"In {path}: {error}") from None
 
 
+def read_settings(
+    flags: Mapping[str, Any], config: str | os.PathLike[str] | None, fields: Mapping[str, Field]
+) -> dict[str, Any]:
+    """What the user asked for, checked, with flags above the config file."""
+    return ({} if config is None else read_config(config, fields)) | convert_all(flags, fields)
+
+
 def to_yaml(values: Mapping[str, Any]) -> bytes:
     return yaml.safe_dump(msgspec.to_builtins(values), sort_keys=False, allow_unicode=True).encode()

@@ -9,7 +9,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from graphssl.errors import InputError, unknown
-from graphssl.settings.fields import Field, Group, build, convert_all, fields_of, flag, read_config
+from graphssl.settings.fields import Field, Group, build, fields_of, flag, read_settings
 from graphssl.settings.groups import Architecture, DataSettings, RunSettings
 from graphssl.settings.methods import METHODS
 
@@ -46,9 +46,7 @@ def pretrain_fields() -> dict[str, Field]:
 
 
 def given_settings(flags: Mapping[str, Any], config: str | os.PathLike[str] | None) -> dict[str, Any]:
-    """What the user asked for, checked, with flags above the config file."""
-    fields = pretrain_fields()
-    given = (read_config(config, fields) if config is not None else {}) | convert_all(flags, fields)
+    given = read_settings(flags, config, pretrain_fields())
     if "method" in given:
         given["method"] = _method_name(given["method"])
     return given

@@ -1,0 +1,1 @@
+"""The Python interface, composed of the parts below it. `graphssl.__all__` lists what is supported."""

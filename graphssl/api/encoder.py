@@ -1,0 +1,103 @@
+"""A pretrained encoder as users hold it."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from graphssl import files, inference
+from graphssl.checkpoint.manifest import Manifest
+from graphssl.checkpoint.store import read_encoder, write_encoder
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.load import load_data
+from graphssl.errors import InputError, unknown
+from graphssl.nn.encoder import Encoder
+
+logger = logging.getLogger(__name__)
+
+
+class PretrainedEncoder:
+    """Weights, with the feature schema that they expect. From `graphssl.pretrain` or `graphssl.load`.
+
+    Supported: `embed`, `save` and `width`.
+    """
+
+    def __init__(
+        self, network: Encoder, manifest: Manifest, config: bytes | None, folder: Path | None = None
+    ) -> None:
+        self.network, self.manifest, self.config, self.folder = network, manifest, config, folder
+
+    @property
+    def width(self) -> int:
+        """The number of columns of an embedding."""
+        return self.network.width
+
+    def embed(self, data: Any = None, *, level: Level | None = None) -> Float[np.ndarray, "rows width"]:
+        """A float32 row for each node or graph, in input order.
+
+        Args:
+            data: Anything that `graphssl.load_data` takes. Default: the data it was pretrained on.
+            level: "node" or "graph". Default: node for one graph and graph for a collection.
+        """
+        if level not in (None, "node", "graph"):
+            raise unknown("level", level, ["node", "graph"])
+        data = self.dataset(data)
+        features = self.manifest.schema.encode(data)
+        return inference.embed(self.network, data, features, level or data.default_level)
+
+    def dataset(self, data: Any) -> Dataset:
+        """`data` loaded, or if it is `None` the data that the checkpoint records."""
+        if data is not None:
+            return load_data(data)
+        recorded = self.manifest.data
+        if recorded.source is None:
+            raise InputError(
+                "This encoder was pretrained on Python objects, so give the data to use (--data)."
+            )
+        try:
+            loaded = load_data(recorded.source)
+        except InputError as error:
+            raise InputError(
+                f"Cannot load the data that the checkpoint records; give --data. {error}"
+            ) from None
+        if not self.was_trained_on(loaded):
+            logger.warning("%s has changed since the encoder was pretrained on it.", recorded.source)
+        return loaded
+
+    def was_trained_on(self, data: Dataset) -> bool:
+        return data.fingerprint(self.manifest.schema.columns) == self.manifest.data.fingerprint
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the checkpoint and its `config.yaml` to a folder that holds no run yet."""
+        folder = Path(folder).expanduser()
+        files.require_no_run(folder)
+        write_encoder(folder, self.network, self.manifest)
+        if self.config is not None:
+            files.write_atomically(folder / files.CONFIG, self.config)
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        shape, training = self.manifest.architecture, self.manifest.training
+        return (
+            f"<{shape.encoder.upper()} {shape.depth}x{shape.width} encoder, pretrained with {training.method} "
+            f"on {self.manifest.data.name} for {training.kept_epoch} epochs>"
+        )
+
+
+def load(folder: str | os.PathLike[str]) -> PretrainedEncoder:
+    """Open the encoder in a run's folder. No code is run, and nothing is unpickled.
+
+    Raises:
+        InputError: The checkpoint is missing, damaged or of a newer format.
+    """
+    folder = Path(folder).expanduser()
+    network, manifest = read_encoder(folder)
+    if manifest.training.ending in ("interrupted", "diverged"):
+        logger.warning(
+            "The run in %s %s after epoch %d.", folder, manifest.training.ending, manifest.training.epochs
+        )
+    config = folder / files.CONFIG
+    return PretrainedEncoder(network, manifest, config.read_bytes() if config.is_file() else None, folder)

@@ -1,0 +1,178 @@
+"""`graphssl.pretrain`."""
+
+import logging
+import os
+import shlex
+from contextlib import ExitStack, suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from graphssl import files
+from graphssl.api.encoder import PretrainedEncoder
+from graphssl.api.run_folder import claimed, resumed_settings
+from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training
+from graphssl.checkpoint.store import write_encoder
+from graphssl.data import digits
+from graphssl.data.dataset import Dataset
+from graphssl.data.load import load_data
+from graphssl.data.schema import Schema, fit_schema
+from graphssl.data.splits import SplitRule
+from graphssl.errors import DivergedError, InputError
+from graphssl.inference import calibrate
+from graphssl.nn.encoder import Encoder
+from graphssl.sampling.samplers import make_sampler
+from graphssl.settings.fields import to_yaml
+from graphssl.settings.groups import RunSettings
+from graphssl.settings.methods import METHODS
+from graphssl.settings.pretraining import PretrainSettings, given_settings, resolve
+from graphssl.training.loop import OnEpoch, Outcome, train
+
+logger = logging.getLogger(__name__)
+
+
+def pretrain(
+    data: Any = None,
+    method: str | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    config: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    on_epoch: OnEpoch | None = None,
+    **settings: Any,
+) -> PretrainedEncoder:
+    """Pretrain an encoder without labels.
+
+    Args:
+        data: Anything that `graphssl.load_data` takes. Default: the config's, else the built-in digits.
+        method: "graphcl" (the default) or "dgi".
+        out: A folder for the run. Without one, nothing is written.
+        config: A YAML file of settings. Keywords win over it, and it wins over the method's defaults.
+        resume: Go on with the run in `out`.
+        on_epoch: Called after each epoch with its metrics and the most epochs that the run may take.
+        **settings: Any flag of `graphssl pretrain`, such as `epochs=50` or `augment=["subgraph"]`.
+
+    Raises:
+        InputError: Bad data or settings, or `out` already holds a run.
+        DivergedError: The loss stopped being finite. `out` keeps the last good state.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    dataset, resolved = prepare(data, given_settings({**settings, "method": method}, config), folder, resume)
+    return run_pretraining(dataset, resolved, folder, resume, on_epoch)
+
+
+def prepare(
+    data: Any, given: dict[str, Any], folder: Path | None, resume: bool
+) -> tuple[Dataset, PretrainSettings]:
+    """Load the data and settle every setting. Nothing is written."""
+    if resume:
+        if folder is None:
+            raise InputError("--resume needs the run's folder. Give it with --out.")
+        given = resumed_settings(folder, given)
+        if data is None and "data" not in given:
+            raise InputError(
+                f"The run in {folder} began on Python objects. Resume it from Python, with them."
+            )
+    elif folder is not None:
+        files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
+    if "split" in given:
+        SplitRule.parse(given["split"])
+    source = given.get("data", digits.NAME) if data is None else data
+    dataset = load_data(source, ignore=given.get("ignore", ()))
+    recorded = {"data": dataset.source, "ignore": dataset.ignored}
+    resolved = resolve(given | recorded, collection=dataset.is_collection)
+    logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
+    if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
+        logger.warning("--batch-size has no effect on a single graph: every step takes all of it.")
+    return dataset, resolved
+
+
+def run_pretraining(
+    data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
+) -> PretrainedEncoder:
+    run, shape = settings.run, settings.architecture
+    schema = fit_schema(data, _train_nodes(data, settings))
+    features = schema.encode(data)
+    logger.info("Features: %s", schema)
+    encoder = Encoder(schema.width, shape, run.seed)
+    objective = resolve_name(METHODS[settings.method].objective)(
+        encoder.width, settings.options, data.is_collection, np.random.default_rng([run.seed, 1])
+    )
+    config = to_yaml(settings.flat())
+
+    with ExitStack() as stack:
+        journal = None
+        if folder is not None:
+            from graphssl.training.journal import Journal  # Orbax is slow to import.
+
+            stack.enter_context(claimed(folder, data.fingerprint(schema.columns), resume=resume))
+            journal = Journal(folder)
+            if (done := journal.saved_epoch()) > run.epochs:
+                raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
+            files.write_atomically(folder / files.CONFIG, config)
+        logger.info(
+            "Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method
+        )
+        outcome = train(
+            encoder, objective, make_sampler(data, features, run.batch_size, run.seed), run, journal, on_epoch
+        )
+        manifest = _manifest(data, schema, settings, outcome)
+        if outcome.epochs:
+            calibrate(encoder, data, features)
+            if folder is not None:
+                write_encoder(folder, encoder, manifest)
+    _announce(outcome, folder, data)
+    return PretrainedEncoder(encoder, manifest, config, folder)
+
+
+def _train_nodes(data: Dataset, settings: PretrainSettings) -> Int[np.ndarray, " train"] | None:
+    """The nodes to fit the schema on, if the run was given a split with one training part."""
+    if settings.data.split is None:
+        return None
+    level = data.default_level
+    split, *others = SplitRule.parse(settings.data.split).draw(data, level, settings.run.seed)
+    if others:
+        return None
+    if level == "node":
+        return split.train
+    return np.flatnonzero(np.repeat(np.isin(np.arange(data.num_graphs), split.train), data.n_node))
+
+
+def _manifest(data: Dataset, schema: Schema, settings: PretrainSettings, outcome: Outcome) -> Manifest:
+    versions = {}
+    for package in ("graphssl-jax", "jax", "flax", "numpy"):
+        with suppress(PackageNotFoundError):  # A checkout runs without being installed.
+            versions[package] = version(package)
+    fingerprint = data.fingerprint(schema.columns)
+    return Manifest(
+        architecture=settings.architecture,
+        schema=schema,
+        data=TrainedOn(data.name, data.source, fingerprint, data.num_graphs, data.num_nodes, data.num_edges),
+        training=Training(settings.method, settings.run.seed, versions=versions, **vars(outcome)),
+    )
+
+
+def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
+    """Say how the run ended, by an exception if it did not finish."""
+    if outcome.ending == "diverged":
+        kept = f" {folder} keeps the state after epoch {outcome.epochs}." if folder and outcome.epochs else ""
+        raise DivergedError(
+            f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}.{kept} "
+            "Start a new run with a lower --lr."
+        )
+    if outcome.ending == "interrupted":
+        if folder is None:
+            raise KeyboardInterrupt("Nothing was saved. Give out= to make a run resumable.")
+        command = f"graphssl pretrain --resume --out {shlex.quote(str(folder))}"
+        how = command if data.source else f"graphssl.pretrain(data, out={str(folder)!r}, resume=True)"
+        raise KeyboardInterrupt(f"Saved after epoch {outcome.epochs}. To go on: {how}")
+    text = f"{outcome.ending.capitalize()} after {outcome.epochs} epochs"
+    if outcome.seconds_per_epoch is not None:
+        text += f" ({outcome.seconds_per_epoch:.2g} s each)"
+    if outcome.kept_epoch != outcome.epochs:
+        text += f", keeping epoch {outcome.kept_epoch}"
+    logger.info("%s%s", text, f". The encoder is in {folder}" if folder else "")

@@ -1,0 +1,54 @@
+"""Claiming a folder for a new run, and checking that a resumed run is still the same run."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from graphssl import files
+from graphssl.errors import InputError
+from graphssl.settings.fields import flag, read_config
+from graphssl.settings.pretraining import pretrain_fields
+
+_FINGERPRINT = "data.sha256"
+# These change nothing that an epoch computes.
+_FREE_ON_RESUME = ("epochs", "save_every", "no_probe", "data")
+
+
+def resumed_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of the run in `folder`, with those changes that leave it the same run."""
+    if not (folder / files.CONFIG).is_file() or not (folder / files.STATE / _FINGERPRINT).is_file():
+        raise InputError(
+            f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
+            "Check the path, or leave out --resume to start a run."
+        )
+    saved = read_config(folder / files.CONFIG, pretrain_fields())
+    for name, value in given.items():
+        if name not in _FREE_ON_RESUME and value != saved.get(name) and (name, value) != ("sampler", "auto"):
+            raise InputError(
+                f"The run in {folder} has {flag(name)} {saved.get(name)}, and cannot go on with {value}. "
+                "Leave that out, or start a new run."
+            )
+    return {**saved, **given}
+
+
+@contextmanager
+def claimed(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[None]:
+    """Hold `folder` against other processes while a run on data with this fingerprint writes to it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another process is training in {folder}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        record = folder / files.STATE / _FINGERPRINT
+        if not resume:
+            files.require_no_run(folder)
+            files.write_atomically(record, fingerprint.encode())
+        elif record.read_bytes() != fingerprint.encode():
+            raise InputError(f"The run in {folder} began on other data. Give that data, or start a new run.")
+        yield

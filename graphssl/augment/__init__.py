@@ -1,0 +1,1 @@
+"""Pure `(key, graph, rate) -> graph` augmentations. They change masks and values, never shapes."""

@@ -1,0 +1,44 @@
+"""Two augmented views of a batch, from augmentations that are composed or drawn at random."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+from jaxtyping import PRNGKeyArray
+
+from graphssl.augment.dropping import drop_edges, drop_nodes, mask_dimensions, mask_nodes
+from graphssl.augment.perturb import pairs_to_reserve, perturb_edges
+from graphssl.augment.subgraph import random_subgraph
+from graphssl.graph.batch import Graph
+from graphssl.graph.edit import reserve_edges
+from graphssl.settings.methods import ViewOptions
+
+
+def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions) -> tuple[Graph, Graph]:
+    first, second = jax.random.split(key)
+    return (
+        _view(first, graph, options, options.augment_rate),
+        _view(second, graph, options, options.second_view_rate or options.augment_rate),
+    )
+
+
+def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[float, ...]) -> Graph:
+    by_name: dict[str, Callable[..., Graph]] = {
+        "node-drop": drop_nodes,
+        "edge-drop": drop_edges,
+        "edge-perturb": perturb_edges,
+        "feature-mask": mask_nodes if options.mask_unit == "node" else mask_dimensions,
+        "subgraph": random_subgraph,
+    }
+    rate_of = dict(
+        zip(options.augment, rates * len(options.augment) if len(rates) == 1 else rates, strict=True)
+    )
+    if "edge-perturb" in rate_of:
+        graph = reserve_edges(graph, pairs_to_reserve(graph, rate_of["edge-perturb"]))
+    steps = [partial(by_name[name], rate=rate) for name, rate in rate_of.items()]
+    if options.augment_mode == "random":
+        choice_key, key = jax.random.split(key)
+        return jax.lax.switch(jax.random.randint(choice_key, (), 0, len(steps)), steps, key, graph)
+    for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
+        graph = step(step_key, graph)
+    return graph

@@ -1,0 +1,1 @@
+"""The saved encoder. `docs/checkpoints.md` defines the format."""

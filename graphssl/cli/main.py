@@ -1,0 +1,39 @@
+"""The entry point: picks the command, and turns errors into one message and an exit code."""
+
+import sys
+from collections.abc import Sequence
+
+from graphssl.cli import commands
+from graphssl.cli.terminal import library_messages, printable
+from graphssl.errors import DivergedError, InputError, unknown
+
+COMMANDS = {"pretrain": commands.pretrain, "finetune": commands.finetune, "embed": commands.embed}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """0 on success, 1 if training diverged, 2 for bad input and 130 after Ctrl-C."""
+    name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("-h", "--help"):
+        print("usage: graphssl COMMAND [flags]\n\nSelf-supervised graph pretraining.\n")
+        print(*(f"  {name:10}{command.__doc__}" for name, command in COMMANDS.items()), sep="\n")
+        print("\ngraphssl COMMAND --help lists a command's flags.")
+        return 0
+    try:
+        if name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        with library_messages():
+            COMMANDS[name](flags)
+    except InputError as error:
+        return _stop(f"error: {error}", 2)
+    except OSError as error:
+        return _stop(f"error: {error}. Check the path, its permissions and the free space.", 2)
+    except DivergedError as error:
+        return _stop(f"error: {error}", 1)
+    except KeyboardInterrupt as interrupt:
+        return _stop(f"Interrupted. {interrupt}".strip(), 130)
+    return 0
+
+
+def _stop(message: str, code: int) -> int:
+    print(printable(message), file=sys.stderr)
+    return code

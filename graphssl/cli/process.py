@@ -1,0 +1,42 @@
+"""Settings of the whole process, which a command may change and a library must not."""
+
+import ctypes
+import hashlib
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+def tune_process() -> None:
+    """Call before JAX is imported. Afterwards the process belongs to a program that has chosen for itself."""
+    if "jax" in sys.modules:
+        return
+    _keep_freed_memory()
+    if not os.environ.get("GRAPHSSL_NO_COMPILE_CACHE"):
+        _cache_compiled_programs()
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns large blocks to the system at once, so each step would fault all its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _cache_compiled_programs() -> None:
+    """Compiled code suits one jaxlib and one kind of CPU, and a home folder may be shared among machines."""
+    from platformdirs import user_cache_path
+
+    cpu = platform.machine()
+    if (cpuinfo := Path("/proc/cpuinfo")).exists():
+        lines = cpuinfo.read_text().split("\n\n")[0].splitlines()
+        cpu += "".join(line for line in lines if line.startswith(("model name", "flags", "Features")))
+    name = f"jaxlib-{version('jaxlib')}-{hashlib.sha256(cpu.encode()).hexdigest()[:12]}"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("graphssl") / "compiled" / name))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")

@@ -1,0 +1,1 @@
+"""Probes and the baselines that a pretrained encoder has to beat."""

@@ -1,0 +1,52 @@
+"""What a batch is.
+
+A batch is a `jraph.GraphsTuple`, padded as jraph pads: the real graphs come first, then one graph with all
+padding nodes and edges, then empty graphs. Its `nodes`, `edges` and `globals` are the types below. Only the
+masks say what is real, since an augmentation changes masks and never shapes.
+
+Edges are sorted by receiver and then sender, and both directions are present. After them and their padding
+may come a short unsorted tail of `edges.spare` slots, for edges that an augmentation adds.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jraph
+import numpy as np
+from jaxtyping import Bool, Int
+
+Graph: TypeAlias = jraph.GraphsTuple
+
+
+class Nodes(NamedTuple):
+    features: Any  # Features [nodes, features]
+    mask: Any  # bool [nodes]
+    graph: Any  # int32 [nodes], the position of each node's graph
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Edges:
+    weight: Any  # float32 [edges]
+    mask: Any  # bool [edges], true only if both ends are real
+    reverse: Any  # int32 [edges], the slot of the opposite direction
+    row_starts: Any  # int32 [nodes + 1], where each node's incoming sorted edges start
+    spare: int = field(default=0, metadata={"static": True})
+
+
+class Globals(NamedTuple):
+    mask: Any  # bool [graphs]
+
+
+def row_starts(
+    degrees: Int[np.ndarray, "*steps nodes"], node_mask: Bool[np.ndarray, "*steps nodes"]
+) -> Int[np.ndarray, "*steps nodes+1"]:
+    """`Edges.row_starts` for nodes with these numbers of incoming edges."""
+    starts = np.zeros((*degrees.shape[:-1], degrees.shape[-1] + 1), np.int32)
+    np.cumsum(degrees * node_mask, axis=-1, out=starts[..., 1:])
+    return starts
+
+
+def with_features(graph: Graph, features: Any) -> Graph:
+    return graph._replace(nodes=graph.nodes._replace(features=features))

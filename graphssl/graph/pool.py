@@ -1,0 +1,35 @@
+"""From the nodes of each graph to one row."""
+
+from typing import Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float, Int
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.sparse import Kernel, Layout, Pattern, sparse_product
+
+Readout: TypeAlias = Literal["sum", "mean", "max"]
+
+
+def count_nodes(graph: Graph, mask: Bool[Array, " nodes"]) -> Int[Array, " graphs"]:
+    """How many nodes of each graph are in `mask`."""
+    return jax.ops.segment_sum(mask.astype(jnp.int32), graph.nodes.graph, len(graph.n_node))
+
+
+def pool(
+    graph: Graph, x: Float[Array, "nodes width"], readout: Readout, kernel: Kernel = "auto"
+) -> Float[Array, "graphs width"]:
+    """The sum, mean or maximum over each graph's unmasked nodes, and zero where there is none."""
+    mask, owner = graph.nodes.mask, graph.nodes.graph
+    if readout == "max":
+        highest = jax.ops.segment_max(jnp.where(mask[:, None], x, -jnp.inf), owner, len(graph.n_node))
+        return jnp.where(count_nodes(graph, mask)[:, None] > 0, highest, 0)
+    weight = mask.astype(x.dtype)
+    if readout == "mean":
+        weight /= jnp.maximum(count_nodes(graph, mask), 1)[owner]
+    steps = jnp.arange(len(x) + 1, dtype=jnp.int32)
+    starts = jnp.cumulative_sum(graph.n_node, include_initial=True)
+    layout = Layout(Pattern(owner, steps[:-1], starts), Pattern(steps[:-1], owner, steps), steps[:-1])
+    return sparse_product(layout, weight, x, kernel)

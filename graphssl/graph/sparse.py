@@ -1,0 +1,83 @@
+"""The product of a sparse and a dense matrix, which message passing, pooling and sparse inputs all use."""
+
+from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental.sparse import BCSR
+from jaxtyping import Float, Int
+
+# "auto" is the threaded CSR kernel on a CPU and `segment_sum` elsewhere. "segment" is the reference.
+Kernel: TypeAlias = Literal["auto", "segment"]
+Indices: TypeAlias = Int[Array | np.ndarray, "..."]
+
+
+class Pattern(NamedTuple):
+    """Where a matrix has entries, in row order. All int32.
+
+    Entries past `row_starts[-1]` are padding, and their values must be zero. The CSR kernel does not check
+    `columns`: one out of range reads foreign memory.
+    """
+
+    rows: Indices
+    columns: Indices
+    row_starts: Indices
+
+
+class Layout(NamedTuple):
+    """A pattern and its transpose, whose entry `i` holds the value at `order[i]`."""
+
+    pattern: Pattern
+    transposed: Pattern
+    order: Indices
+
+
+def _by_segments(
+    pattern: Pattern, values: Float[Array, " entries"], x: Float[Array, "columns width"]
+) -> Float[Array, "rows width"]:
+    return jax.ops.segment_sum(
+        values[:, None] * x[pattern.columns], pattern.rows, len(pattern.row_starts) - 1
+    )
+
+
+def _by_csr(
+    pattern: Pattern, values: Float[Array, " entries"], x: Float[Array, "columns width"]
+) -> Float[Array, "rows width"]:
+    return (
+        BCSR((values, pattern.columns, pattern.row_starts), shape=(len(pattern.row_starts) - 1, len(x))) @ x
+    )
+
+
+_by_platform = partial(jax.lax.platform_dependent, cpu=_by_csr, default=_by_segments)
+
+
+@jax.custom_vjp
+def _product(layout: Layout, values: Array, x: Array) -> Array:
+    return _by_platform(layout.pattern, values, x)
+
+
+def _forward(layout: Layout, values: Array, x: Array) -> tuple[Array, tuple[Layout, Array, Array]]:
+    return _product(layout, values, x), (layout, values, x)
+
+
+def _backward(saved: tuple[Layout, Array, Array], cotangent: Array) -> tuple[None, Array, Array]:
+    layout, values, x = saved
+    # The compiler removes this edges-by-width product unless the values are trained.
+    of_values = jnp.sum(cotangent[layout.pattern.rows] * x[layout.pattern.columns], axis=1)
+    return None, of_values, _by_platform(layout.transposed, values[layout.order], cotangent)
+
+
+_product.defvjp(_forward, _backward)
+
+
+def sparse_product(
+    layout: Layout,
+    values: Float[Array, " entries"],
+    x: Float[Array, "columns width"],
+    kernel: Kernel = "auto",
+) -> Float[Array, "rows width"]:
+    """`A @ x` for the matrix with `values` at `layout`. Its gradient is a product with the transpose."""
+    return _by_segments(layout.pattern, values, x) if kernel == "segment" else _product(layout, values, x)

@@ -1,0 +1,54 @@
+"""Deep Graph Infomax (Veličković et al. 2019), and on a collection InfoGraph's negatives (Sun et al. 2020).
+
+With node embeddings h, a graph's summary s = sigmoid(mean h) and the discriminator D(h, s) = sigmoid(h W s):
+
+    loss = -(mean log D(h_positive, s) + mean log (1 - D(h_negative, s))) / 2
+
+The positives are the graph's own nodes. The negatives are its nodes after shuffling the feature rows, or on a
+collection the nodes of the batch's other graphs.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import PRNGKeyArray
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.pool import pool
+from graphssl.graph.shuffle import shuffle_rows
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.linear import glorot
+from graphssl.settings.methods import NoOptions
+from graphssl.training.objective import LossAndMetrics, Objective, masked_mean
+
+
+class DGI(Objective):
+    def __init__(self, width: int, options: NoOptions, collection: bool, rng: np.random.Generator) -> None:
+        self.collection = collection
+        self.discriminator = nnx.Param(glorot(rng, width, width))
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        dropout_key, shuffle_key = jax.random.split(key)
+        real = graph.nodes.mask
+        projected = encoder.project(graph, dropout_key)
+        nodes = encoder(graph, dropout_key, training=True, projected=projected)
+        summaries = jax.nn.sigmoid(pool(graph, nodes, "mean"))
+        queries = summaries @ self.discriminator[...].T
+
+        if self.collection:
+            negative = nodes @ queries.T
+            own = graph.nodes.graph[:, None] == jnp.arange(len(queries))[None]
+            positive = jnp.sum(negative * own, axis=1)
+            is_negative = real[:, None] & graph.globals.mask[None] & ~own
+        else:
+            shuffled = shuffle_rows(shuffle_key, projected, real)
+            positive = nodes @ queries[0]
+            negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ queries[0]
+            is_negative = real
+
+        loss = masked_mean(jax.nn.softplus(-positive), real) + masked_mean(
+            jax.nn.softplus(negative), is_negative
+        )
+        accuracy = masked_mean(positive > 0, real) + masked_mean(negative < 0, is_negative)
+        return loss / 2, {"discriminator_accuracy": accuracy / 2}

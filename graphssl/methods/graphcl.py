@@ -1,0 +1,43 @@
+"""GraphCL (You et al. 2020), and on one graph its node-level form GRACE (Zhu et al. 2020).
+
+Two augmented views of the batch go through the encoder and a projection head. NT-Xent then pulls the two
+views of each graph, or of each node, together, and pushes them away from all others in both views.
+"""
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from graphssl.augment.views import two_views
+from graphssl.graph.batch import Graph
+from graphssl.graph.shuffle import random_order
+from graphssl.methods.ntxent import nt_xent, unit_rows
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.heads import Projection
+from graphssl.settings.methods import GraphCLOptions
+from graphssl.training.objective import LossAndMetrics, Objective, masked_mean
+
+
+class GraphCL(Objective):
+    def __init__(
+        self, width: int, options: GraphCLOptions, collection: bool, rng: np.random.Generator
+    ) -> None:
+        self.options, self.collection = options, collection
+        self.projection = Projection(width, "relu" if collection else "elu", rng)
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        view_key, first_key, second_key, sample_key = jax.random.split(key, 4)
+        first, second = two_views(view_key, graph, self.options)
+        a, b = encoder(first, first_key, training=True), encoder(second, second_key, training=True)
+
+        if self.collection:
+            a, b, mask = encoder.readout(first, a), encoder.readout(second, b), graph.globals.mask
+        else:
+            mask = first.nodes.mask & second.nodes.mask
+            if 0 < self.options.contrast_nodes < len(mask) - 1:
+                drawn = random_order(sample_key, mask)[: self.options.contrast_nodes]
+                a, b, mask = a[drawn], b[drawn], mask[drawn]
+
+        a, b = unit_rows(self.projection(a)), unit_rows(self.projection(b))
+        loss = nt_xent(a, b, mask, self.options.temperature)
+        return loss, {"view_similarity": masked_mean((a * b).sum(axis=1), mask)}

@@ -1,0 +1,66 @@
+"""The symmetric NT-Xent loss (Chen et al. 2020), masked, in memory linear in the number of rows.
+
+For the rows z of both views, where i' is row i in the other view:
+
+    loss = mean over i of [ log sum over j != i of exp(z_i . z_j / t)  -  z_i . z_i' / t ]
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float
+
+from graphssl.training.objective import Scalar
+
+BLOCK_ROWS = 512
+
+
+def unit_rows(x: Float[Array, "rows width"]) -> Float[Array, "rows width"]:
+    """Rows of length 1. A zero row stays zero and has a finite gradient."""
+    return x * jax.lax.rsqrt(jnp.sum(x * x, axis=1, keepdims=True) + 1e-12)
+
+
+def nt_xent(
+    a: Float[Array, "rows width"],
+    b: Float[Array, "rows width"],
+    mask: Bool[Array, " rows"],
+    temperature: float,
+) -> Scalar:
+    """The loss between two views' unit rows. A row outside `mask` is neither an anchor nor a negative."""
+    both = jnp.concatenate([mask, mask])
+    z = jnp.where(both[:, None], jnp.concatenate([a, b]), 0) * temperature**-0.5
+    positives = 2 * jnp.sum(z[: len(a)] * z[len(a) :])
+    return (_sum_of_log_partitions(z, both) - positives) / jnp.maximum(both.sum(), 1)
+
+
+def _value_and_gradient(
+    z: Float[Array, "rows width"], mask: Bool[Array, " rows"]
+) -> tuple[Scalar, Float[Array, "rows width"]]:
+    """One pass over blocks of anchors gives both, so no block of similarities is kept or computed twice."""
+    rows = len(z)
+    blocks = -(-rows // BLOCK_ROWS)
+    size = -(-rows // blocks)
+    z, mask = jnp.pad(z, ((0, blocks * size - rows), (0, 0))), jnp.pad(mask, (0, blocks * size - rows))
+    numbers = jnp.arange(len(z))
+
+    def block(as_negative: Array, anchors: tuple[Array, Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+        anchor, number, real = anchors
+        logits = jnp.where(mask[None] & (number[:, None] != numbers[None]), anchor @ z.T, -1e30)
+        highest = logits.max(axis=1)
+        weights = jnp.exp(logits - highest[:, None])
+        total = weights.sum(axis=1)
+        share = (real / total)[:, None]  # Makes `weights` a softmax, on the narrow side of each product.
+        value = jnp.sum(jnp.where(real, highest + jnp.log(total), 0))
+        return as_negative + (anchor * share).T @ weights, (value, weights @ z * share)
+
+    by_block = (z.reshape(blocks, size, -1), numbers.reshape(blocks, size), mask.reshape(blocks, size))
+    as_negative, (values, as_anchor) = jax.lax.scan(block, jnp.zeros_like(z.T), by_block)
+    return values.sum(), (as_negative.T + as_anchor.reshape(z.shape))[:rows]
+
+
+@jax.custom_vjp
+def _sum_of_log_partitions(z: Array, mask: Array) -> Array:
+    return _value_and_gradient(z, mask)[0]
+
+
+_sum_of_log_partitions.defvjp(_value_and_gradient, lambda gradient, cotangent: (cotangent * gradient, None))

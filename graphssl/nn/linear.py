@@ -1,0 +1,33 @@
+"""A linear map of dense or sparse rows."""
+
+import jax
+import numpy as np
+from flax import nnx
+from jax import Array
+from jaxtyping import Float
+
+from graphssl.graph.features import Features, times
+
+
+def constant(shape: int | tuple[int, ...], value: float) -> Float[Array, "..."]:
+    return jax.device_put(np.full(shape, value, np.float32))
+
+
+def glorot(rng: np.random.Generator, inputs: int, outputs: int) -> Float[Array, "inputs outputs"]:
+    bound = np.sqrt(6 / (inputs + outputs))
+    return jax.device_put(rng.uniform(-bound, bound, (inputs, outputs)).astype(np.float32))
+
+
+class Linear(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
+        self.weight = nnx.Param(glorot(rng, inputs, outputs))
+        self.bias = nnx.Param(constant(outputs, 0))
+
+    def multiply(self, x: Features) -> Float[Array, "rows outputs"]:
+        return times(x, self.weight[...])
+
+    def add_bias(self, x: Float[Array, "rows outputs"]) -> Float[Array, "rows outputs"]:
+        return x + self.bias[...][None]
+
+    def __call__(self, x: Features) -> Float[Array, "rows outputs"]:
+        return self.add_bias(self.multiply(x))

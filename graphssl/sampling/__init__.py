@@ -1,0 +1,1 @@
+"""A `Dataset` to padded batches."""

@@ -1,0 +1,122 @@
+"""Packing whole graphs into padded batches, many steps at once, in NumPy."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from jaxtyping import Bool, Float, Int
+
+from graphssl.data.dataset import Dataset, Matrix
+from graphssl.graph.batch import Edges, Globals, Graph, Nodes, row_starts, with_features
+from graphssl.graph.features import keep_rows, pad_sparse
+
+
+class Budget(NamedTuple):
+    """The padded size of a batch. `entries` counts stored values of sparse features."""
+
+    nodes: int
+    edges: int
+    entries: int
+
+
+class Packer:
+    """Packs the graphs of one data set.
+
+    `members` arrays hold a row of graph numbers for each step, filled up with -1.
+    """
+
+    def __init__(self, data: Dataset, features: Matrix) -> None:
+        self.data, self.features = data, features
+        self._first_node = np.cumsum(data.n_node) - data.n_node
+        self._first_edge = np.cumsum(data.n_edge) - data.n_edge
+        entries = np.zeros_like(data.n_node)
+        if not isinstance(features, np.ndarray):
+            entries = np.add.reduceat(np.diff(features.indptr), self._first_node)
+        # The last row is the size of member -1.
+        self._sizes = np.vstack([np.stack([data.n_node, data.n_edge, entries], axis=1), [0, 0, 0]])
+
+    def needs(self, members: Int[np.ndarray, "steps slots"]) -> Budget:
+        """The smallest budget that holds every step, with the padding that jraph's convention asks for."""
+        return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
+
+    def table(self) -> Float[Array, "nodes features"] | None:
+        """What `assemble` needs on the device. Dense features go there once, and batches name their rows."""
+        return jax.device_put(self.features) if isinstance(self.features, np.ndarray) else None
+
+    def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
+        """The batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
+        data, edges = self.data, self.data.edges
+        members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
+        real = members >= 0
+        n_node, node_mask, node_shift = _lay_out(
+            self._sizes[members, 0], self._first_node[members], budget.nodes
+        )
+        n_edge, edge_mask, edge_shift = _lay_out(
+            self._sizes[members, 1], self._first_edge[members], budget.edges
+        )
+        padding = np.arange(len(members)), real.sum(axis=1)
+        real_nodes = n_node.sum(axis=1, dtype=np.int32)
+        node_rows = np.zeros(node_mask.shape, np.int32)
+        node_rows[node_mask] = np.nonzero(node_mask)[1] + np.repeat(node_shift, n_node.ravel())
+        edge_shift, sender_shift = (
+            np.repeat(edge_shift, n_edge.ravel()),
+            np.repeat(node_shift, n_edge.ravel()),
+        )
+        edge_rows = np.nonzero(edge_mask)[1] + edge_shift
+
+        def per_edge(values: np.ndarray, fill: np.ndarray | np.generic) -> np.ndarray:
+            slots = np.array(np.broadcast_to(fill, edge_mask.shape), order="C")
+            slots[edge_mask] = values
+            return slots
+
+        n_node[padding] = budget.nodes - real_nodes
+        n_edge[padding] = budget.edges - n_edge.sum(axis=1)
+        owner = np.repeat(np.indices(members.shape, np.int32)[1], n_node.ravel()).reshape(node_mask.shape)
+        return Graph(
+            nodes=Nodes(self._features(node_rows, real_nodes, budget), node_mask, owner),
+            edges=Edges(
+                per_edge(edges.weights[edge_rows], np.float32(0)),
+                edge_mask,
+                per_edge(edges.reverse[edge_rows] - edge_shift, np.arange(budget.edges, dtype=np.int32)),
+                row_starts(data.degrees[node_rows], node_mask),
+            ),
+            senders=per_edge(edges.senders[edge_rows] - sender_shift, real_nodes[:, None]),
+            receivers=per_edge(edges.receivers[edge_rows] - sender_shift, real_nodes[:, None]),
+            globals=Globals(real),
+            n_node=n_node,
+            n_edge=n_edge,
+        )
+
+    def pack_one(self, members: Int[np.ndarray, " slots"], budget: Budget) -> Graph:
+        return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget))
+
+    def _features(
+        self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: Budget
+    ) -> object:
+        if isinstance(self.features, np.ndarray):
+            return rows
+        steps = [
+            pad_sparse(self.features[step[:count]], budget.nodes, budget.entries)
+            for step, count in zip(rows, real_nodes, strict=True)
+        ]
+        return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
+
+
+def _lay_out(
+    sizes: Int[np.ndarray, "steps slots"], first_row: Int[np.ndarray, "steps slots"], capacity: int
+) -> tuple[
+    Int[np.ndarray, "steps slots"], Bool[np.ndarray, "steps capacity"], Int[np.ndarray, "steps slots"]
+]:
+    """The sizes, the positions in use, and for each graph its row in the data less its row in the batch."""
+    ends = np.cumsum(sizes, axis=1)
+    if ends.max() >= capacity:
+        raise ValueError(f"A batch of {ends.max()} rows and its padding do not fit in {capacity}.")
+    return sizes.astype(np.int32), np.arange(capacity) < ends[:, -1:], first_row - (ends - sizes)
+
+
+def assemble(table: Float[Array, "rows features"] | None, packed: Graph) -> Graph:
+    """One step's batch with its features, on the device."""
+    if table is None:
+        return packed
+    return with_features(packed, keep_rows(table[packed.nodes.features], packed.nodes.mask))

@@ -1,0 +1,139 @@
+"""The compiled part of training: whole epochs, with early stopping, and no Python between steps."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import nnx
+from jax import Array
+from jaxtyping import Float, PRNGKeyArray
+
+from graphssl.graph.batch import Graph
+from graphssl.nn.encoder import Encoder
+from graphssl.sampling.packing import assemble
+from graphssl.settings.groups import RunSettings
+from graphssl.training.compiler import compiler_options
+from graphssl.training.objective import Objective
+
+MOST_EPOCHS_PER_CALL = 256
+
+
+class TrainState(NamedTuple):
+    """Everything that an epoch changes. `params` and `stats` are those of the pair (encoder, objective)."""
+
+    params: Any
+    stats: Any
+    optimizer: Any
+    epoch: Any  # Epochs done.
+    best: Any  # The encoder's (params, stats) after its best epoch, if there is early stopping.
+    best_loss: Any
+    best_epoch: Any
+
+
+@dataclass(frozen=True)
+class Program:
+    """What the compiled code depends on. Runs that agree in it, such as other seeds, compile once."""
+
+    graphdef: nnx.GraphDef
+    lr: float
+    weight_decay: float
+    patience: int
+
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
+        return optax.chain(decay, optax.adam(self.lr))
+
+    def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
+        return (epoch - best_epoch >= self.patience) & (self.patience > 0)
+
+
+def start(encoder: Encoder, objective: Objective, run: RunSettings) -> tuple[Program, TrainState]:
+    graphdef, params, stats = nnx.split((encoder, objective), nnx.Param, ...)
+    params, stats = nnx.to_pure_dict(params), nnx.to_pure_dict(stats)
+    program = Program(graphdef, run.lr, run.weight_decay, run.patience)
+    optimizer = jax.tree.map(
+        lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
+    )
+    best = _encoder_part(params, stats) if run.patience else None
+    state = TrainState(params, stats, optimizer, np.int32(0), best, np.float32(np.inf), np.int32(0))
+    return program, jax.device_put(state)
+
+
+def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
+    return params[0], stats.get(0, {})
+
+
+def kept_weights(state: TrainState) -> tuple[Any, Any]:
+    """The encoder that the run ends with, as arguments of `nnx.update`."""
+    return state.best or _encoder_part(state.params, state.stats)
+
+
+def _run_epochs(
+    program: Program,
+    state: TrainState,
+    table: Float[Array, "rows features"] | None,
+    batches: Graph,
+    seed: Array,
+    count: Array,
+) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
+    def loss_of(params: Any, stats: Any, graph: Graph, key: PRNGKeyArray) -> tuple[Array, Any]:
+        encoder, objective = model = nnx.merge(program.graphdef, params, stats)
+        loss, metrics = objective(encoder, graph, key)
+        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, nnx.Not(nnx.Param))))
+
+    def step(carry: tuple[Any, Any, Any], inputs: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Any]:
+        (params, stats, optimizer), (packed, key) = carry, inputs
+        grads, (metrics, stats) = jax.grad(loss_of, has_aux=True)(params, stats, assemble(table, packed), key)
+        updates, optimizer = program.optimizer.update(grads, optimizer, params)
+        return (optax.apply_updates(params, updates), stats, optimizer), metrics
+
+    @jax.jit  # So that `eval_shape` and the loop share one trace.
+    def epoch(state: TrainState) -> tuple[TrainState, dict[str, Array]]:
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), state.epoch), len(batches.n_node))
+        (params, stats, optimizer), metrics = jax.lax.scan(step, state[:3], (batches, keys))
+        means = jax.tree.map(jnp.mean, metrics)
+        state = state._replace(params=params, stats=stats, optimizer=optimizer, epoch=state.epoch + 1)
+        if program.patience:
+            now = (_encoder_part(params, stats), means["loss"], state.epoch)
+            better = means["loss"] < state.best_loss
+            state = TrainState(
+                *state[:4], *jax.tree.map(lambda a, b: jnp.where(better, a, b), now, state[4:])
+            )
+        return state, means
+
+    def logged_epoch(carry: tuple[TrainState, Any]) -> tuple[TrainState, Any]:
+        after, means = epoch(carry[0])
+        row = carry[0].epoch - state.epoch
+        return after, jax.tree.map(lambda column, value: column.at[row].set(value), carry[1], means)
+
+    def unfinished(carry: tuple[TrainState, Any]) -> Array:
+        now = carry[0]
+        return (now.epoch < state.epoch + count) & ~program.out_of_patience(now.epoch, now.best_epoch)
+
+    log = {name: jnp.zeros(MOST_EPOCHS_PER_CALL) for name in jax.eval_shape(epoch, state)[1]}
+    return jax.lax.while_loop(unfinished, logged_epoch, (state, log))
+
+
+@cache
+def _compiled() -> Any:
+    return jax.jit(_run_epochs, static_argnums=0, compiler_options=compiler_options())
+
+
+def run_epochs(
+    program: Program,
+    state: TrainState,
+    table: Float[Array, "rows features"] | None,
+    batches: Graph,
+    seed: int,
+    count: int,
+) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
+    """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
+
+    `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
+    """
+    return _compiled()(program, state, table, batches, np.uint32(seed), np.int32(count))

@@ -1,0 +1,71 @@
+"""What a run keeps on disk while it trains: `metrics.jsonl` and the state for resuming."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from graphssl import files
+from graphssl.errors import InputError
+from graphssl.training.epochs import TrainState
+
+# Stored with each state. Leaves are saved by their path in `TrainState`, so a change there needs a migration.
+STATE_VERSION = 1
+
+
+class Journal:
+    """Only the newest state is kept. Orbax removes the one before once the new one is whole."""
+
+    def __init__(self, folder: Path) -> None:
+        self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        self._manager = ocp.CheckpointManager(self._folder.resolve(), options=options)
+
+    def saved_epoch(self) -> int:
+        return self._manager.latest_step() or 0
+
+    def restore(self, fresh: TrainState) -> TrainState:
+        """The newest saved state, or `fresh` if there is none. Metrics of later epochs are taken back."""
+        state = self._read(fresh) if self.saved_epoch() else fresh
+        if self._metrics.exists():
+            lines = self._metrics.read_bytes().splitlines(keepends=True)
+            files.write_atomically(self._metrics, b"".join(lines[: int(state.epoch)]))
+        return state
+
+    def _read(self, fresh: TrainState) -> TrainState:
+        expected = _by_name(fresh)
+        try:
+            saved = self._manager.restore(self.saved_epoch(), args=ocp.args.StandardRestore(expected))
+            if saved["format_version"] != STATE_VERSION:
+                raise ValueError("a newer graphssl wrote it")
+            if any(saved[name].shape != leaf.shape for name, leaf in expected.items()):
+                raise ValueError("its shapes do not match config.yaml")
+        except Exception as error:  # Orbax passes on whatever its storage raises.
+            raise InputError(
+                f"Cannot resume from {self._folder} ({str(error).splitlines()[0][:200]}). "
+                "Restore that folder, or delete it to train again from the first epoch."
+            ) from error
+        leaves = [saved[name] for name in expected if name != "format_version"]
+        return jax.device_put(jax.tree.unflatten(jax.tree.structure(fresh), leaves))
+
+    def log(self, rows: list[dict[str, float]]) -> None:
+        with self._metrics.open("a", encoding="utf-8") as stream:
+            stream.writelines(json.dumps(row) + "\n" for row in rows)
+
+    def save(self, state: TrainState) -> None:
+        if int(state.epoch) > self.saved_epoch():
+            self._manager.save(int(state.epoch), args=ocp.args.StandardSave(_by_name(state)), force=True)
+
+
+def _by_name(state: TrainState) -> dict[str, Any]:
+    """NumPy arrays, so that a state saved on one kind of device opens on another."""
+    named = {
+        jax.tree_util.keystr(path, simple=True, separator="-"): np.asarray(leaf)
+        for path, leaf in jax.tree.leaves_with_path(state)
+    }
+    return {**named, "format_version": np.array(STATE_VERSION)}
