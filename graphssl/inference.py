@@ -25,7 +25,7 @@ def _embed_batch(
     graphdef: nnx.GraphDef, level: Level, state: Any, table: Array | None, packed: Graph
 ) -> Array:
     encoder, graph = nnx.merge(graphdef, state), assemble(table, packed)
-    return encoder(graph) if level == "node" else encoder.readout(graph, encoder(graph))
+    return encoder(graph, pooled=level == "graph")
 
 
 def embed(

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.sparse import Kernel, Layout, Pattern, sparse_product
+from graphssl.graph.sparse import Kernel, Pattern, segment_product
 
 Readout: TypeAlias = Literal["sum", "mean", "max"]
 
@@ -29,7 +29,6 @@ def pool(
     weight = mask.astype(x.dtype)
     if readout == "mean":
         weight /= jnp.maximum(count_nodes(graph, mask), 1)[owner]
-    steps = jnp.arange(len(x) + 1, dtype=jnp.int32)
     starts = jnp.cumulative_sum(graph.n_node, include_initial=True)
-    layout = Layout(Pattern(owner, steps[:-1], starts), Pattern(steps[:-1], owner, steps), steps[:-1])
-    return sparse_product(layout, weight, x, kernel)
+    pattern = Pattern(owner, jnp.arange(len(x), dtype=jnp.int32), starts)
+    return segment_product(pattern, weight, x, kernel)

@@ -81,3 +81,27 @@ def sparse_product(
 ) -> Float[Array, "rows width"]:
     """`A @ x` for the matrix with `values` at `layout`. Its gradient is a product with the transpose."""
     return _by_segments(layout.pattern, values, x) if kernel == "segment" else _product(layout, values, x)
+
+
+@jax.custom_vjp
+def _segment_product(pattern: Pattern, values: Array, x: Array) -> Array:
+    return _by_platform(pattern, values, x)
+
+
+def _segment_backward(saved: tuple[Pattern, Array, Array], cotangent: Array) -> tuple[None, Array, Array]:
+    pattern, values, x = saved
+    spread = cotangent.at[pattern.rows].get(mode="promise_in_bounds")
+    return None, jnp.sum(spread * x, axis=1), values[:, None] * spread
+
+
+_segment_product.defvjp(lambda *saved: (_segment_product(*saved), saved), _segment_backward)
+
+
+def segment_product(
+    pattern: Pattern,
+    values: Float[Array, " columns"],
+    x: Float[Array, "columns width"],
+    kernel: Kernel = "auto",
+) -> Float[Array, "rows width"]:
+    """`A @ x` where entry `i` lies in column `i`, as in pooling. Its gradient is a gather, which fuses."""
+    return _by_segments(pattern, values, x) if kernel == "segment" else _segment_product(pattern, values, x)

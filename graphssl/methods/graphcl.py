@@ -26,12 +26,12 @@ class GraphCL(Objective):
         self.projection = Projection(width, "relu" if collection else "elu", rng)
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
-        view_key, first_key, second_key, sample_key = jax.random.split(key, 4)
+        view_key, dropout_key, sample_key = jax.random.split(key, 3)
         first, second = two_views(view_key, graph, self.options)
-        a, b = encoder(first, first_key, training=True), encoder(second, second_key, training=True)
+        a, b = encoder.views([first, second], dropout_key, pooled=self.collection)
 
         if self.collection:
-            a, b, mask = encoder.readout(first, a), encoder.readout(second, b), graph.globals.mask
+            mask = graph.globals.mask
         else:
             mask = first.nodes.mask & second.nodes.mask
             if 0 < self.options.contrast_nodes < len(mask) - 1:

@@ -8,7 +8,16 @@ from jaxtyping import Float
 
 from graphssl.nn.linear import constant
 
-_FIXED = {"relu": jax.nn.relu, "elu": jax.nn.elu}
+
+@jax.custom_jvp
+def relu(x: Array) -> Array:
+    """`jax.nn.relu`, with a product in its gradient, which every CPU code generator vectorises."""
+    return jnp.maximum(x, 0)
+
+
+relu.defjvps(lambda tangent, output, _: tangent * (output > 0))
+
+_FIXED = {"relu": relu, "elu": jax.nn.elu}
 
 
 class Activation(nnx.Module):

@@ -1,5 +1,7 @@
 """The one configurable encoder."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -63,8 +65,9 @@ class Encoder(nnx.Module):
         *,
         training: bool = False,
         projected: Float[Array, "nodes projected"] | None = None,
-    ) -> Float[Array, "nodes width"]:
-        """Node embeddings. `projected` stands in for `self.project(graph, key)`."""
+        pooled: bool = False,
+    ) -> Float[Array, "rows width"]:
+        """Embeddings of the nodes, or if `pooled` of the graphs. `projected` stands in for `project`."""
         outputs: list[Array] = []
         x = self.project(graph, key) if projected is None else projected
         for depth, block in enumerate(self.blocks):
@@ -74,8 +77,23 @@ class Encoder(nnx.Module):
             if block.norm is not None:
                 x = block.norm(x, graph.nodes.mask, training)
             outputs.append(x)
-        return jnp.concatenate(outputs, axis=1) if self.architecture.jumping_knowledge == "concat" else x
+        if self.architecture.jumping_knowledge == "none":
+            outputs = outputs[-1:]
+        if pooled:  # Before joining, which then copies a row per graph and not per node.
+            outputs = [pool(graph, x, self.architecture.readout) for x in outputs]
+        return jnp.concatenate(outputs, axis=1)
 
-    def readout(self, graph: Graph, nodes: Float[Array, "nodes width"]) -> Float[Array, "graphs width"]:
-        """Graph embeddings from node embeddings."""
-        return pool(graph, nodes, self.architecture.readout)
+    def views(self, graphs: Sequence[Graph], key: PRNGKeyArray, *, pooled: bool = False) -> list[Array]:
+        """Training embeddings of several views of one batch, each with its own dropout and statistics.
+
+        Views whose augmentations left the features alone share `project`.
+        """
+        shared = None
+        if not self.architecture.dropout and all(
+            g.nodes.features is graphs[0].nodes.features for g in graphs
+        ):
+            shared = self.project(graphs[0])
+        return [
+            self(graph, view_key, training=True, projected=shared, pooled=pooled)
+            for graph, view_key in zip(graphs, jax.random.split(key, len(graphs)), strict=True)
+        ]

@@ -1,6 +1,5 @@
 """Message-passing layers."""
 
-import jax
 import numpy as np
 from flax import nnx
 from jax import Array
@@ -9,6 +8,7 @@ from jaxtyping import Float
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, SparseFeatures
 from graphssl.graph.propagate import propagate, smooth
+from graphssl.nn.activation import relu
 from graphssl.nn.linear import Linear
 
 
@@ -57,7 +57,7 @@ class GIN(Layer):
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"]
     ) -> Float[Array, "nodes outputs"]:
-        return self.output(jax.nn.relu(super().__call__(graph, projected)))
+        return self.output(relu(super().__call__(graph, projected)))
 
 
 LAYERS: dict[str, type[Layer]] = {"gcn": GCN, "gin": GIN}

@@ -6,6 +6,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float
 
+from graphssl.graph.dense import add_row
 from graphssl.graph.features import Features, times
 
 
@@ -27,7 +28,7 @@ class Linear(nnx.Module):
         return times(x, self.weight[...])
 
     def add_bias(self, x: Float[Array, "rows outputs"]) -> Float[Array, "rows outputs"]:
-        return x + self.bias[...][None]
+        return add_row(x, self.bias[...])
 
     def __call__(self, x: Features) -> Float[Array, "rows outputs"]:
         return self.add_bias(self.multiply(x))

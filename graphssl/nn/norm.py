@@ -6,6 +6,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Bool, Float
 
+from graphssl.graph.dense import column_sums
 from graphssl.nn.linear import constant
 
 _EPSILON = 1e-5
@@ -27,11 +28,34 @@ class BatchNorm(nnx.Module):
     def __call__(
         self, x: Float[Array, "rows width"], mask: Bool[Array, " rows"], training: bool
     ) -> Float[Array, "rows width"]:
-        mean, variance = self.mean[...], self.variance[...]
-        if training:
-            share = mask / jnp.maximum(mask.sum(), 1)
-            mean = share @ x
-            variance = share @ (x - mean[None]) ** 2
-            self.mean[...], self.variance[...] = mean, variance
-        gain = self.scale[...] * jax.lax.rsqrt(variance + _EPSILON)
-        return (x - mean[None]) * gain[None] + self.bias[...][None]
+        scale, bias = self.scale[...], self.bias[...]
+        if not training:
+            return _affine(x, self.mean[...], self.variance[...], scale, bias)
+        share = mask / jnp.maximum(mask.sum(), 1)
+        fixed = jax.lax.stop_gradient(x)
+        mean = share @ fixed
+        variance = share @ (fixed - mean[None]) ** 2
+        self.mean[...], self.variance[...] = mean, variance
+        return _normalise(x, share, mean, variance, scale, bias)
+
+
+def _affine(x: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
+    return (x - mean[None]) * (scale * jax.lax.rsqrt(variance + _EPSILON))[None] + bias[None]
+
+
+@jax.custom_vjp
+def _normalise(x: Array, share: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
+    """`_affine`, with a gradient that knows the statistics to be those of `x`, with rows weighted by `share`."""
+    return _affine(x, mean, variance, scale, bias)
+
+
+def _backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array | None, ...]:
+    x, share, mean, variance, scale, _ = saved
+    inverse = jax.lax.rsqrt(variance + _EPSILON)
+    centred = x - mean[None]
+    of_bias, of_scale = column_sums(cotangent), column_sums(cotangent * centred) * inverse
+    through_statistics = share[:, None] * (of_bias[None] + centred * (of_scale * inverse)[None])
+    return (cotangent - through_statistics) * (scale * inverse)[None], None, None, None, of_scale, of_bias
+
+
+_normalise.defvjp(lambda *saved: (_normalise(*saved), saved), _backward)

@@ -94,7 +94,9 @@ def _run_epochs(
 
     @jax.jit  # So that `eval_shape` and the loop share one trace.
     def epoch(state: TrainState) -> tuple[TrainState, dict[str, Array]]:
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), state.epoch), len(batches.n_node))
+        keys = jax.random.split(
+            jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), state.epoch), len(batches.n_node)
+        )
         (params, stats, optimizer), metrics = jax.lax.scan(step, state[:3], (batches, keys))
         means = jax.tree.map(jnp.mean, metrics)
         state = state._replace(params=params, stats=stats, optimizer=optimizer, epoch=state.epoch + 1)
