@@ -110,9 +110,7 @@ def main() -> None:
     parser.add_argument("--skip-usual", action="store_true", help="Leave out the slowest side.")
     arguments = parser.parse_args()
     print(", ".join(f"{package} {version(package)}" for package in ("jax", "torch", "torch-geometric")))
-    print(
-        f"{arguments.device}, {os.cpu_count()} cores, medians of {arguments.rounds} rounds, ratios to tuned PyG"
-    )
+    print(f"{arguments.device}, {os.cpu_count()} cores, medians of {arguments.rounds} rounds, ratios to tuned PyG")
     for name in arguments.workloads:
         settings = WORKLOADS[name]
         # Any download happens here, outside the timing.

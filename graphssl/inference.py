@@ -21,9 +21,7 @@ _CALIBRATION_BATCHES = 64
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _embed_batch(
-    graphdef: nnx.GraphDef, level: Level, state: Any, table: Array | None, packed: Graph
-) -> Array:
+def _embed_batch(graphdef: nnx.GraphDef, level: Level, state: Any, table: Array | None, packed: Graph) -> Array:
     encoder, graph = nnx.merge(graphdef, state), assemble(table, packed)
     return encoder(graph, pooled=level == "graph")
 

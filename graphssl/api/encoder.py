@@ -54,15 +54,11 @@ class PretrainedEncoder:
             return load_data(data)
         recorded = self.manifest.data
         if recorded.source is None:
-            raise InputError(
-                "This encoder was pretrained on Python objects, so give the data to use (--data)."
-            )
+            raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
         try:
             loaded = load_data(recorded.source)
         except InputError as error:
-            raise InputError(
-                f"Cannot load the data that the checkpoint records; give --data. {error}"
-            ) from None
+            raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
         if not self.was_trained_on(loaded):
             logger.warning("%s has changed since the encoder was pretrained on it.", recorded.source)
         return loaded

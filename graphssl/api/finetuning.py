@@ -45,18 +45,14 @@ def finetune(
         files.require_no_run(folder, "Choose another --out.")
     if not isinstance(encoder, PretrainedEncoder):
         if (checkpoint := encoder or chosen.checkpoint) is None:
-            raise InputError(
-                "There is no encoder to score. Give --checkpoint the folder of a pretraining run."
-            )
+            raise InputError("There is no encoder to score. Give --checkpoint the folder of a pretraining run.")
         encoder = load(checkpoint)
     dataset = encoder.dataset(chosen.data if data is None else data)
     level = chosen.task or dataset.default_level
     rule = SplitRule.choose(chosen.split, dataset, level)
     features = encoder.manifest.schema.encode(dataset)
 
-    varied = (
-        ["untrained encoder's weights"] if rule.kind == "given" else ["split", "untrained encoder's weights"]
-    )
+    varied = ["untrained encoder's weights"] if rule.kind == "given" else ["split", "untrained encoder's weights"]
     results = Results(
         data=dataset.name,
         task=level,

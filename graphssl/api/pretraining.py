@@ -74,9 +74,7 @@ def prepare(
             raise InputError("--resume needs the run's folder. Give it with --out.")
         given = resumed_settings(folder, given)
         if data is None and "data" not in given:
-            raise InputError(
-                f"The run in {folder} began on Python objects. Resume it from Python, with them."
-            )
+            raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
     elif folder is not None:
         files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
     if "split" in given:
@@ -105,18 +103,15 @@ def run_pretraining(
     config = to_yaml(settings.flat())
 
     with ExitStack() as stack:
-        journal = None
+        journal, done = None, 0
         if folder is not None:
             from graphssl.training.journal import Journal  # Orbax is slow to import.
 
             stack.enter_context(claimed(folder, data.fingerprint(schema.columns), resume=resume))
-            journal = Journal(folder)
+            journal = Journal(folder, config)
             if (done := journal.saved_epoch()) > run.epochs:
                 raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
-            files.write_atomically(folder / files.CONFIG, config)
-        logger.info(
-            "Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method
-        )
+        logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
         outcome = train(
             encoder, objective, make_sampler(data, features, run.batch_size, run.seed), run, journal, on_epoch
         )
@@ -125,6 +120,8 @@ def run_pretraining(
             calibrate(encoder, data, features)
             if folder is not None:
                 write_encoder(folder, encoder, manifest)
+                if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
+                    (folder / files.RESULTS).unlink(missing_ok=True)
     _announce(outcome, folder, data)
     return PretrainedEncoder(encoder, manifest, config, folder)
 

@@ -30,9 +30,7 @@ def perturb_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     assert graph.edges.spare, "reserve_edges comes first"
     drop_key, round_key, pair_key = jax.random.split(key, 3)
     graphs, slots = len(graph.n_node), jnp.arange(graph.edges.spare // 2)
-    directed = jax.ops.segment_sum(
-        graph.edges.mask.astype(jnp.int32), graph.nodes.graph[graph.senders], graphs
-    )
+    directed = jax.ops.segment_sum(graph.edges.mask.astype(jnp.int32), graph.nodes.graph[graph.senders], graphs)
     wanted = jnp.ceil(rate * directed / 2 - jax.random.uniform(round_key, (graphs,))).astype(jnp.int32)
     last = jnp.cumsum(wanted)
     owner = jnp.minimum(jnp.searchsorted(last, slots, side="right"), graphs - 1)
@@ -44,9 +42,7 @@ def perturb_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     return fill_tail(drop_edges(drop_key, graph, rate), ends, _without_repeats(ends, valid))
 
 
-def _random_pairs(
-    key: PRNGKeyArray, graph: Graph, owner: Int[Array, " pairs"]
-) -> Int[Array, "pairs tries 2"]:
+def _random_pairs(key: PRNGKeyArray, graph: Graph, owner: Int[Array, " pairs"]) -> Int[Array, "pairs tries 2"]:
     """Uniform pairs of different unmasked nodes of the graphs in `owner`, the lower number first."""
     mask = graph.nodes.mask
     counts = count_nodes(graph, mask)

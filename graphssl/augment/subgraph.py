@@ -39,9 +39,7 @@ def random_subgraph(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     return keep_nodes(graph, (rank < size[owner]) & (time < _NEVER))
 
 
-def _joining_times(
-    graph: Graph, time: Int[Array, " nodes"], wait: Int[Array, " nodes"]
-) -> Int[Array, " nodes"]:
+def _joining_times(graph: Graph, time: Int[Array, " nodes"], wait: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
     def relax(state: tuple[Array, Array]) -> tuple[Array, Array]:
         time, _ = state
         offers = jnp.where(graph.edges.mask, time[graph.senders] + wait[graph.receivers], _NEVER)

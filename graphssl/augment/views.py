@@ -30,9 +30,7 @@ def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[fl
         "feature-mask": mask_nodes if options.mask_unit == "node" else mask_dimensions,
         "subgraph": random_subgraph,
     }
-    rate_of = dict(
-        zip(options.augment, rates * len(options.augment) if len(rates) == 1 else rates, strict=True)
-    )
+    rate_of = dict(zip(options.augment, rates * len(options.augment) if len(rates) == 1 else rates, strict=True))
     if "edge-perturb" in rate_of:
         graph = reserve_edges(graph, pairs_to_reserve(graph, rate_of["edge-perturb"]))
     steps = [partial(by_name[name], rate=rate) for name, rate in rate_of.items()]

@@ -33,9 +33,7 @@ def write_encoder(folder: Path, encoder: Encoder, manifest: Manifest) -> None:
     tensors = safetensors.numpy.save(arrays)
     manifest = msgspec.structs.replace(manifest, tensors_sha256=hashlib.sha256(tensors).hexdigest())
     files.write_atomically(folder / files.ENCODER_TENSORS, tensors)
-    files.write_atomically(
-        folder / files.ENCODER_JSON, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
-    )
+    files.write_atomically(folder / files.ENCODER_JSON, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
@@ -52,9 +50,7 @@ def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
     variables = _variables(encoder)
     for name in sorted({*variables, *tensors}):
         if name not in variables or name not in tensors or tensors[name].shape != variables[name].shape:
-            raise InputError(
-                f"Tensor {name} in {folder} does not fit the architecture in encoder.json. {_CURE}"
-            )
+            raise InputError(f"Tensor {name} in {folder} does not fit the architecture in encoder.json. {_CURE}")
         variables[name].set_value(jax.device_put(tensors[name]))
     return encoder, manifest
 
@@ -63,12 +59,8 @@ def _read_manifest(folder: Path) -> Manifest:
     path = folder / files.ENCODER_JSON
     if not path.is_file():
         if (folder / files.METRICS).is_file():
-            raise InputError(
-                f"The run in {folder} has no encoder yet. Finish it: pretrain --resume --out {folder}"
-            )
-        raise InputError(
-            f"There is no checkpoint at {folder}. Give the folder of a run, which holds {path.name}."
-        )
+            raise InputError(f"The run in {folder} has no encoder yet. Finish it: pretrain --resume --out {folder}")
+        raise InputError(f"There is no checkpoint at {folder}. Give the folder of a run, which holds {path.name}.")
     content = path.read_bytes()
     try:
         version = msgspec.json.decode(content, type=_Version).format_version
@@ -76,6 +68,4 @@ def _read_manifest(folder: Path) -> Manifest:
             return msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is cut off or damaged ({error}). {_CURE}") from None
-    raise InputError(
-        f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it."
-    )
+    raise InputError(f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it.")

@@ -13,7 +13,7 @@ from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import printable, progress_bar
 from graphssl.errors import InputError
-from graphssl.settings.fields import build, fields_of, read_settings
+from graphssl.settings.fields import Group, build, fields_of, read_settings
 from graphssl.settings.groups import Architecture, DataSettings, EmbedSettings, FinetuneSettings, RunSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
@@ -34,7 +34,12 @@ def pretrain(arguments: Sequence[str]) -> None:
         for name, method in METHODS.items()
         for kind, values in (("one graph", method.one_graph), ("a collection", method.collection))
     }
-    groups = {"method": MethodChoice, "data": DataSettings, "run": RunSettings, "encoder": Architecture}
+    groups: dict[str, type[Group]] = {
+        "method": MethodChoice,
+        "data": DataSettings,
+        "run": RunSettings,
+        "encoder": Architecture,
+    }
     for title, group in (groups | {name: method.options for name, method in METHODS.items()}).items():
         parser.add_group(title, group, overrides)
     typed = parser.typed(arguments)
@@ -54,8 +59,6 @@ def pretrain(arguments: Sequence[str]) -> None:
                 resume,
                 lambda row, most: advance(row["epoch"], most, f"loss {row['loss']:.4f}"),
             )
-        # A resumed run's scores would describe the encoder that has just been replaced.
-        (folder / files.RESULTS).unlink(missing_ok=True)
         if data.default_level in data.targets and not settings.run.no_probe:
             _probe(encoder, data, settings, folder)
 
@@ -65,9 +68,7 @@ def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSett
 
     try:
         with progress_bar("Probing") as advance:
-            results = score(
-                encoder, data, split=settings.data.split, seed=settings.run.seed, on_score=advance
-            )
+            results = score(encoder, data, split=settings.data.split, seed=settings.run.seed, on_score=advance)
     except InputError as error:
         logger.warning("The encoder is saved, but was not scored. %s", error)
         return
@@ -100,9 +101,7 @@ def embed(arguments: Sequence[str]) -> None:
     out = typed.pop("out", Path("vectors.npz"))
     chosen = build(EmbedSettings, read_settings(typed, None, fields_of([EmbedSettings])))
     if chosen.checkpoint is None:
-        raise InputError(
-            "There is no encoder to embed with. Give --checkpoint the folder of a pretraining run."
-        )
+        raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
     if out.suffix.lower() != ".npz":
         raise InputError(f"Cannot write {out}: embeddings are saved in NumPy's format. End the name in .npz.")
     if out.exists():

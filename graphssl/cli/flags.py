@@ -20,9 +20,7 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
 
-    def add_group(
-        self, title: str, group: type[Group], overrides: Mapping[str, Mapping[str, Any]] = {}
-    ) -> None:
+    def add_group(self, title: str, group: type[Group], overrides: Mapping[str, Mapping[str, Any]] = {}) -> None:
         """`overrides` holds, under a name for each situation, the defaults that differ in it."""
         section = self.add_argument_group(title)
         for field in fields_of([group]).values():

@@ -17,9 +17,10 @@ def columns_and_targets(
     attributes: Attributes, label: str | None, ignore: Sequence[str]
 ) -> tuple[dict[str, Column], dict[Level, Target], list[str]]:
     """Features, labels and notes. Every node attribute but the label and the ignored ones is a feature."""
-    if label is not None and not any(label in values for values in attributes.values()):
-        raise unknown("label", label, [name for values in attributes.values() for name in values])
-    check_ignored(ignore, [name for values in attributes.values() for name in values])
+    names = [name for values in attributes.values() for name in values]
+    if label is not None and label not in names:
+        raise unknown("label", label, names)
+    check_ignored(ignore, [*names, "weight"])
     columns: dict[str, Column] = {}
     targets: dict[Level, Target] = {}
     notes = []
@@ -29,9 +30,7 @@ def columns_and_targets(
         if label is None and level == "node" and "y" in labels and _is_coordinate(kept):
             labels.remove("y")
         if len(labels) > 1:
-            raise InputError(
-                f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME."
-            )
+            raise InputError(f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME.")
         for name, values in kept.items():
             if name not in labels:
                 if level == "node":

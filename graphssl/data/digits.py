@@ -23,13 +23,9 @@ def read_digits() -> Dataset:
     steps = ((0, 1), (1, -1), (1, 0), (1, 1))
     neighbour = np.stack([number[image, row + 1 + down, column + 1 + right] for down, right in steps], axis=1)
     n_node = np.bincount(image)
-    edges, _ = undirected_edges(
-        np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME
-    )
+    edges, _ = undirected_edges(np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME)
     columns = {"ink": digits.images[image, row, column], "row": row, "column": column}
-    target = Target(
-        "digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0)
-    )
+    target = Target("digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0))
     return Dataset(
         NAME,
         n_node,

@@ -44,7 +44,7 @@ def undirected_edges(
     nodes = int(n_node.sum())
     if max(nodes, 2 * len(senders)) > MAX_INDEX:
         raise InputError(f"{where} has over {MAX_INDEX:,} nodes or directed edges. Use a part of it.")
-    ends = _checked_ends(senders, receivers, n_node, where, first_id)
+    ends = checked_ends(senders, receivers, n_node, where, first_id)
     weights = np.ones(len(senders), np.float32) if weights is None else weights
     if (bad := np.flatnonzero(~((weights >= 0) & (weights <= np.finfo(np.float32).max)))).size:
         raise InputError(
@@ -76,13 +76,14 @@ def undirected_edges(
     return edges, notes
 
 
-def _checked_ends(
+def checked_ends(
     senders: Shaped[np.ndarray, " rows"],
     receivers: Shaped[np.ndarray, " rows"],
     n_node: Int[np.ndarray, " graphs"],
     where: str,
-    first_id: int,
+    first_id: int = 0,
 ) -> Int[np.ndarray, "2 rows"]:
+    """Senders and receivers numbered from 0, once each is known to be a node of the other's graph."""
     if senders.ndim != 1 or senders.shape != receivers.shape:
         raise InputError(
             f"{where}: senders have shape {senders.shape} and receivers {receivers.shape}. "

@@ -63,9 +63,7 @@ def _read_named(source: str) -> Dataset:
     source = canonical_source(source)
     if source == digits.NAME:
         return replace(digits.read_digits(), source=source)
-    return replace(
-        _read_path(download.fetch(source) if source in download.KNOWN else Path(source)), source=source
-    )
+    return replace(_read_path(download.fetch(source) if source in download.KNOWN else Path(source)), source=source)
 
 
 def _read_path(path: Path) -> Dataset:
@@ -94,9 +92,7 @@ def _read_objects(source: Any, label: str | None, ignore: Sequence[str]) -> Data
 
     from graphssl.data.networkx_graphs import read_networkx
 
-    single = (
-        isinstance(source, nx.Graph | Mapping) or is_graphs_tuple(source) or not isinstance(source, Iterable)
-    )
+    single = isinstance(source, nx.Graph | Mapping) or is_graphs_tuple(source) or not isinstance(source, Iterable)
     items = [source] if single else list(source)
     if not items:
         raise InputError("The list of graphs is empty. Give at least one.")

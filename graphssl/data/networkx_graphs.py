@@ -37,7 +37,6 @@ def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequenc
         strengths = None if "weight" in ignore else np.array(weights, np.float64).reshape(len(ends))
     except (TypeError, ValueError):
         raise InputError("An edge's weight is not a number. Correct it, or use ignore=['weight'].") from None
-    ignore = [name for name in ignore if name != "weight" or name in attributes["node"]]
     columns, targets, notes = columns_and_targets(attributes, label, ignore)
 
     name = str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs"

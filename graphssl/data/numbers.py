@@ -23,9 +23,7 @@ def read_numbers(
                 (line for line in text if not line.isspace()), dtype, delimiter=",", ndmin=2
             )
     except ValueError as error:
-        raise InputError(
-            f"{archive.describe(name)}: {str(error).split(';')[0].rstrip('.')}. {cure}"
-        ) from None
+        raise InputError(f"{archive.describe(name)}: {str(error).split(';')[0].rstrip('.')}. {cure}") from None
     if columns and len(rows) and rows.shape[1] != columns:
         raise InputError(f"{archive.describe(name)} has {rows.shape[1]} columns. {cure}")
     return rows.reshape(len(rows), columns or rows.shape[1])

@@ -49,7 +49,6 @@ def read_pickle(content: bytes, where: str) -> Any:
             value.check_format(full_check=True)
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise InputError(
-            f"{where} is cut off or is not a pickle of arrays ({error}). "
-            "Delete it and download or copy it again."
+            f"{where} is cut off or is not a pickle of arrays ({error}). Delete it and download or copy it again."
         ) from None
     return value

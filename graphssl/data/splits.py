@@ -58,9 +58,7 @@ class SplitRule:
         elif self.kind == "per-class":
             splits = [_per_class_split(codes, int(self.numbers[0]), target.classes.names, seed)]
         elif self.numbers[0] > (labelled := int((codes >= 0).sum())):
-            raise InputError(
-                f"--split {self} needs more than the {labelled} labelled {level}s. Use fewer folds."
-            )
+            raise InputError(f"--split {self} needs more than the {labelled} labelled {level}s. Use fewer folds.")
         else:
             splits = stratified_folds(codes, int(self.numbers[0]), seed)
         for split in splits:

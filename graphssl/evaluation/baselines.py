@@ -26,9 +26,7 @@ def raw(data: Dataset, features: Matrix, level: Level) -> Matrix:
     if level == "node":
         return features
     owner = np.repeat(np.arange(data.num_graphs), data.n_node)
-    return (
-        sparse.csr_array((np.ones(data.num_nodes, np.float32), (owner, np.arange(data.num_nodes)))) @ features
-    )
+    return sparse.csr_array((np.ones(data.num_nodes, np.float32), (owner, np.arange(data.num_nodes)))) @ features
 
 
 def propagated(data: Dataset, features: Matrix, level: Level) -> Matrix:

@@ -24,7 +24,7 @@ from graphssl.metrics import METRICS
 INNER_FOLDS = 3
 SVM_MOST_ROWS = 15_000
 # Values of C for each probe and scaling. Standardised rows are longer than unit rows, and need a smaller C.
-GRIDS = {
+GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
     "logistic": {"unit": (0.01, 0.1, 1, 10, 100, 1000), "standard": (0.001, 0.01, 0.1, 1, 10)},
     "svm": {"standard": (0.1, 1, 10, 100)},
 }
@@ -103,9 +103,7 @@ class Probe:
             means = np.mean([self._fit(*trial, scaling, strengths) for trial in trials], axis=0)
             validation |= {Choice(scaling, c): float(mean) for c, mean in zip(strengths, means, strict=True)}
         best = max(validation, key=validation.__getitem__)
-        return Score(
-            self._fit(split.train, split.test, best.scaling, (best.strength,))[0], validation[best], best
-        )
+        return Score(self._fit(split.train, split.test, best.scaling, (best.strength,))[0], validation[best], best)
 
     def _fit(self, train: Labels, other: Labels, scaling: str, strengths: tuple[float, ...]) -> list[float]:
         """The score on the `other` rows for each strength. A class that `train` lacks is never predicted."""
@@ -114,9 +112,7 @@ class Probe:
         if len(seen) == 1:
             scores[:, seen] = 0
             return [self._metric(self._codes[other], scores)] * len(strengths)
-        x_train, x_other = _scaled(
-            self._x[train].astype(np.float64), self._x[other].astype(np.float64), scaling
-        )
+        x_train, x_other = _scaled(self._x[train].astype(np.float64), self._x[other].astype(np.float64), scaling)
         values = []
         for scores[:, seen] in _PATHS[self._kind](x_train, self._codes[train], x_other, strengths):
             values.append(self._metric(self._codes[other], scores))

@@ -16,6 +16,4 @@ def add_row(x: Array, row: Array) -> Array:
     return x + row[None]
 
 
-add_row.defvjp(
-    lambda x, row: (add_row(x, row), None), lambda _, cotangent: (cotangent, column_sums(cotangent))
-)
+add_row.defvjp(lambda x, row: (add_row(x, row), None), lambda _, cotangent: (cotangent, column_sums(cotangent)))

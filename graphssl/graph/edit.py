@@ -38,9 +38,7 @@ def reserve_edges(graph: Graph, pairs: int) -> Graph:
             edges,
             weight=jnp.pad(edges.weight, (0, slots), constant_values=1),
             mask=jnp.pad(edges.mask, (0, slots)),
-            reverse=jnp.concatenate(
-                [edges.reverse, len(edges.mask) + (jnp.arange(slots, dtype=jnp.int32) ^ 1)]
-            ),
+            reverse=jnp.concatenate([edges.reverse, len(edges.mask) + (jnp.arange(slots, dtype=jnp.int32) ^ 1)]),
             spare=slots,
         ),
     )
@@ -57,9 +55,7 @@ def fill_tail(graph: Graph, ends: Int[Array, "pairs 2"], valid: Bool[Array, " pa
     )
 
 
-def has_edge(
-    graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]
-) -> Bool[Array, "*pairs"]:
+def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]) -> Bool[Array, "*pairs"]:
     """Whether the data has these edges, masked or not: a binary search among each receiver's senders."""
     start, end = graph.edges.row_starts[receivers], graph.edges.row_starts[receivers + 1]
 

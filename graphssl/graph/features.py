@@ -36,9 +36,7 @@ def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatu
     def pattern(compressed: sparse.csr_array | sparse.csc_array, count: int) -> Pattern:
         starts = np.full(count + 1, compressed.nnz, np.int32)
         starts[: len(compressed.indptr)] = compressed.indptr
-        return Pattern(
-            padded(np.repeat(np.arange(count), np.diff(starts))), padded(compressed.indices), starts
-        )
+        return Pattern(padded(np.repeat(np.arange(count), np.diff(starts))), padded(compressed.indices), starts)
 
     order = np.arange(entries, dtype=np.int32)
     by_column = sparse.csr_array((order[: matrix.nnz], matrix.indices, matrix.indptr), matrix.shape).tocsc()
@@ -48,11 +46,7 @@ def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatu
 
 
 def times(x: Features, matrix: Float[Array, "features width"]) -> Float[Array, "nodes width"]:
-    return (
-        sparse_product(x.layout, jnp.asarray(x.values), matrix)
-        if isinstance(x, SparseFeatures)
-        else x @ matrix
-    )
+    return sparse_product(x.layout, jnp.asarray(x.values), matrix) if isinstance(x, SparseFeatures) else x @ matrix
 
 
 def keep_rows(x: Features, keep: Bool[Array, " nodes"]) -> Features:

@@ -1,30 +1,28 @@
 """The product of a sparse and a dense matrix, which message passing, pooling and sparse inputs all use."""
 
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.experimental.sparse import BCSR
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 # "auto" is the threaded CSR kernel on a CPU and `segment_sum` elsewhere. "segment" is the reference.
 Kernel: TypeAlias = Literal["auto", "segment"]
-Indices: TypeAlias = Int[Array | np.ndarray, "..."]
 
 
 class Pattern(NamedTuple):
-    """Where a matrix has entries, in row order. All int32.
+    """Where a matrix has entries, in row order.
 
     Entries past `row_starts[-1]` are padding, and their values must be zero. The CSR kernel does not check
     `columns`: one out of range reads foreign memory.
     """
 
-    rows: Indices
-    columns: Indices
-    row_starts: Indices
+    rows: Any  # int32 [entries]
+    columns: Any  # int32 [entries]
+    row_starts: Any  # int32 [rows + 1]
 
 
 class Layout(NamedTuple):
@@ -32,23 +30,19 @@ class Layout(NamedTuple):
 
     pattern: Pattern
     transposed: Pattern
-    order: Indices
+    order: Any  # int32 [entries]
 
 
 def _by_segments(
     pattern: Pattern, values: Float[Array, " entries"], x: Float[Array, "columns width"]
 ) -> Float[Array, "rows width"]:
-    return jax.ops.segment_sum(
-        values[:, None] * x[pattern.columns], pattern.rows, len(pattern.row_starts) - 1
-    )
+    return jax.ops.segment_sum(values[:, None] * x[pattern.columns], pattern.rows, len(pattern.row_starts) - 1)
 
 
 def _by_csr(
     pattern: Pattern, values: Float[Array, " entries"], x: Float[Array, "columns width"]
 ) -> Float[Array, "rows width"]:
-    return (
-        BCSR((values, pattern.columns, pattern.row_starts), shape=(len(pattern.row_starts) - 1, len(x))) @ x
-    )
+    return BCSR((values, pattern.columns, pattern.row_starts), shape=(len(pattern.row_starts) - 1, len(x))) @ x
 
 
 _by_platform = partial(jax.lax.platform_dependent, cpu=_by_csr, default=_by_segments)

@@ -47,8 +47,6 @@ class DGI(Objective):
             negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ queries[0]
             is_negative = real
 
-        loss = masked_mean(jax.nn.softplus(-positive), real) + masked_mean(
-            jax.nn.softplus(negative), is_negative
-        )
+        loss = masked_mean(jax.nn.softplus(-positive), real) + masked_mean(jax.nn.softplus(negative), is_negative)
         accuracy = masked_mean(positive > 0, real) + masked_mean(negative < 0, is_negative)
         return loss / 2, {"discriminator_accuracy": accuracy / 2}

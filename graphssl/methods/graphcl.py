@@ -19,9 +19,7 @@ from graphssl.training.objective import LossAndMetrics, Objective, masked_mean
 
 
 class GraphCL(Objective):
-    def __init__(
-        self, width: int, options: GraphCLOptions, collection: bool, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, width: int, options: GraphCLOptions, collection: bool, rng: np.random.Generator) -> None:
         self.options, self.collection = options, collection
         self.projection = Projection(width, "relu" if collection else "elu", rng)
 

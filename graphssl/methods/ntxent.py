@@ -5,6 +5,8 @@ For the rows z of both views, where i' is row i in the other view:
     loss = mean over i of [ log sum over j != i of exp(z_i . z_j / t)  -  z_i . z_i' / t ]
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -43,7 +45,7 @@ def _value_and_gradient(
     z, mask = jnp.pad(z, ((0, blocks * size - rows), (0, 0))), jnp.pad(mask, (0, blocks * size - rows))
     numbers = jnp.arange(len(z))
 
-    def block(as_negative: Array, anchors: tuple[Array, Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    def block(as_negative: Array, anchors: tuple[Array, Array, Array]) -> tuple[Array, Any]:
         anchor, number, real = anchors
         logits = jnp.where(mask[None] & (number[:, None] != numbers[None]), anchor @ z.T, -1e30)
         highest = logits.max(axis=1)

@@ -1,5 +1,7 @@
 """Nonlinearities by name."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -17,7 +19,7 @@ def relu(x: Array) -> Array:
 
 relu.defjvps(lambda tangent, output, _: tangent * (output > 0))
 
-_FIXED = {"relu": relu, "elu": jax.nn.elu}
+_FIXED: dict[str, Callable[[Array], Array]] = {"relu": relu, "elu": jax.nn.elu}
 
 
 class Activation(nnx.Module):

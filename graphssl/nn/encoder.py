@@ -89,9 +89,7 @@ class Encoder(nnx.Module):
         Views whose augmentations left the features alone share `project`.
         """
         shared = None
-        if not self.architecture.dropout and all(
-            g.nodes.features is graphs[0].nodes.features for g in graphs
-        ):
+        if not self.architecture.dropout and all(g.nodes.features is graphs[0].nodes.features for g in graphs):
             shared = self.project(graphs[0])
         return [
             self(graph, view_key, training=True, projected=shared, pooled=pooled)

@@ -30,9 +30,7 @@ class Layer(nnx.Module):
     def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
         raise NotImplementedError
 
-    def __call__(
-        self, graph: Graph, projected: Float[Array, "nodes projected"]
-    ) -> Float[Array, "nodes outputs"]:
+    def __call__(self, graph: Graph, projected: Float[Array, "nodes projected"]) -> Float[Array, "nodes outputs"]:
         total = self.aggregate(graph, projected)
         return self.linear(total) if total.shape[1] < self.outputs else self.linear.add_bias(total)
 
@@ -54,9 +52,7 @@ class GIN(Layer):
     def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
         return propagate(graph, x) + x
 
-    def __call__(
-        self, graph: Graph, projected: Float[Array, "nodes projected"]
-    ) -> Float[Array, "nodes outputs"]:
+    def __call__(self, graph: Graph, projected: Float[Array, "nodes projected"]) -> Float[Array, "nodes outputs"]:
         return self.output(relu(super().__call__(graph, projected)))
 
 

@@ -49,12 +49,8 @@ class Packer:
         data, edges = self.data, self.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
         real = members >= 0
-        n_node, node_mask, node_shift = _lay_out(
-            self._sizes[members, 0], self._first_node[members], budget.nodes
-        )
-        n_edge, edge_mask, edge_shift = _lay_out(
-            self._sizes[members, 1], self._first_edge[members], budget.edges
-        )
+        n_node, node_mask, node_shift = _lay_out(self._sizes[members, 0], self._first_node[members], budget.nodes)
+        n_edge, edge_mask, edge_shift = _lay_out(self._sizes[members, 1], self._first_edge[members], budget.edges)
         padding = np.arange(len(members)), real.sum(axis=1)
         real_nodes = n_node.sum(axis=1, dtype=np.int32)
         node_rows = np.zeros(node_mask.shape, np.int32)
@@ -105,9 +101,7 @@ class Packer:
 
 def _lay_out(
     sizes: Int[np.ndarray, "steps slots"], first_row: Int[np.ndarray, "steps slots"], capacity: int
-) -> tuple[
-    Int[np.ndarray, "steps slots"], Bool[np.ndarray, "steps capacity"], Int[np.ndarray, "steps slots"]
-]:
+) -> tuple[Int[np.ndarray, "steps slots"], Bool[np.ndarray, "steps capacity"], Int[np.ndarray, "steps slots"]]:
     """The sizes, the positions in use, and for each graph its row in the data less its row in the batch."""
     ends = np.cumsum(sizes, axis=1)
     if ends.max() >= capacity:

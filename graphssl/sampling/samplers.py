@@ -27,7 +27,7 @@ class Sampler(Protocol):
 class WholeGraph:
     """One step an epoch, on all of a single graph, which stays on the device."""
 
-    table = None
+    table: Float[Array, "rows features"] | None = None
     repeats = True
 
     def __init__(self, data: Dataset, features: Matrix) -> None:
@@ -77,6 +77,4 @@ class GraphBatches:
 
 
 def make_sampler(data: Dataset, features: Matrix, batch_size: int, seed: int) -> Sampler:
-    return (
-        GraphBatches(data, features, batch_size, seed) if data.is_collection else WholeGraph(data, features)
-    )
+    return GraphBatches(data, features, batch_size, seed) if data.is_collection else WholeGraph(data, features)

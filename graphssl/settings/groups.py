@@ -57,9 +57,9 @@ class Architecture(Group, frozen=True):
     width: Annotated[int, Meta(ge=1, le=16384, description="Outputs of each layer.")] = 256
     norm: Annotated[Literal["none", "batch"], Meta(description="Normalisation in each layer.")] = "none"
     activation: Annotated[Literal["relu", "prelu", "elu"], Meta(description="Nonlinearity.")] = "relu"
-    dropout: Annotated[
-        float, Meta(ge=0, lt=1, description="Share of each layer's inputs zeroed in training.")
-    ] = 0.0
+    dropout: Annotated[float, Meta(ge=0, lt=1, description="Share of each layer's inputs zeroed in training.")] = (
+        0.0
+    )
     jumping_knowledge: Annotated[
         Literal["none", "concat"], Meta(description="concat joins the outputs of all layers.")
     ] = "none"

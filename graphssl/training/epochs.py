@@ -53,8 +53,8 @@ class Program:
 
 
 def start(encoder: Encoder, objective: Objective, run: RunSettings) -> tuple[Program, TrainState]:
-    graphdef, params, stats = nnx.split((encoder, objective), nnx.Param, ...)
-    params, stats = nnx.to_pure_dict(params), nnx.to_pure_dict(stats)
+    graphdef, *states = nnx.split((encoder, objective), nnx.Param, ...)
+    params, stats = map(nnx.to_pure_dict, states)
     program = Program(graphdef, run.lr, run.weight_decay, run.patience)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
@@ -94,6 +94,7 @@ def _run_epochs(
 
     @jax.jit  # So that `eval_shape` and the loop share one trace.
     def epoch(state: TrainState) -> tuple[TrainState, dict[str, Array]]:
+        # On a CPU, JAX's default generator runs as a loop of small kernels, and Philox as one kernel.
         keys = jax.random.split(
             jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), state.epoch), len(batches.n_node)
         )
@@ -103,9 +104,7 @@ def _run_epochs(
         if program.patience:
             now = (_encoder_part(params, stats), means["loss"], state.epoch)
             better = means["loss"] < state.best_loss
-            state = TrainState(
-                *state[:4], *jax.tree.map(lambda a, b: jnp.where(better, a, b), now, state[4:])
-            )
+            state = TrainState(*state[:4], *jax.tree.map(lambda a, b: jnp.where(better, a, b), now, state[4:]))
         return state, means
 
     def logged_epoch(carry: tuple[TrainState, Any]) -> tuple[TrainState, Any]:

@@ -1,4 +1,4 @@
-"""What a run keeps on disk while it trains: `metrics.jsonl` and the state for resuming."""
+"""What a run keeps on disk while it trains: `config.yaml`, `metrics.jsonl` and the state for resuming."""
 
 import json
 from pathlib import Path
@@ -19,7 +19,8 @@ STATE_VERSION = 1
 class Journal:
     """Only the newest state is kept. Orbax removes the one before once the new one is whole."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, config: bytes) -> None:
+        self._config_path, self._config = folder / files.CONFIG, config
         self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
         options = ocp.CheckpointManagerOptions(
             max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
@@ -29,9 +30,13 @@ class Journal:
     def saved_epoch(self) -> int:
         return self._manager.latest_step() or 0
 
-    def restore(self, fresh: TrainState) -> TrainState:
-        """The newest saved state, or `fresh` if there is none. Metrics of later epochs are taken back."""
+    def begin(self, fresh: TrainState) -> TrainState:
+        """The newest saved state, or `fresh` if there is none. Metrics of later epochs are taken back.
+
+        Nothing is written unless the state could be read.
+        """
         state = self._read(fresh) if self.saved_epoch() else fresh
+        files.write_atomically(self._config_path, self._config)
         if self._metrics.exists():
             lines = self._metrics.read_bytes().splitlines(keepends=True)
             files.write_atomically(self._metrics, b"".join(lines[: int(state.epoch)]))

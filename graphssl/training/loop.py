@@ -51,7 +51,7 @@ def train(
     """
     program, state = start(encoder, objective, run)
     if journal:
-        state = journal.restore(state)
+        state = journal.begin(state)
     first_epoch = epoch = int(state.epoch)
     batches = sampler.epoch(epoch)
     count, most_per_call = 1, MOST_EPOCHS_PER_CALL if sampler.repeats else 1

@@ -1,0 +1,48 @@
+import os
+
+import jax
+import pytest
+
+import graphssl
+from graphssl.data import download
+from tests import graphs
+
+jax.config.update("jax_numpy_rank_promotion", "raise")
+# A GPU would otherwise multiply in TF32, which the references' tolerances do not allow for.
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_caches(tmp_path_factory):
+    """Commands started by tests share a compilation cache that is not the user's, and a GPU with this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        yield
+
+
+@pytest.fixture
+def public():
+    """Gives the path of a public data set. Tests never download one."""
+
+    def find(name):
+        path, files = download.locate(name)
+        if not all(file.exists() for file in files):
+            report = pytest.fail if os.environ.get("CI") else pytest.skip
+            report(f"{name} is not at {path}: set GRAPHSSL_DATA, or fetch it with graphssl.load_data({name!r})")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def tu_folder(tmp_path_factory):
+    return graphs.write_tu(tmp_path_factory.mktemp("data") / "TOY", graphs.two_kinds(24))
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory, tu_folder):
+    """A finished run on `tu_folder`. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("runs") / "run"
+    graphssl.pretrain(tu_folder, out=folder, **graphs.SMALL_RUN)
+    return folder
