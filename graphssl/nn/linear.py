@@ -22,7 +22,7 @@ def glorot(rng: np.random.Generator, inputs: int, outputs: int) -> Float[Array, 
 class Linear(nnx.Module):
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         self.weight = nnx.Param(glorot(rng, inputs, outputs))
-        self.bias = nnx.Param(constant(outputs, 0))
+        self.bias = nnx.Param(constant(outputs, 0.0))
 
     def multiply(self, x: Features) -> Float[Array, "rows outputs"]:
         return times(x, self.weight[...])

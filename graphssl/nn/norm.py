@@ -20,10 +20,10 @@ class BatchNorm(nnx.Module):
     """
 
     def __init__(self, width: int) -> None:
-        self.scale = nnx.Param(constant(width, 1))
-        self.bias = nnx.Param(constant(width, 0))
-        self.mean = nnx.BatchStat(constant(width, 0))
-        self.variance = nnx.BatchStat(constant(width, 1))
+        self.scale = nnx.Param(constant(width, 1.0))
+        self.bias = nnx.Param(constant(width, 0.0))
+        self.mean = nnx.BatchStat(constant(width, 0.0))
+        self.variance = nnx.BatchStat(constant(width, 1.0))
 
     def __call__(
         self, x: Float[Array, "rows width"], mask: Bool[Array, " rows"], training: bool
