@@ -24,14 +24,14 @@ from torch_geometric.utils import subgraph, to_torch_csr_tensor
 
 from graphssl.data.dataset import Dataset
 from graphssl.data.load import load_data
-from graphssl.data.schema import fit_schema
+from graphssl.inputs.schema import fit_schema
 
 Epoch = Callable[[], float]
 View = tuple[Tensor, Tensor, Tensor]  # Features, edge index, and each node's graph.
 
 
 def tensors(data: Dataset) -> tuple[Tensor, Tensor]:
-    features = fit_schema(data).encode(data)
+    features = fit_schema(data).encode(data).nodes
     x = torch.from_numpy(features if isinstance(features, np.ndarray) else features.toarray())
     return x, torch.from_numpy(np.stack([data.edges.senders, data.edges.receivers]).astype(np.int64))
 
@@ -63,7 +63,7 @@ def dgi(data: Dataset, settings: dict, style: str, device: str) -> Epoch:
         summary=lambda z, *_: z.mean(dim=0).sigmoid(),
         corruption=lambda x, adjacency: (x[torch.randperm(len(x), device=device)], adjacency),
     ).to(device)
-    nn.init.xavier_uniform_(model.weight)
+    nn.init.uniform_(model.weight, -(6**0.5) / settings["width"], 6**0.5 / settings["width"])
     optimizer = torch.optim.Adam(model.parameters(), settings["lr"], fused=tuned)
     best = {"loss": float("inf")}
 

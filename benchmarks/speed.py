@@ -40,7 +40,7 @@ WORKLOADS = {
         "depth": 1,
         "width": 512,
         "lr": 0.001,
-        "weight_decay": 0,
+        "dropout": 0,
         "epochs": 200,
         "patience": 200,
     },

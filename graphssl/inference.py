@@ -10,10 +10,11 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float
 
-from graphssl.data.dataset import Dataset, Level, Matrix
+from graphssl.data.dataset import Level
 from graphssl.graph.batch import Graph
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.packing import Packer, assemble
+from graphssl.sampling.packing import Packer, Table, assemble
 from graphssl.sampling.samplers import make_sampler
 
 GRAPHS_PER_CHUNK = 128
@@ -21,19 +22,20 @@ _CALIBRATION_BATCHES = 64
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _embed_batch(graphdef: nnx.GraphDef, level: Level, state: Any, table: Array | None, packed: Graph) -> Array:
+def _embed_batch(graphdef: nnx.GraphDef, level: Level, state: Any, table: Table, packed: Graph) -> Array:
     encoder, graph = nnx.merge(graphdef, state), assemble(table, packed)
     return encoder(graph, pooled=level == "graph")
 
 
 def embed(
-    encoder: Encoder, data: Dataset, features: Matrix, level: Level, graphs_per_chunk: int = GRAPHS_PER_CHUNK
+    encoder: Encoder, inputs: Inputs, level: Level, graphs_per_chunk: int = GRAPHS_PER_CHUNK
 ) -> Float[np.ndarray, "rows width"]:
     """An embedding of each node or graph, in input order. A collection goes through in chunks of one shape."""
+    data = inputs.data
     size = min(graphs_per_chunk, data.num_graphs)
     members = np.pad(np.arange(data.num_graphs), (0, -data.num_graphs % size), constant_values=-1)
     members = members.reshape(-1, size)
-    packer = Packer(data, features)
+    packer = Packer(inputs)
     budget, table = packer.needs(members), packer.table()
     graphdef, state = nnx.split(encoder)
     rows = []
@@ -45,17 +47,17 @@ def embed(
 
 
 @partial(jax.jit, static_argnums=0)
-def _batch_statistics(graphdef: nnx.GraphDef, state: Any, table: Array | None, packed: Graph) -> Any:
+def _batch_statistics(graphdef: nnx.GraphDef, state: Any, table: Table, packed: Graph) -> Any:
     encoder = nnx.merge(graphdef, state, copy=True)
     encoder(assemble(table, packed), training=True)
     return nnx.to_pure_dict(nnx.state(encoder, nnx.BatchStat))
 
 
-def calibrate(encoder: Encoder, data: Dataset, features: Matrix) -> None:
+def calibrate(encoder: Encoder, inputs: Inputs) -> None:
     """Set the norms' statistics to their averages over shuffled batches without augmentation or dropout."""
     if not nnx.state(encoder, nnx.BatchStat):
         return
-    sampler = make_sampler(data, features, GRAPHS_PER_CHUNK, seed=0)
+    sampler = make_sampler(inputs, GRAPHS_PER_CHUNK, seed=0)
     batches = jax.device_get(sampler.epoch(0))
     graphdef, state = nnx.split(encoder)
     statistics = [

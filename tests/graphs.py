@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphssl
-from graphssl.data.schema import fit_schema
+from graphssl.inputs.schema import fit_schema
 from graphssl.sampling.packing import Budget, Packer, assemble
 
 # Tests that use these settings on `tu_folder` share one compiled program.

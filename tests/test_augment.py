@@ -9,7 +9,7 @@ import pytest
 
 from graphssl.augment.views import two_views
 from graphssl.graph.propagate import degrees
-from graphssl.settings.methods import AugmentationName, ViewOptions
+from graphssl.settings.options import AugmentationName, ViewOptions
 from tests.graphs import batch_of, dense_features, live_edges, random_graph
 
 NAMES = typing.get_args(AugmentationName)

@@ -6,12 +6,12 @@ import pytest
 from flax import nnx
 
 from graphssl import load_data
-from graphssl.data.schema import fit_schema
 from graphssl.inference import calibrate, embed
+from graphssl.inputs.schema import fit_schema
 from graphssl.nn.dropout import dropout
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.norm import BatchNorm
-from graphssl.settings.groups import Architecture
+from graphssl.settings.architecture import Architecture
 from tests.graphs import assert_same, batch_of, dense_features, random_graph
 
 ARCHITECTURES = [

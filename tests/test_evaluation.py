@@ -12,10 +12,10 @@ from sklearn.svm import SVC
 
 import graphssl
 from graphssl import InputError, metrics
-from graphssl.data.schema import fit_schema
 from graphssl.data.splits import stratified_folds, stratified_split
 from graphssl.evaluation import baselines, probes
 from graphssl.evaluation.probes import GRIDS, Probe
+from graphssl.inputs.schema import fit_schema
 from tests.graphs import random_graph, two_kinds
 
 X, Y = make_classification(300, 8, n_informative=4, n_classes=3, flip_y=0.1, random_state=0)

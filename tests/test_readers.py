@@ -14,7 +14,7 @@ from scipy import sparse
 
 from graphssl import InputError, load_data
 from graphssl.data import archive, download
-from graphssl.data.schema import fit_schema
+from graphssl.inputs.schema import fit_schema
 from tests.graphs import random_graph, two_kinds, write_tu
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from graphssl import load_data
-from graphssl.data.schema import fit_schema
+from graphssl.inputs.schema import fit_schema
 from graphssl.sampling.packing import assemble
 from graphssl.sampling.samplers import GraphBatches
 from tests.graphs import adjacency, dense_features, random_graph

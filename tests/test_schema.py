@@ -4,7 +4,7 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from graphssl import InputError, load_data
-from graphssl.data.schema import MAX_DEGREE, fit_schema
+from graphssl.inputs.schema import MAX_DEGREE, fit_schema
 
 
 def dataset(label=None, **columns):

@@ -15,12 +15,13 @@ from flax import nnx
 
 import graphssl
 from graphssl import InputError
-from graphssl.data.schema import fit_schema
+from graphssl.inputs.schema import fit_schema
 from graphssl.methods.dgi import DGI
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import make_sampler
-from graphssl.settings.groups import Architecture, RunSettings
-from graphssl.settings.methods import NoOptions
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.groups import RunSettings
+from graphssl.settings.options import NoOptions
 from graphssl.training import epochs, loop
 from graphssl.training.journal import Journal
 from graphssl.training.objective import Objective

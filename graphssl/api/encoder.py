@@ -9,11 +9,14 @@ import numpy as np
 from jaxtyping import Float
 
 from graphssl import files, inference
+from graphssl.api.inputs import encode
 from graphssl.checkpoint.manifest import Manifest
 from graphssl.checkpoint.store import read_encoder, write_encoder
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.load import load_data
+from graphssl.diagnostics import Diagnostics
 from graphssl.errors import InputError, unknown
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 
 logger = logging.getLogger(__name__)
@@ -22,7 +25,7 @@ logger = logging.getLogger(__name__)
 class PretrainedEncoder:
     """Weights, with the feature schema that they expect. From `graphssl.pretrain` or `graphssl.load`.
 
-    Supported: `embed`, `save` and `width`.
+    Supported: `embed`, `save`, `width` and `diagnostics`.
     """
 
     def __init__(
@@ -35,6 +38,11 @@ class PretrainedEncoder:
         """The number of columns of an embedding."""
         return self.network.width
 
+    @property
+    def diagnostics(self) -> Diagnostics | None:
+        """`effective_rank`, `mean_similarity` and `collapsed` on its own data, unless the run was cut short."""
+        return self.manifest.diagnostics
+
     def embed(self, data: Any = None, *, level: Level | None = None) -> Float[np.ndarray, "rows width"]:
         """A float32 row for each node or graph, in input order.
 
@@ -45,18 +53,21 @@ class PretrainedEncoder:
         if level not in (None, "node", "graph"):
             raise unknown("level", level, ["node", "graph"])
         data = self.dataset(data)
-        features = self.manifest.schema.encode(data)
-        return inference.embed(self.network, data, features, level or data.default_level)
+        return inference.embed(self.network, self.inputs(data), level or data.default_level)
+
+    def inputs(self, data: Dataset) -> Inputs:
+        return encode(data, self.manifest.schema, self.manifest.architecture)
 
     def dataset(self, data: Any) -> Dataset:
         """`data` loaded, or if it is `None` the data that the checkpoint records."""
+        directed = self.manifest.schema.directed or None
         if data is not None:
-            return load_data(data)
+            return load_data(data, directed=directed)
         recorded = self.manifest.data
         if recorded.source is None:
             raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
         try:
-            loaded = load_data(recorded.source)
+            loaded = load_data(recorded.source, ignore=recorded.ignored, directed=directed)
         except InputError as error:
             raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
         if not self.was_trained_on(loaded):
@@ -64,7 +75,7 @@ class PretrainedEncoder:
         return loaded
 
     def was_trained_on(self, data: Dataset) -> bool:
-        return data.fingerprint(self.manifest.schema.columns) == self.manifest.data.fingerprint
+        return self.manifest.schema.narrow(data).fingerprint() == self.manifest.data.fingerprint
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the checkpoint and its `config.yaml` to a folder that holds no run yet."""

@@ -50,7 +50,7 @@ def finetune(
     dataset = encoder.dataset(chosen.data if data is None else data)
     level = chosen.task or dataset.default_level
     rule = SplitRule.choose(chosen.split, dataset, level)
-    features = encoder.manifest.schema.encode(dataset)
+    inputs = encoder.inputs(dataset)
 
     varied = ["untrained encoder's weights"] if rule.kind == "given" else ["split", "untrained encoder's weights"]
     results = Results(
@@ -63,7 +63,7 @@ def finetune(
         setting="transductive" if encoder.was_trained_on(dataset) else "transfer",
         seeds=list(range(chosen.seed, chosen.seed + chosen.seeds)),
         varied=varied if chosen.seeds > 1 else [],
-        rows=compare(encoder.network, dataset, features, level, rule, chosen, on_score),
+        rows=compare(encoder.network, dataset, inputs, level, rule, chosen, on_score),
     )
     if folder is not None:
         checkpoint = str(encoder.folder.resolve()) if encoder.folder else None

@@ -6,31 +6,33 @@ import shlex
 from contextlib import ExitStack, suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
 
 from graphssl import files
 from graphssl.api.encoder import PretrainedEncoder
+from graphssl.api.inputs import fit_inputs
 from graphssl.api.run_folder import claimed, resumed_settings
 from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset
 from graphssl.data.load import load_data
-from graphssl.data.schema import Schema, fit_schema
 from graphssl.data.splits import SplitRule
+from graphssl.diagnostics import Diagnostics, diagnose
 from graphssl.errors import DivergedError, InputError
-from graphssl.inference import calibrate
+from graphssl.inference import calibrate, embed
+from graphssl.inputs.schema import Schema
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import make_sampler
 from graphssl.settings.fields import to_yaml
 from graphssl.settings.groups import RunSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import PretrainSettings, given_settings, resolve
+from graphssl.settings.registry import loaded
 from graphssl.training.loop import OnEpoch, Outcome, train
+from graphssl.training.objective import Setup
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,8 @@ def pretrain(
 
     Args:
         data: Anything that `graphssl.load_data` takes. Default: the config's, else the built-in digits.
-        method: "graphcl" (the default) or "dgi".
+        method: "graphcl" (the default), "dgi", "masked-feature", "context", "graphmae", "masked-edge",
+            "cca-ssg", "bgrl", or one registered through `graphssl.extend`.
         out: A folder for the run. Without one, nothing is written.
         config: A YAML file of settings. Keywords win over it, and it wins over the method's defaults.
         resume: Go on with the run in `out`.
@@ -80,8 +83,8 @@ def prepare(
     if "split" in given:
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
-    dataset = load_data(source, ignore=given.get("ignore", ()))
-    recorded = {"data": dataset.source, "ignore": dataset.ignored}
+    dataset = load_data(source, ignore=given.get("ignore", ()), directed=given.get("directed"))
+    recorded = {"data": dataset.source, "ignore": dataset.ignored, "directed": dataset.directed}
     resolved = resolve(given | recorded, collection=dataset.is_collection)
     logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
     if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
@@ -93,13 +96,14 @@ def run_pretraining(
     data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
 ) -> PretrainedEncoder:
     run, shape = settings.run, settings.architecture
-    schema = fit_schema(data, _train_nodes(data, settings))
-    features = schema.encode(data)
-    logger.info("Features: %s", schema)
-    encoder = Encoder(schema.width, shape, run.seed)
-    objective = resolve_name(METHODS[settings.method].objective)(
-        encoder.width, settings.options, data.is_collection, np.random.default_rng([run.seed, 1])
+    inputs = fit_inputs(data, settings)
+    fingerprint = inputs.schema.narrow(data).fingerprint()
+    encoder = Encoder(inputs.schema.shape, shape, run.seed)
+    sampler = make_sampler(inputs, run.batch_size, run.seed)
+    setup = Setup(
+        encoder, inputs, settings.options, run.epochs * sampler.steps, np.random.default_rng([run.seed, 1])
     )
+    objective = loaded(METHODS[settings.method].objective)(setup)
     config = to_yaml(settings.flat())
 
     with ExitStack() as stack:
@@ -107,49 +111,54 @@ def run_pretraining(
         if folder is not None:
             from graphssl.training.journal import Journal  # Orbax is slow to import.
 
-            stack.enter_context(claimed(folder, data.fingerprint(schema.columns), resume=resume))
+            stack.enter_context(claimed(folder, fingerprint, resume=resume))
             journal = Journal(folder, config)
             if (done := journal.saved_epoch()) > run.epochs:
                 raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
         logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
-        outcome = train(
-            encoder, objective, make_sampler(data, features, run.batch_size, run.seed), run, journal, on_epoch
-        )
-        manifest = _manifest(data, schema, settings, outcome)
-        if outcome.epochs:
-            calibrate(encoder, data, features)
-            if folder is not None:
-                write_encoder(folder, encoder, manifest)
-                if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
-                    (folder / files.RESULTS).unlink(missing_ok=True)
+        outcome = train(encoder, objective, sampler, run, journal, on_epoch)
+        del setup, objective, sampler  # Embedding needs their memory.
+        calibrate(encoder, inputs)
+        diagnostics = None
+        if outcome.ending in ("finished", "stopped early"):
+            diagnostics = diagnose(embed(encoder, inputs, data.default_level))
+        manifest = _manifest(data, fingerprint, inputs.schema, settings, outcome, diagnostics)
+        if outcome.epochs and folder is not None:
+            write_encoder(folder, encoder, manifest)
+            if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
+                (folder / files.RESULTS).unlink(missing_ok=True)
     _announce(outcome, folder, data)
+    if diagnostics and diagnostics.collapsed:
+        logger.warning(
+            "The embeddings have collapsed: %s. Try features that differ between nodes, fewer layers, "
+            "a lower --lr or another --method.",
+            diagnostics,
+        )
+    else:
+        logger.info("Embeddings: %s", diagnostics)
     return PretrainedEncoder(encoder, manifest, config, folder)
 
 
-def _train_nodes(data: Dataset, settings: PretrainSettings) -> Int[np.ndarray, " train"] | None:
-    """The nodes to fit the schema on, if the run was given a split with one training part."""
-    if settings.data.split is None:
-        return None
-    level = data.default_level
-    split, *others = SplitRule.parse(settings.data.split).draw(data, level, settings.run.seed)
-    if others:
-        return None
-    if level == "node":
-        return split.train
-    return np.flatnonzero(np.repeat(np.isin(np.arange(data.num_graphs), split.train), data.n_node))
-
-
-def _manifest(data: Dataset, schema: Schema, settings: PretrainSettings, outcome: Outcome) -> Manifest:
+def _manifest(
+    data: Dataset,
+    fingerprint: str,
+    schema: Schema,
+    settings: PretrainSettings,
+    outcome: Outcome,
+    diagnostics: Diagnostics | None,
+) -> Manifest:
     versions = {}
     for package in ("graphssl-jax", "jax", "flax", "numpy"):
         with suppress(PackageNotFoundError):  # A checkout runs without being installed.
             versions[package] = version(package)
-    fingerprint = data.fingerprint(schema.columns)
     return Manifest(
         architecture=settings.architecture,
         schema=schema,
-        data=TrainedOn(data.name, data.source, fingerprint, data.num_graphs, data.num_nodes, data.num_edges),
+        data=TrainedOn(
+            data.name, data.source, data.ignored, fingerprint, data.num_graphs, data.num_nodes, data.num_edges
+        ),
         training=Training(settings.method, settings.run.seed, versions=versions, **vars(outcome)),
+        diagnostics=diagnostics,
     )
 
 

@@ -9,8 +9,8 @@ import filelock
 
 from graphssl import files
 from graphssl.errors import InputError
-from graphssl.settings.fields import flag, read_config
-from graphssl.settings.pretraining import pretrain_fields
+from graphssl.settings.fields import flag
+from graphssl.settings.pretraining import given_settings
 
 _FINGERPRINT = "data.sha256"
 # These change nothing that an epoch computes.
@@ -24,7 +24,7 @@ def resumed_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
             f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
             "Check the path, or leave out --resume to start a run."
         )
-    saved = read_config(folder / files.CONFIG, pretrain_fields())
+    saved = given_settings({}, folder / files.CONFIG)
     for name, value in given.items():
         if name not in _FREE_ON_RESUME and value != saved.get(name) and (name, value) != ("sampler", "auto"):
             raise InputError(

@@ -1,10 +1,10 @@
-"""Augmentations that remove nodes, edges or features independently at random."""
+"""Augmentations that remove nodes or features independently at random."""
 
 import jax
 from jaxtyping import PRNGKeyArray
 
 from graphssl.graph.batch import Graph, with_features
-from graphssl.graph.edit import keep_edges, keep_nodes
+from graphssl.graph.edit import keep_nodes
 from graphssl.graph.features import keep_columns, keep_rows
 
 
@@ -13,15 +13,6 @@ def drop_nodes(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     draw = jax.random.uniform(key, graph.nodes.mask.shape) * graph.nodes.mask
     highest = jax.ops.segment_max(draw, graph.nodes.graph, len(graph.n_node))
     return keep_nodes(graph, (draw >= rate) | (draw == highest[graph.nodes.graph]))
-
-
-def drop_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
-    """Drop each edge, in both directions, with probability `rate`."""
-    mask, spare = graph.edges.mask, graph.edges.spare
-    keep = jax.random.uniform(key, mask.shape) >= rate
-    if spare:  # The tail's place depends on the padding, so its draws are counted from its own start.
-        keep = keep.at[-spare:].set(jax.random.uniform(jax.random.fold_in(key, 1), (spare,)) >= rate)
-    return keep_edges(graph, keep)
 
 
 def mask_dimensions(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:

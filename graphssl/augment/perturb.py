@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Int, PRNGKeyArray
 
-from graphssl.augment.dropping import drop_edges
 from graphssl.graph.batch import Graph
-from graphssl.graph.edit import fill_tail, has_edge
+from graphssl.graph.edit import drop_edges, fill_tail, has_edge
 from graphssl.graph.pool import count_nodes
 
 _TRIES = 3
@@ -39,7 +38,11 @@ def perturb_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     new = ~has_edge(graph, tries[..., 0], tries[..., 1])
     ends = tries[slots, jnp.argmax(new, axis=1)]
     valid = (slots < last[-1]) & new.any(axis=1)
-    return fill_tail(drop_edges(drop_key, graph, rate), ends, _without_repeats(ends, valid))
+    valid = _without_repeats(ends, valid)
+    if graph.edges.forward is not None:
+        flip = jax.random.bernoulli(jax.random.fold_in(pair_key, 1), shape=(len(ends), 1))
+        ends = jnp.where(flip, ends[:, ::-1], ends)
+    return fill_tail(drop_edges(drop_key, graph, rate), ends, valid)
 
 
 def _random_pairs(key: PRNGKeyArray, graph: Graph, owner: Int[Array, " pairs"]) -> Int[Array, "pairs tries 2"]:

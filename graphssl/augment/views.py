@@ -6,15 +6,16 @@ from functools import partial
 import jax
 from jaxtyping import PRNGKeyArray
 
-from graphssl.augment.dropping import drop_edges, drop_nodes, mask_dimensions, mask_nodes
-from graphssl.augment.perturb import pairs_to_reserve, perturb_edges
-from graphssl.augment.subgraph import random_subgraph
+from graphssl.augment.dropping import mask_nodes
+from graphssl.augment.perturb import pairs_to_reserve
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import reserve_edges
-from graphssl.settings.methods import ViewOptions
+from graphssl.settings.options import ViewOptions
+from graphssl.settings.registry import AUGMENTATIONS, loaded
 
 
 def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions) -> tuple[Graph, Graph]:
+    """Two independent augmentations of a batch, with its shapes for the nodes."""
     first, second = jax.random.split(key)
     return (
         _view(first, graph, options, options.augment_rate),
@@ -23,20 +24,20 @@ def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions) -> tuple[Gr
 
 
 def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[float, ...]) -> Graph:
-    by_name: dict[str, Callable[..., Graph]] = {
-        "node-drop": drop_nodes,
-        "edge-drop": drop_edges,
-        "edge-perturb": perturb_edges,
-        "feature-mask": mask_nodes if options.mask_unit == "node" else mask_dimensions,
-        "subgraph": random_subgraph,
-    }
+    by_name = {name: loaded(AUGMENTATIONS[name]) for name in options.augment}
+    if options.mask_unit == "node":
+        by_name["feature-mask"] = mask_nodes
     rate_of = dict(zip(options.augment, rates * len(options.augment) if len(rates) == 1 else rates, strict=True))
     if "edge-perturb" in rate_of:
         graph = reserve_edges(graph, pairs_to_reserve(graph, rate_of["edge-perturb"]))
-    steps = [partial(by_name[name], rate=rate) for name, rate in rate_of.items()]
+    steps = [partial(_apply, by_name[name], rate) for name, rate in rate_of.items()]
     if options.augment_mode == "random":
         choice_key, key = jax.random.split(key)
         return jax.lax.switch(jax.random.randint(choice_key, (), 0, len(steps)), steps, key, graph)
     for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
         graph = step(step_key, graph)
     return graph
+
+
+def _apply(augmentation: Callable[..., Graph], rate: float, key: PRNGKeyArray, graph: Graph) -> Graph:
+    return augmentation(key, graph, rate)

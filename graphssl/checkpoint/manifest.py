@@ -2,8 +2,9 @@
 
 import msgspec
 
-from graphssl.data.schema import Schema
-from graphssl.settings.groups import Architecture
+from graphssl.diagnostics import Diagnostics
+from graphssl.inputs.schema import Schema
+from graphssl.settings.architecture import Architecture
 
 FORMAT_VERSION = 1
 
@@ -11,6 +12,7 @@ FORMAT_VERSION = 1
 class TrainedOn(msgspec.Struct, frozen=True):
     name: str
     source: str | None
+    ignored: tuple[str, ...]
     fingerprint: str
     graphs: int
     nodes: int
@@ -33,5 +35,6 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     schema: Schema
     data: TrainedOn
     training: Training
+    diagnostics: Diagnostics | None = None
     # Of `encoder.safetensors`. It shows a damaged file, and one from another run.
     tensors_sha256: str = ""

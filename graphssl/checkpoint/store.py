@@ -14,6 +14,7 @@ from graphssl import files
 from graphssl.checkpoint.manifest import FORMAT_VERSION, Manifest
 from graphssl.errors import InputError
 from graphssl.nn.encoder import Encoder
+from graphssl.settings.registry import LAYERS
 
 _CURE = "Copy the run again, or rebuild the encoder from its state with pretrain --resume."
 
@@ -39,6 +40,11 @@ def write_encoder(folder: Path, encoder: Encoder, manifest: Manifest) -> None:
 def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
     """The encoder with every tensor in place, or an `InputError`."""
     manifest = _read_manifest(folder)
+    if manifest.architecture.encoder not in LAYERS:
+        raise InputError(
+            f"The encoder in {folder} has layers of the kind {manifest.architecture.encoder!r}, which is not "
+            "registered. Import the file that registers it first, or give that file to --plugin."
+        )
     path = folder / files.ENCODER_TENSORS
     if not path.is_file():
         raise InputError(f"{path} is missing. {_CURE}")
@@ -46,7 +52,7 @@ def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
     if hashlib.sha256(content).hexdigest() != manifest.tensors_sha256:
         raise InputError(f"{path} is cut off, damaged or from another run: its checksum differs. {_CURE}")
     tensors: dict[str, Any] = safetensors.numpy.load(content)
-    encoder = Encoder(manifest.schema.width, manifest.architecture, seed=0)
+    encoder = Encoder(manifest.schema.shape, manifest.architecture, seed=0)
     variables = _variables(encoder)
     for name in sorted({*variables, *tensors}):
         if name not in variables or name not in tensors or tensors[name].shape != variables[name].shape:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphssl import files
-from graphssl.cli.flags import Parser
+from graphssl.cli.flags import Parser, shown
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import printable, progress_bar
 from graphssl.errors import InputError
-from graphssl.settings.fields import Group, build, fields_of, read_settings
-from graphssl.settings.groups import Architecture, DataSettings, EmbedSettings, FinetuneSettings, RunSettings
-from graphssl.settings.methods import METHODS
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.fields import Group, build, fields_of, flag, read_settings
+from graphssl.settings.groups import DataSettings, EmbedSettings, FinetuneSettings, RunSettings
+from graphssl.settings.methods import METHODS, Method
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
 
 if TYPE_CHECKING:
@@ -29,19 +30,17 @@ def pretrain(arguments: Sequence[str]) -> None:
     """Pretrain an encoder without labels, save it, and score it if the data has labels."""
     parser = _run_parser("pretrain", pretrain.__doc__)
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
-    overrides = {
-        f"{name} on {kind}": values
-        for name, method in METHODS.items()
-        for kind, values in (("one graph", method.one_graph), ("a collection", method.collection))
-    }
+    varying = {name for method in METHODS.values() for name in (*method.one_graph, *method.collection)}
     groups: dict[str, type[Group]] = {
         "method": MethodChoice,
         "data": DataSettings,
         "run": RunSettings,
         "encoder": Architecture,
     }
-    for title, group in (groups | {name: method.options for name, method in METHODS.items()}).items():
-        parser.add_group(title, group, overrides)
+    for title, group in groups.items():
+        parser.add_group(title, group, varying)
+    for name, method in METHODS.items():
+        parser.add_group(f"--method {name}", method.options, varying, _method_summary(method))
     typed = parser.typed(arguments)
     out, resume, config = typed.pop("out", None), typed.pop("resume", False), typed.pop("config", None)
     given = given_settings(typed, config)
@@ -61,6 +60,15 @@ def pretrain(arguments: Sequence[str]) -> None:
             )
         if data.default_level in data.targets and not settings.run.no_probe:
             _probe(encoder, data, settings, folder)
+
+
+def _method_summary(method: Method) -> str:
+    own = {name: field.default for name, field in fields_of([method.options]).items() if field.default != ()}
+    kinds = {"Defaults on one graph": method.one_graph, "On a collection": method.collection}
+    return " ".join(
+        f"{kind}: {' '.join(f'{flag(name)} {shown(value)}' for name, value in {**own, **values}.items())}."
+        for kind, values in kinds.items()
+    )
 
 
 def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSettings, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Flags made from the settings' fields. Values stay text here, and `settings` converts and checks them."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
 from graphssl.errors import InputError, unknown
@@ -19,21 +19,30 @@ class Parser(argparse.ArgumentParser):
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
+        self.add_argument(
+            "--plugin",
+            nargs="+",
+            metavar="FILE",
+            help="Python files to run first, which register your own methods, layers or augmentations.",
+        )
 
-    def add_group(self, title: str, group: type[Group], overrides: Mapping[str, Mapping[str, Any]] = {}) -> None:
-        """`overrides` holds, under a name for each situation, the defaults that differ in it."""
-        section = self.add_argument_group(title)
+    def add_group(
+        self, title: str, group: type[Group], varying: Container[str] = (), summary: str | None = None
+    ) -> None:
+        """`varying` names the settings for which some method has a default of its own."""
+        section = self.add_argument_group(title, summary and summary.replace("%", "%%"))
         for field in fields_of([group]).values():
             if flag(field.name) in self._option_string_actions:
                 continue
+            text = _help(field, field.name in varying)
             if field.is_switch:
-                section.add_argument(flag(field.name), action="store_true", help=field.help)
+                section.add_argument(flag(field.name), nargs="?", const=True, metavar="false", help=text)
             else:
                 section.add_argument(
                     flag(field.name),
                     nargs="+" if field.several else None,
                     metavar="NAME" if field.choices else field.name.split("_")[-1].upper(),
-                    help=_help(field, overrides),
+                    help=text,
                 )
 
     def typed(self, arguments: Sequence[str]) -> dict[str, Any]:
@@ -43,20 +52,18 @@ class Parser(argparse.ArgumentParser):
             raise unknown("flag", extra[0].partition("=")[0], known)
         if extra:
             self.error(f"{extra[0]!r} belongs to no flag")
-        return vars(values)
+        return {name: value for name, value in vars(values).items() if name != "plugin"}
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
-def _help(field: Field, overrides: Mapping[str, Mapping[str, Any]]) -> str:
-    def shown(value: Any) -> str:
-        return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+def shown(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
+
+def _help(field: Field, varies: bool) -> str:
     text = field.help + (f" One of: {', '.join(field.choices)}." if field.choices else "")
-    if field.default in (None, ()):
-        return text
-    special = [
-        f"{where}: {shown(values[field.name])}" for where, values in overrides.items() if field.name in values
-    ]
-    return f"{text} Default: {'; '.join([shown(field.default), *special])}."
+    if field.default not in (None, ()) and not (field.is_switch and not field.default):
+        text += f" Default: {shown(field.default)}{', or as the method sets it' * varies}."
+    return text.replace("%", "%%")

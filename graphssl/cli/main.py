@@ -1,9 +1,11 @@
 """The entry point: picks the command, and turns errors into one message and an exit code."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 
 from graphssl.cli import commands
+from graphssl.cli.plugins import run_plugins
 from graphssl.cli.terminal import library_messages, printable
 from graphssl.errors import DivergedError, InputError, unknown
 
@@ -18,10 +20,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(*(f"  {name:10}{command.__doc__}" for name, command in COMMANDS.items()), sep="\n")
         print("\ngraphssl COMMAND --help lists a command's flags.")
         return 0
+    plugins: list[str] = []
     try:
         if name not in COMMANDS:
             raise unknown("command", name, COMMANDS)
         with library_messages():
+            plugins = run_plugins(flags)
             COMMANDS[name](flags)
     except InputError as error:
         return _stop(f"error: {error}", 2)
@@ -30,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except DivergedError as error:
         return _stop(f"error: {error}", 1)
     except KeyboardInterrupt as interrupt:
-        return _stop(f"Interrupted. {interrupt}".strip(), 130)
+        again = f" --plugin {shlex.join(plugins)}" if plugins and "--resume" in str(interrupt) else ""
+        return _stop(f"Interrupted. {interrupt}{again}".strip(), 130)
     return 0
 
 

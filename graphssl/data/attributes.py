@@ -1,4 +1,4 @@
-"""Named values of nodes and graphs, as Python objects hold them, to feature columns and labels."""
+"""Named values of nodes, edges and graphs, as Python objects hold them, to feature columns and labels."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphssl.data.dataset import Categories, Column, Level, Target
+from graphssl.data.columns import Categories, Column
+from graphssl.data.dataset import Level, Target
 from graphssl.errors import InputError, unknown
 
 LABEL_NAMES = ("label", "labels", "y")
+TYPE_NAMES = ("type", "edge_type", "relation")
 Attributes = Mapping[Level, Mapping[str, Any]]
 
 
@@ -20,7 +22,6 @@ def columns_and_targets(
     names = [name for values in attributes.values() for name in values]
     if label is not None and label not in names:
         raise unknown("label", label, names)
-    check_ignored(ignore, [*names, "weight"])
     columns: dict[str, Column] = {}
     targets: dict[Level, Target] = {}
     notes = []
@@ -34,17 +35,32 @@ def columns_and_targets(
         for name, values in kept.items():
             if name not in labels:
                 if level == "node":
-                    columns[name] = _column(name, values)
+                    columns[name] = _column(name, values, "node")
             elif (classes := _classes(values)) is not None:
                 targets[level] = Target(name, classes)
                 notes.append(f"{name!r} is the {level} label")
             else:
                 notes.append(f"label {name!r} not used: it is not one class for each {level}")
+    return columns, targets, notes + _drop_ids(columns, "node")
+
+
+def edge_columns(by_name: Mapping[str, Any], ignore: Sequence[str]) -> tuple[dict[str, Column], list[str]]:
+    """Features and notes. Every edge attribute but `weight` is a feature, and a type is a category."""
+    columns: dict[str, Column] = {}
+    for name, values in by_name.items():
+        if name != "weight" and name not in ignore:
+            types = _classes(values) if name in TYPE_NAMES else None
+            columns[name] = _column(name, values, "edge") if types is None else types
+    return columns, _drop_ids(columns, "edge", keep=TYPE_NAMES)
+
+
+def _drop_ids(columns: dict[str, Column], what: str, keep: Sequence[str] = ()) -> list[str]:
+    notes = []
     for name, column in list(columns.items()):
-        if isinstance(column, Categories) and len(column.names) == len(column.codes) > 2:
+        if isinstance(column, Categories) and len(column.names) == len(column.codes) > 2 and name not in keep:
             del columns[name]
-            notes.append(f"{name!r} not used: it differs for every node, like an id")
-    return columns, targets, notes
+            notes.append(f"{name!r} not used: it differs for every {what}, like an id")
+    return notes
 
 
 def check_ignored(ignore: Sequence[str], names: Sequence[str]) -> None:
@@ -72,7 +88,7 @@ def _classes(values: Any) -> Categories | None:
     return Categories.of(scalars)
 
 
-def _column(name: str, values: Any) -> Column:
+def _column(name: str, values: Any, what: str) -> Column:
     cure = f"or leave it out with ignore=[{name!r}]"
     if sparse.issparse(values):
         matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
@@ -92,11 +108,11 @@ def _column(name: str, values: Any) -> Column:
         if texts:
             raise InputError(f"Feature {name!r} mixes text and numbers. Give it one type, {cure}.")
         if missing := sum(value is None for value in values):
-            raise InputError(f"Feature {name!r} is missing on {missing:,} nodes. Fill it in, {cure}.")
+            raise InputError(f"Feature {name!r} is missing on {missing:,} {what}s. Fill it in, {cure}.")
     try:
         return np.array(values, np.float64).reshape(len(values), -1)
     except (TypeError, ValueError):
         raise InputError(
-            f"Feature {name!r} is not a number, a text, or a vector of one length on every node. "
+            f"Feature {name!r} is not a number, a text, or a vector of one length on every {what}. "
             f"Correct it, {cure}."
         ) from None

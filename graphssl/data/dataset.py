@@ -2,44 +2,19 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Int, Shaped
 from scipy import sparse
 
+from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.edges import EdgeList
 from graphssl.errors import InputError
 
 Level: TypeAlias = Literal["node", "graph"]
-Matrix: TypeAlias = Float[np.ndarray, "rows columns"] | sparse.csr_array
-
-
-@dataclass(frozen=True, eq=False)
-class Categories:
-    """One class per row: `names[codes[i]]`, or none where the code is -1."""
-
-    codes: Int[np.ndarray, " rows"]
-    names: tuple[str, ...]
-
-    @classmethod
-    def of(cls, values: Sequence[Any] | np.ndarray) -> "Categories":
-        """From numbers or text. `None`, NaN and empty text are blanks; 1, 1.0 and "1" are one class."""
-        if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
-            distinct, codes = np.unique(values, return_inverse=True)
-            return cls(codes, tuple(map(str, distinct)))
-        texts = [_class_name(value) for value in values]
-        names = tuple(sorted(set(texts) - {""}))
-        code = {name: index for index, name in enumerate(names)}
-        return cls(np.array([code.get(text, -1) for text in texts], np.int64), names)
-
-
-def _class_name(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
-    return "" if value is None else str(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +35,12 @@ class Target:
     split: Split | None = None
 
 
-Column: TypeAlias = Matrix | Categories
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """One graph or a collection, checked. Make one with `graphssl.load_data`.
 
     Nodes are numbered across the collection, graph after graph. Supported attributes: `name`, `num_graphs`,
-    `num_nodes`, `num_edges`, `ids()` and `labels()`.
+    `num_nodes`, `num_edges`, `directed`, `ids()` and `labels()`.
     """
 
     name: str
@@ -123,8 +95,12 @@ class Dataset:
 
     @property
     def num_edges(self) -> int:
-        """Distinct unordered pairs, without self loops."""
+        """Distinct edges, without self loops. An undirected edge counts once."""
         return len(self.edges.senders) // 2
+
+    @property
+    def directed(self) -> bool:
+        return self.edges.directed
 
     @property
     def is_collection(self) -> bool:
@@ -160,15 +136,36 @@ class Dataset:
 
     @cached_property
     def n_edge(self) -> Int[np.ndarray, " graphs"]:
-        """Directed edges of each graph."""
-        return np.add.reduceat(self.degrees, np.cumsum(self.n_node) - self.n_node)
+        """Edge slots of each graph."""
+        return np.add.reduceat(self.degrees, self.first_node)
 
-    def fingerprint(self, columns: Sequence[str]) -> str:
-        """SHA-256 of the structure and of these features. Labels and ids are not part of it."""
+    @cached_property
+    def graph_of_node(self) -> Int[np.ndarray, " nodes"]:
+        return np.repeat(np.arange(self.num_graphs), self.n_node)
+
+    @cached_property
+    def first_node(self) -> Int[np.ndarray, " graphs"]:
+        return np.cumsum(self.n_node) - self.n_node
+
+    def adjacency(self) -> sparse.csr_array:
+        """1 where two nodes share an edge of any weight, kind or direction."""
+        ends = self.edges.receivers, self.edges.senders
+        return sparse.csr_array((np.ones(len(ends[0]), bool), ends), (self.num_nodes,) * 2).astype(np.float64)
+
+    def narrowed(self, nodes: Sequence[str], edges: Sequence[str], directed: bool) -> "Dataset":
+        """With only those of its node and edge features that are named, and with or without directions."""
+        return replace(
+            self,
+            columns={name: column for name, column in self.columns.items() if name in nodes},
+            edges=self.edges.recast(self.n_node, [name for name in self.edges.columns if name in edges], directed),
+        )
+
+    def fingerprint(self) -> str:
+        """SHA-256 of the structure and the features. Labels and ids are not part of it."""
         arrays = [self.n_node.astype(np.int64), self.edges.senders, self.edges.receivers, self.edges.weights]
+        arrays += [] if self.edges.forward is None else [self.edges.forward]
         digest = hashlib.sha256()
-        for name in sorted(self.columns.keys() & set(columns)):
-            column = self.columns[name]
+        for name, column in (*sorted(self.columns.items()), *sorted(self.edges.columns.items())):
             digest.update(name.encode())
             if isinstance(column, Categories):
                 digest.update(repr(column.names).encode())
@@ -183,6 +180,6 @@ class Dataset:
 
     def __repr__(self) -> str:
         counts = [f"{self.num_graphs:,} graphs"] if self.is_collection else []
-        counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} edges"]
+        counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} {'directed ' * self.directed}edges"]
         counts += [f"{len(target.classes.names)} {level} classes" for level, target in self.targets.items()]
         return f"{self.name}: {', '.join(counts)}"

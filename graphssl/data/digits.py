@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from graphssl.data.dataset import Categories, Dataset, Target
-from graphssl.data.edges import undirected_edges
+from graphssl.data.columns import Categories
+from graphssl.data.dataset import Dataset, Target
+from graphssl.data.edges import make_edges
 from graphssl.data.splits import stratified_split
 
 NAME = "digits"
@@ -23,7 +24,7 @@ def read_digits() -> Dataset:
     steps = ((0, 1), (1, -1), (1, 0), (1, 1))
     neighbour = np.stack([number[image, row + 1 + down, column + 1 + right] for down, right in steps], axis=1)
     n_node = np.bincount(image)
-    edges, _ = undirected_edges(np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME)
+    edges, _ = make_edges(np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME)
     columns = {"ink": digits.images[image, row, column], "row": row, "column": column}
     target = Target("digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0))
     return Dataset(

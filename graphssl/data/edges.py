@@ -1,10 +1,12 @@
 """The checked, canonical edge list. The kernels trust its indices, so nothing else may make one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Bool, Float, Int, Shaped
 
+from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.errors import InputError
 
 MAX_INDEX = 2**31 - 2
@@ -12,33 +14,58 @@ MAX_INDEX = 2**31 - 2
 
 @dataclass(frozen=True, eq=False)
 class EdgeList:
-    """Both directions of every edge, once each, without self loops, sorted by receiver and then sender.
+    """Every edge in two slots, one for each way that a message can cross it. The arrays are read-only.
 
-    `reverse[e]` is the position of the opposite direction. The arrays are read-only.
+    Slots are sorted by receiver and then sender, and there are no self loops. `reverse` is an edge's other
+    slot, and `row` its row in the `columns`. In a directed graph, `forward` marks the slot that points as the
+    edge does. Two nodes share several edges only if those differ in direction or in a column.
     """
 
-    senders: Int[np.ndarray, " edges"]
-    receivers: Int[np.ndarray, " edges"]
-    weights: Float[np.ndarray, " edges"]
-    reverse: Int[np.ndarray, " edges"]
+    senders: Int[np.ndarray, " slots"]
+    receivers: Int[np.ndarray, " slots"]
+    weights: Float[np.ndarray, " slots"]
+    reverse: Int[np.ndarray, " slots"]
+    row: Int[np.ndarray, " slots"]
+    forward: Bool[np.ndarray, " slots"] | None
+    columns: Mapping[str, Column]
 
     def __post_init__(self) -> None:
-        for array in (self.senders, self.receivers, self.weights, self.reverse):
-            array.setflags(write=False)
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):
+                array.setflags(write=False)
+
+    @property
+    def directed(self) -> bool:
+        return self.forward is not None
+
+    def listed(self) -> Int[np.ndarray, " edges"]:
+        """One slot of each edge: the forward one, or the one from the lower node."""
+        return np.flatnonzero(self.senders < self.receivers if self.forward is None else self.forward)
+
+    def recast(self, n_node: Int[np.ndarray, " graphs"], names: list[str], directed: bool) -> "EdgeList":
+        """With only these columns, and with or without directions. An undirected edge points both ways."""
+        if directed == self.directed and set(names) == set(self.columns):
+            return self
+        slots = np.arange(len(self.row)) if directed and not self.directed else self.listed()
+        columns = {name: take_rows(self.columns[name], self.row[slots]) for name in names}
+        ends = self.senders[slots], self.receivers[slots]
+        return make_edges(*ends, self.weights[slots], n_node, columns=columns, directed=directed, where="graph")[0]
 
 
-def undirected_edges(
+def make_edges(
     senders: Shaped[np.ndarray, " rows"],
     receivers: Shaped[np.ndarray, " rows"],
     weights: Float[np.ndarray, " rows"] | None,
     n_node: Int[np.ndarray, " graphs"],
     *,
     where: str,
+    columns: Mapping[str, Column] = {},
+    directed: bool = False,
     first_id: int = 0,
 ) -> tuple[EdgeList, list[str]]:
-    """The simple undirected graph of these rows, and notes on what was merged or dropped.
+    """The graph of these rows, and notes on what was merged or dropped.
 
-    A pair listed more than once keeps its largest weight. Node numbers start at `first_id`, and messages
+    An edge listed more than once keeps its largest weight. Node numbers start at `first_id`, and messages
     count rows from it too.
     """
     nodes = int(n_node.sum())
@@ -52,28 +79,56 @@ def undirected_edges(
             "Weights must be finite and not negative: correct it or remove the edge."
         )
 
-    loop = ends[0] == ends[1]
-    ends, weights = ends[:, ~loop], weights[~loop]
-    repeats = ends.shape[1] - len(np.unique(ends[0] * nodes + ends[1]))
-    pairs, pair_of_row = np.unique(ends.min(axis=0) * nodes + ends.max(axis=0), return_inverse=True)
-    merged = np.zeros(len(pairs), np.float32)
-    np.maximum.at(merged, pair_of_row, weights.astype(np.float32))
+    kind = _kinds(columns, len(senders), where, first_id)
+    rows = np.flatnonzero(ends[0] != ends[1])
+    loops, ends = len(senders) - len(rows), ends[:, rows]
 
-    low, high = np.divmod(pairs, nodes)
-    both_senders, both_receivers = np.concatenate([low, high]), np.concatenate([high, low])
-    order = np.argsort(both_receivers * nodes + both_senders)
+    def identity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        pair = source * nodes + target
+        return np.unique(pair, return_inverse=True)[1] * len(senders) + kind[rows] if columns else pair
+
+    repeats = len(rows) - len(np.unique(identity(*ends)))
+    ends = ends if directed else np.sort(ends, axis=0)
+    _, first, edge_of_row = np.unique(identity(*ends), return_index=True, return_inverse=True)
+    merged = np.zeros(len(first), np.float32)
+    np.maximum.at(merged, edge_of_row, weights[rows].astype(np.float32))
+
+    both_senders, both_receivers = ends[:, first].ravel(), ends[::-1, first].ravel()
+    order = np.argsort(both_receivers * nodes + both_senders, kind="stable")
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
+    row = (order % max(len(first), 1)).astype(np.int32)
     edges = EdgeList(
         both_senders[order].astype(np.int32),
         both_receivers[order].astype(np.int32),
-        np.tile(merged, 2)[order],
-        np.roll(position, len(pairs))[order],
+        merged[row],
+        np.roll(position, len(first))[order],
+        row,
+        order < len(first) if directed else None,
+        {name: take_rows(column, rows[first]) for name, column in columns.items()},
     )
     notes = [f"{repeats:,} repeated edges merged"] if repeats else []
-    if loop.any():
-        notes.append(f"{loop.sum():,} self loops dropped (every layer adds its own)")
+    if loops:
+        notes.append(f"{loops:,} self loops dropped (every layer adds its own)")
     return edges, notes
+
+
+def _kinds(columns: Mapping[str, Column], rows: int, where: str, first_id: int) -> Int[np.ndarray, " rows"]:
+    """A number for each row, the same for rows that agree in every column."""
+    parts = []
+    for name in sorted(columns):
+        column = columns[name]
+        parts.append(column.codes[:, None] if isinstance(column, Categories) else dense(column))
+        if len(parts[-1]) != rows:
+            raise InputError(
+                f"{where}: edge feature {name!r} has {len(parts[-1]):,} rows for {rows:,} edges. "
+                "Give one row for each edge."
+            )
+        if (bad := np.flatnonzero(~np.isfinite(parts[-1]).all(axis=1))).size:
+            raise InputError(
+                f"{where}: feature {name!r} of edge {bad[0] + first_id} is not finite. Fill in or correct it."
+            )
+    return np.unique(np.hstack(parts), axis=0, return_inverse=True)[1].ravel() if parts else np.zeros(0, int)
 
 
 def checked_ends(

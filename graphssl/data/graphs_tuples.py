@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphssl.data.attributes import columns_and_targets
+from graphssl.data.attributes import check_ignored, columns_and_targets, edge_columns
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.edges import checked_ends, undirected_edges
+from graphssl.data.edges import checked_ends, make_edges
 from graphssl.errors import InputError
 
 
@@ -16,11 +16,11 @@ def is_graphs_tuple(value: object) -> bool:
     return all(hasattr(value, name) for name in ("nodes", "senders", "receivers", "globals", "n_node"))
 
 
-def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequence[str]) -> Dataset:
+def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequence[str], directed: bool) -> Dataset:
     """Unpadded tuples, each of one graph or a batch.
 
     `nodes` is an array (the feature `x`) or a dict of arrays, and `globals` an array (the label `y`) or a
-    dict. `edges["weight"]` is the weight.
+    dict. `edges` is an array (the feature `edge_features`) or a dict, whose `weight` is the weight.
     """
     sizes, ends, weights = [], [], []
     offset = 0
@@ -44,19 +44,27 @@ def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequenc
     n_node = np.concatenate(sizes)
     name = "graphs" if len(n_node) > 1 else "graph"
     senders, receivers = np.concatenate(ends, axis=1)
-    edges, merged = undirected_edges(senders, receivers, np.concatenate(weights), n_node, where=name)
     attributes: dict[Level, dict[str, Any]] = {
         "node": _joined([graph.nodes for graph in tuples], "x", [size.sum() for size in sizes], "node"),
         "graph": _joined([graph.globals for graph in tuples], "y", [len(size) for size in sizes], "graph"),
     }
+    of_edges = [
+        {key: values for key, values in graph.edges.items() if key != "weight"}
+        if isinstance(graph.edges, Mapping)
+        else graph.edges
+        for graph in tuples
+    ]
+    by_name = _joined(of_edges, "edge_features", [part.shape[1] for part in ends], "edge")
+    check_ignored(ignore, [*attributes["node"], *attributes["graph"], *by_name, "weight"])
     columns, targets, notes = columns_and_targets(attributes, label, ignore)
-    first = tuples[0].edges
-    if first is not None and not (isinstance(first, Mapping) and set(first) <= {"weight"}):
-        notes.append("edge features not used")
-    return Dataset(name, n_node, edges, columns, targets, {}, (*notes, *merged))
+    features, unused = edge_columns(by_name if len(senders) else {}, ignore)
+    edges, merged = make_edges(
+        senders, receivers, np.concatenate(weights), n_node, columns=features, directed=directed, where=name
+    )
+    return Dataset(name, n_node, edges, columns, targets, {}, (*notes, *unused, *merged))
 
 
-def _joined(fields: Sequence[Any], default_name: str, counts: Sequence[int], level: Level) -> dict[str, Any]:
+def _joined(fields: Sequence[Any], default_name: str, counts: Sequence[int], level: str) -> dict[str, Any]:
     """One field of every tuple, as arrays by name."""
     named = [{} if f is None else dict(f) if isinstance(f, Mapping) else {default_name: f} for f in fields]
     if any(set(part) != set(named[0]) for part in named):

@@ -18,7 +18,9 @@ _READERS = {planetoid.MARKER: planetoid.read_planetoid, tu.MARKER: tu.read_tu}
 _FORMATS = "a Planetoid folder (ind.NAME.allx, ...), a TU folder (NAME_A.txt, ...) or a zip of either"
 
 
-def load_data(source: Any = digits.NAME, *, label: str | None = None, ignore: Sequence[str] = ()) -> Dataset:
+def load_data(
+    source: Any = digits.NAME, *, label: str | None = None, ignore: Sequence[str] = (), directed: bool | None = None
+) -> Dataset:
     """Read and check one graph or a collection.
 
     Args:
@@ -26,24 +28,28 @@ def load_data(source: Any = digits.NAME, *, label: str | None = None, ignore: Se
             or zip; a networkx graph or a `jraph.GraphsTuple`, or a list of either. A path that exists
             wins over a name. Default: the built-in handwritten digits.
         label: The attribute of Python objects that holds the class. Default: `label`, `labels` or `y`.
-        ignore: Features to leave out.
+        ignore: Node or edge features to leave out.
+        directed: Whether an edge points from its first node to its second. Default: as a networkx graph or
+            a `Dataset` says, and otherwise not.
 
     Raises:
         InputError: The data is missing, damaged or inconsistent.
     """
     ignore = [ignore] if isinstance(ignore, str) else list(ignore)
     if isinstance(source, str | os.PathLike):
-        source = _read_named(os.fspath(source))
+        source = _read_named(os.fspath(source), bool(directed))
     if not isinstance(source, Dataset):
-        return replace(_read_objects(source, label, ignore), ignored=tuple(ignore))
-    if label is not None and all(target.name != label for target in source.targets.values()):
+        source = replace(_read_objects(source, label, ignore, bool(directed)), ignored=tuple(ignore))
+    elif label is not None and all(target.name != label for target in source.targets.values()):
         raise InputError(f"The format of {source.name} fixes its labels. Leave out label={label!r}.")
     ignore = [name for name in ignore if name not in source.ignored]
-    if not ignore:
+    directed = source.directed if directed is None else directed
+    if not ignore and directed == source.directed:
         return source
-    check_ignored(ignore, list(source.columns))
-    kept = {name: column for name, column in source.columns.items() if name not in ignore}
-    return replace(source, columns=kept, ignored=(*source.ignored, *ignore))
+    names = [*source.columns, *source.edges.columns]
+    check_ignored(ignore, names)
+    kept = [name for name in names if name not in ignore]
+    return replace(source.narrowed(kept, kept, directed), ignored=(*source.ignored, *ignore))
 
 
 def canonical_source(source: str) -> str:
@@ -59,14 +65,15 @@ def canonical_source(source: str) -> str:
     raise InputError(f"There is no file, folder or known data set {source!r}. {hint}")
 
 
-def _read_named(source: str) -> Dataset:
+def _read_named(source: str, directed: bool) -> Dataset:
     source = canonical_source(source)
     if source == digits.NAME:
         return replace(digits.read_digits(), source=source)
-    return replace(_read_path(download.fetch(source) if source in download.KNOWN else Path(source)), source=source)
+    path = download.fetch(source) if source in download.KNOWN else Path(source)
+    return replace(_read_path(path, directed), source=source)
 
 
-def _read_path(path: Path) -> Dataset:
+def _read_path(path: Path, directed: bool) -> Dataset:
     if path.is_file() and path.suffix.lower() != ".zip":
         raise InputError(f"{path} is not in a format that graphssl reads. Give {_FORMATS}.")
     archive = Archive(path)
@@ -74,7 +81,7 @@ def _read_path(path: Path) -> Dataset:
     if not found and path.is_dir():
         zips = [name for name in archive.names if name.lower().endswith(".zip") and "/" not in name]
         if len(zips) == 1:
-            return _read_path(path / zips[0])
+            return _read_path(path / zips[0], directed)
     if not found:
         raise InputError(f"{path} holds no data set that graphssl reads. Give {_FORMATS}.")
     # What lies at the top wins over copies further down, such as PyTorch Geometric's `raw/`.
@@ -84,10 +91,10 @@ def _read_path(path: Path) -> Dataset:
         names = ", ".join(name for _, name in found[:5])
         raise InputError(f"{path} holds several data sets ({names}). Give a folder with only one of them.")
     marker, name = found[0]
-    return _READERS[marker](archive, name.removesuffix(marker))
+    return _READERS[marker](archive, name.removesuffix(marker), directed)
 
 
-def _read_objects(source: Any, label: str | None, ignore: Sequence[str]) -> Dataset:
+def _read_objects(source: Any, label: str | None, ignore: Sequence[str], directed: bool) -> Dataset:
     import networkx as nx
 
     from graphssl.data.networkx_graphs import read_networkx
@@ -99,7 +106,7 @@ def _read_objects(source: Any, label: str | None, ignore: Sequence[str]) -> Data
     if all(isinstance(item, nx.Graph) for item in items):
         return read_networkx(items, label, ignore)
     if all(is_graphs_tuple(item) for item in items):
-        return read_graphs_tuples(items, label, ignore)
+        return read_graphs_tuples(items, label, ignore, directed)
     raise InputError(
         f"Cannot read graphs from this {type(source).__name__}. Give a name, a path, a networkx graph, "
         "a jraph.GraphsTuple, or a list of one of the last two."

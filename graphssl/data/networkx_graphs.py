@@ -6,26 +6,27 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphssl.data.attributes import columns_and_targets
+from graphssl.data.attributes import check_ignored, columns_and_targets, edge_columns
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.edges import undirected_edges
+from graphssl.data.edges import make_edges
 from graphssl.errors import InputError
 
 
 def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequence[str]) -> Dataset:
-    """Node attributes are features, the edge attribute `weight` is the weight, and labels are by name.
+    """Attributes are features, but for labels and the edges' `weight`.
 
-    In a collection, a node's id is `<position of its graph>:<node>`.
+    In a collection, a node's id is `<position of its graph>:<node>`, and one directed graph makes all directed.
     """
     ids: list[str] = []
     ends: list[tuple[int, int]] = []
-    weights: list[Any] = []
+    of_edges: list[Mapping[Any, Any]] = []
+    directed = any(graph.is_directed() for graph in graphs)
     for position, graph in enumerate(graphs):
         number = {node: len(ids) + index for index, node in enumerate(graph)}
         ids += [f"{position}:{node}" if len(graphs) > 1 else str(node) for node in graph]
-        for sender, receiver, weight in graph.edges(data="weight", default=1.0):
+        for sender, receiver, values in (graph.to_directed(as_view=True) if directed else graph).edges(data=True):
             ends.append((number[sender], number[receiver]))
-            weights.append(weight)
+            of_edges.append(values)
     if len(set(ids)) < len(ids):
         raise InputError("Two nodes have the same id as text, such as 1 and '1'. Rename one of them.")
 
@@ -33,19 +34,22 @@ def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequenc
         "node": _by_name([values for graph in graphs for _, values in graph.nodes(data=True)]),
         "graph": _by_name([graph.graph for graph in graphs]),
     }
+    by_name, weights = _by_name(of_edges), [values.get("weight", 1.0) for values in of_edges]
+    check_ignored(ignore, [*attributes["node"], *attributes["graph"], *by_name, "weight"])
     try:
         strengths = None if "weight" in ignore else np.array(weights, np.float64).reshape(len(ends))
     except (TypeError, ValueError):
         raise InputError("An edge's weight is not a number. Correct it, or use ignore=['weight'].") from None
     columns, targets, notes = columns_and_targets(attributes, label, ignore)
+    features, unused = edge_columns(by_name, ignore)
 
     name = str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs"
     n_node = np.array([len(graph) for graph in graphs], np.int64)
     senders, receivers = np.array(ends, np.int64).reshape(-1, 2).T
-    edges, merged = undirected_edges(senders, receivers, strengths, n_node, where=name)
-    if any(graph.is_directed() for graph in graphs):
-        notes.append("directed edges are used in both directions")
-    return Dataset(name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *merged))
+    edges, merged = make_edges(
+        senders, receivers, strengths, n_node, columns=features, directed=directed, where=name
+    )
+    return Dataset(name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *unused, *merged))
 
 
 def _by_name(rows: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:

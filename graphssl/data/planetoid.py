@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from graphssl.data.archive import Archive
-from graphssl.data.dataset import Categories, Dataset, Split, Target
-from graphssl.data.edges import undirected_edges
+from graphssl.data.columns import Categories
+from graphssl.data.dataset import Dataset, Split, Target
+from graphssl.data.edges import make_edges
 from graphssl.data.numbers import read_numbers
 from graphssl.data.pickles import read_pickle
 from graphssl.errors import InputError
@@ -18,7 +19,7 @@ PARTS = ("y", "allx", "ally", "tx", "ty", "graph", "test.index")
 VALIDATION_NODES = 500
 
 
-def read_planetoid(archive: Archive, prefix: str) -> Dataset:
+def read_planetoid(archive: Archive, prefix: str, directed: bool) -> Dataset:
     """The data set whose files are `<prefix>.allx`, `<prefix>.graph` and so on.
 
     Test ids that the files skip become nodes without features or a label.
@@ -51,7 +52,7 @@ def read_planetoid(archive: Archive, prefix: str) -> Dataset:
         ) from None
 
     n_node = np.array([nodes])
-    edges, notes = undirected_edges(senders, receivers, None, n_node, where=f"{where}.graph")
+    edges, notes = make_edges(senders, receivers, None, n_node, directed=directed, where=f"{where}.graph")
     split = Split(np.arange(len(y)), np.arange(len(y), min(len(y) + VALIDATION_NODES, known)), np.sort(test))
     target = Target("y", Categories(codes, tuple(map(str, range(one_hot.shape[1])))), split)
     name = PurePosixPath(prefix).name.removeprefix("ind.")

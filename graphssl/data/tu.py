@@ -6,46 +6,50 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.data.archive import Archive
-from graphssl.data.dataset import Categories, Column, Dataset, Level, Target
-from graphssl.data.edges import undirected_edges
+from graphssl.data.columns import Categories, Column
+from graphssl.data.dataset import Dataset, Level, Target
+from graphssl.data.edges import make_edges
 from graphssl.data.numbers import read_numbers
 from graphssl.errors import InputError
 
 MARKER = "_A.txt"
-_UNUSED_PARTS = ("edge_labels", "edge_attributes", "graph_attributes")
 
 
-def read_tu(archive: Archive, prefix: str) -> Dataset:
+def read_tu(archive: Archive, prefix: str, directed: bool) -> Dataset:
     """The data set whose files are `<prefix>_A.txt`, `<prefix>_graph_indicator.txt` and so on."""
 
     def file(part: str) -> str:
         return f"{prefix}_{part}.txt"
 
+    def features(of: str) -> dict[str, Column]:
+        columns: dict[str, Column] = {}
+        if file(f"{of}_labels") in archive.names:
+            for index, values in enumerate(read_numbers(archive, file(f"{of}_labels"), np.int64).T):
+                columns[f"{of}_labels" + (f"_{index + 1}" if index else "")] = Categories.of(values)
+        if file(f"{of}_attributes") in archive.names:
+            columns[f"{of}_attributes"] = read_numbers(archive, file(f"{of}_attributes"), np.float64)
+        return columns
+
     graph_of_node = read_numbers(archive, file("graph_indicator"), np.int64, 1)[:, 0]
     n_node = _graph_sizes(graph_of_node, archive.describe(file("graph_indicator")))
-    pairs = read_numbers(archive, file("A"), np.int64, 2)
-    edges, notes = undirected_edges(
-        pairs[:, 0], pairs[:, 1], None, n_node, where=archive.describe(file("A")), first_id=1
+    senders, receivers = read_numbers(archive, file("A"), np.int64, 2).T
+    where = archive.describe(file("A"))
+    edges, notes = make_edges(
+        senders, receivers, None, n_node, columns=features("edge"), directed=directed, where=where, first_id=1
     )
 
-    columns: dict[str, Column] = {}
-    if file("node_labels") in archive.names:
-        kinds = read_numbers(archive, file("node_labels"), np.int64)
-        for index, values in enumerate(kinds.T):
-            columns["node_labels" if index == 0 else f"node_labels_{index + 1}"] = Categories.of(values)
-    if file("node_attributes") in archive.names:
-        columns["node_attributes"] = read_numbers(archive, file("node_attributes"), np.float64)
     targets: dict[Level, Target] = {}
     if file("graph_labels") in archive.names:
         labels = read_numbers(archive, file("graph_labels"), np.int64, 1)[:, 0]
         targets["graph"] = Target("graph_labels", Categories.of(labels))
-    notes += [f"{part} not used" for part in _UNUSED_PARTS if file(part) in archive.names]
+    if file("graph_attributes") in archive.names:
+        notes.append("graph_attributes not used")
 
     ids: dict[Level, np.ndarray] = {
         "node": np.arange(1, len(graph_of_node) + 1),
         "graph": graph_of_node[np.cumsum(n_node) - 1],
     }
-    return Dataset(PurePosixPath(prefix).name, n_node, edges, columns, targets, ids, tuple(notes))
+    return Dataset(PurePosixPath(prefix).name, n_node, edges, features("node"), targets, ids, tuple(notes))
 
 
 def _graph_sizes(graph_of_node: Int[np.ndarray, " nodes"], where: str) -> Int[np.ndarray, " graphs"]:

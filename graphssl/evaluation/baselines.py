@@ -4,28 +4,30 @@ import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
-from graphssl.data.dataset import Dataset, Level, Matrix
+from graphssl.data.columns import Matrix
+from graphssl.data.dataset import Dataset, Level
 from graphssl.inference import calibrate, embed
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
-from graphssl.settings.groups import Architecture
+from graphssl.settings.architecture import Architecture
 
 HOPS = 2
 
 
 def untrained(
-    architecture: Architecture, data: Dataset, features: Matrix, level: Level, seed: int
+    architecture: Architecture, inputs: Inputs, level: Level, seed: int
 ) -> Float[np.ndarray, "rows width"]:
     """The same encoder with its initial weights, and its norms calibrated as the pretrained one's are."""
-    encoder = Encoder(features.shape[1], architecture, seed)
-    calibrate(encoder, data, features)
-    return embed(encoder, data, features, level)
+    encoder = Encoder(inputs.schema.shape, architecture, seed)
+    calibrate(encoder, inputs)
+    return embed(encoder, inputs, level)
 
 
 def raw(data: Dataset, features: Matrix, level: Level) -> Matrix:
     """The encoder's own input, summed over each graph for a graph task."""
     if level == "node":
         return features
-    owner = np.repeat(np.arange(data.num_graphs), data.n_node)
+    owner = data.graph_of_node
     return sparse.csr_array((np.ones(data.num_nodes, np.float32), (owner, np.arange(data.num_nodes)))) @ features
 
 

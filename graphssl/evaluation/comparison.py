@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphssl.data.dataset import Dataset, Level, Matrix
+from graphssl.data.columns import Matrix
+from graphssl.data.dataset import Dataset, Level
 from graphssl.data.splits import SplitRule
 from graphssl.evaluation import baselines
 from graphssl.evaluation.probes import Probe
 from graphssl.inference import embed
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 from graphssl.settings.groups import FinetuneSettings
 
@@ -27,7 +29,7 @@ class Row:
 def compare(
     encoder: Encoder,
     data: Dataset,
-    features: Matrix,
+    inputs: Inputs,
     level: Level,
     rule: SplitRule,
     settings: FinetuneSettings,
@@ -38,10 +40,10 @@ def compare(
     splits = {seed: rule.draw(data, level, seed) for seed in seeds}
     codes = data.target(level).classes.codes
     makers: dict[str, Callable[[int], Matrix]] = {
-        "pretrained": lambda _: embed(encoder, data, features, level),
-        "untrained": lambda seed: baselines.untrained(encoder.architecture, data, features, level, seed),
-        "raw": lambda _: baselines.raw(data, features, level),
-        "propagated": lambda _: baselines.propagated(data, features, level),
+        "pretrained": lambda _: embed(encoder, inputs, level),
+        "untrained": lambda seed: baselines.untrained(encoder.architecture, inputs, level, seed),
+        "raw": lambda _: baselines.raw(data, inputs.nodes, level),
+        "propagated": lambda _: baselines.propagated(data, inputs.nodes, level),
     }
     rows: dict[str, Row] = {}
     for name, make in makers.items():

@@ -16,7 +16,8 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from graphssl.data.dataset import Matrix, Split
+from graphssl.data.columns import Matrix
+from graphssl.data.dataset import Split
 from graphssl.data.splits import stratified_folds
 from graphssl.errors import InputError
 from graphssl.metrics import METRICS

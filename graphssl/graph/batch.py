@@ -4,8 +4,9 @@ A batch is a `jraph.GraphsTuple`, padded as jraph pads: the real graphs come fir
 padding nodes and edges, then empty graphs. Its `nodes`, `edges` and `globals` are the types below. Only the
 masks say what is real, since an augmentation changes masks and never shapes.
 
-Edges are sorted by receiver and then sender, and both directions are present. After them and their padding
-may come a short unsorted tail of `edges.spare` slots, for edges that an augmentation adds.
+An edge has two slots, one for each way that a message can cross it, in a directed graph too. Slots are sorted
+by receiver and then sender. After them and their padding may come a short unsorted tail of `edges.spare` slots,
+for edges that an augmentation adds.
 """
 
 from dataclasses import dataclass, field
@@ -32,6 +33,9 @@ class Edges:
     mask: Any  # bool [edges], true only if both ends are real
     reverse: Any  # int32 [edges], the slot of the opposite direction
     row_starts: Any  # int32 [nodes + 1], where each node's incoming sorted edges start
+    features: Any = None  # float32 [edges, features], if the encoder takes them
+    types: Any = None  # int32 [edges], if the encoder takes them; -1 is no known type
+    forward: Any = None  # bool [edges] in a directed graph: whether the slot points as its edge does
     spare: int = field(default=0, metadata={"static": True})
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 
@@ -23,8 +23,20 @@ def keep_edges(graph: Graph, keep: Bool[Array, " edges"]) -> Graph:
     return graph._replace(edges=replace(graph.edges, mask=graph.edges.mask & keep[first]))
 
 
+def edge_uniform(key: PRNGKeyArray, graph: Graph, count: int) -> Float[Array, "edges count"]:
+    """Uniform draws for each slot. The tail's place depends on the padding, so its draws have their own key."""
+    spare = graph.edges.spare
+    draws = jax.random.uniform(key, (len(graph.senders) - spare, count))
+    return jnp.vstack([draws, jax.random.uniform(jax.random.fold_in(key, 1), (spare, count))]) if spare else draws
+
+
+def drop_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
+    """Drop each edge, in both its slots, with probability `rate`."""
+    return keep_edges(graph, edge_uniform(key, graph, 1)[:, 0] >= rate)
+
+
 def reserve_edges(graph: Graph, pairs: int) -> Graph:
-    """Give a batch without a tail one of masked slots for `pairs` undirected edges, of weight 1."""
+    """Give a batch without a tail one of masked slots for `pairs` edges: weight 1, zero features, no type."""
     edges, slots = graph.edges, 2 * pairs
     if not pairs:
         return graph
@@ -39,13 +51,16 @@ def reserve_edges(graph: Graph, pairs: int) -> Graph:
             weight=jnp.pad(edges.weight, (0, slots), constant_values=1),
             mask=jnp.pad(edges.mask, (0, slots)),
             reverse=jnp.concatenate([edges.reverse, len(edges.mask) + (jnp.arange(slots, dtype=jnp.int32) ^ 1)]),
+            features=None if edges.features is None else jnp.pad(edges.features, ((0, slots), (0, 0))),
+            types=None if edges.types is None else jnp.pad(edges.types, (0, slots), constant_values=-1),
+            forward=None if edges.forward is None else jnp.append(edges.forward, jnp.arange(slots) % 2 == 0),
             spare=slots,
         ),
     )
 
 
 def fill_tail(graph: Graph, ends: Int[Array, "pairs 2"], valid: Bool[Array, " pairs"]) -> Graph:
-    """Put the valid pairs, in both directions, in the place of whatever the tail held."""
+    """Put the valid pairs in the place of whatever the tail held. A directed one points to its second node."""
     tail = len(graph.senders) - graph.edges.spare
     ends = jnp.where(valid[:, None], ends, len(graph.nodes.mask) - 1)
     return graph._replace(
@@ -56,7 +71,15 @@ def fill_tail(graph: Graph, ends: Int[Array, "pairs 2"], valid: Bool[Array, " pa
 
 
 def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]) -> Bool[Array, "*pairs"]:
-    """Whether the data has these edges, masked or not: a binary search among each receiver's senders."""
+    """Whether the data joins these pairs, in either direction and masked or not."""
+    slot = first_slot(graph, senders, receivers)
+    return (slot < graph.edges.row_starts[receivers + 1]) & (graph.senders[slot] == senders)
+
+
+def first_slot(
+    graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]
+) -> Int[Array, "*pairs"]:
+    """Where the slots of each pair begin, or would: a binary search among each receiver's senders."""
     start, end = graph.edges.row_starts[receivers], graph.edges.row_starts[receivers + 1]
 
     def halve(bounds: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -65,5 +88,4 @@ def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, 
         above = (low < high) & (graph.senders[middle] < senders)
         return jnp.where(above, middle + 1, low), jnp.where(above, high, middle)
 
-    slot, _ = jax.lax.while_loop(lambda bounds: jnp.any(bounds[0] < bounds[1]), halve, (start, end))
-    return (slot < end) & (graph.senders[slot] == senders)
+    return jax.lax.while_loop(lambda bounds: jnp.any(bounds[0] < bounds[1]), halve, (start, end))[0]

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from scipy import sparse
 
 from graphssl.graph.sparse import Layout, Pattern, sparse_product
@@ -61,3 +62,52 @@ def keep_columns(x: Features, keep: Bool[Array, "graphs features"], graph: Int[A
         rows, columns, _ = x.layout.pattern
         return x._replace(values=jnp.where(keep[graph[rows], columns], x.values, 0))
     return jnp.where(keep[graph], x, 0)
+
+
+def redraw_columns(key: PRNGKeyArray, x: Features, count: int) -> Features:
+    """With new standard normal numbers in the last `count` columns, which must have no zeros."""
+    first = x.shape[1] - count
+    if isinstance(x, SparseFeatures):
+        draws = jax.random.normal(key, x.values.shape)
+        return x._replace(values=jnp.where((x.layout.pattern.columns >= first) & (x.values != 0), draws, x.values))
+    return x.at[:, first:].set(jax.random.normal(key, (len(x), count)))
+
+
+def squared_lengths(x: SparseFeatures, columns: int) -> Float[Array, " nodes"]:
+    """Of each row's first `columns` values."""
+    pattern = x.layout.pattern
+    return jax.ops.segment_sum(jnp.where(pattern.columns < columns, x.values**2, 0), pattern.rows, x.shape[0])
+
+
+def row_like(x: Features, values: Float[Array, " features"]) -> Features:
+    """A single row in the form that `x` has."""
+    if not isinstance(x, SparseFeatures):
+        return values[None]
+    layout = pad_sparse(sparse.csr_array(np.ones((1, len(values)))), 1, len(values)).layout
+    return SparseFeatures(jax.tree.map(jnp.asarray, layout), values)
+
+
+def dense_rows(x: Features, rows: Int[Array, " rows"], columns: int) -> Float[Array, "rows columns"]:
+    """The first `columns` values of these distinct rows."""
+    if not isinstance(x, SparseFeatures):
+        return x[rows, :columns]
+    pattern = x.layout.pattern
+    places = _places(rows, x.shape[0])[pattern.rows], pattern.columns
+    return jnp.zeros((len(rows), columns)).at[places].add(x.values, mode="drop")
+
+
+def zero_entries(
+    key: PRNGKeyArray, x: Features, rows: Int[Array, " rows"], hidden: Bool[Array, "rows columns"], rate: float
+) -> Features:
+    """Zero the `hidden` entries of these rows. Sparse features may have other rows, which lose `rate` of theirs."""
+    width = hidden.shape[1]
+    if not isinstance(x, SparseFeatures):
+        return x.at[rows, :width].set(jnp.where(hidden, 0, x[rows, :width]))
+    place, columns = _places(rows, x.shape[0])[x.layout.pattern.rows], x.layout.pattern.columns
+    zeroed = jnp.where(place < len(rows), hidden[place, columns], jax.random.uniform(key, place.shape) < rate)
+    return x._replace(values=jnp.where(zeroed & (columns < width), 0, x.values))
+
+
+def _places(rows: Int[Array, " rows"], nodes: int) -> Int[Array, " nodes"]:
+    """Each node's position among `rows`, or their number if it is not there."""
+    return jnp.full(nodes, len(rows)).at[rows].set(jnp.arange(len(rows)))

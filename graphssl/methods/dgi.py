@@ -10,28 +10,31 @@ collection the nodes of the batch's other graphs.
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jaxtyping import PRNGKeyArray
 
+from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.pool import pool
 from graphssl.graph.shuffle import shuffle_rows
 from graphssl.nn.encoder import Encoder
-from graphssl.nn.linear import glorot
-from graphssl.settings.methods import NoOptions
-from graphssl.training.objective import LossAndMetrics, Objective, masked_mean
+from graphssl.nn.linear import uniform
+from graphssl.training.objective import LossAndMetrics, Objective, Setup, balanced_bce
 
 
 class DGI(Objective):
-    def __init__(self, width: int, options: NoOptions, collection: bool, rng: np.random.Generator) -> None:
-        self.collection = collection
-        self.discriminator = nnx.Param(glorot(rng, width, width))
+    def __init__(self, setup: Setup) -> None:
+        schema, width = setup.inputs.schema, setup.width
+        if not setup.collection and schema.random_width == schema.width:
+            raise InputError("dgi cannot tell random features from shuffled ones. Use other --node-features.")
+        self.collection = setup.collection
+        # Small, so that the first logits are near zero at any width.
+        self.discriminator = nnx.Param(uniform(setup.rng, (width, width), 6**0.5 / width))
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         dropout_key, shuffle_key = jax.random.split(key)
         real = graph.nodes.mask
-        projected = encoder.project(graph, dropout_key)
+        projected = encoder.project(graph.nodes.features, dropout_key)
         nodes = encoder(graph, dropout_key, training=True, projected=projected)
         summaries = jax.nn.sigmoid(pool(graph, nodes, "mean"))
         queries = summaries @ self.discriminator[...].T
@@ -47,6 +50,5 @@ class DGI(Objective):
             negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ queries[0]
             is_negative = real
 
-        loss = masked_mean(jax.nn.softplus(-positive), real) + masked_mean(jax.nn.softplus(negative), is_negative)
-        accuracy = masked_mean(positive > 0, real) + masked_mean(negative < 0, is_negative)
-        return loss / 2, {"discriminator_accuracy": accuracy / 2}
+        loss, accuracy = balanced_bce(positive, real, negative, is_negative)
+        return loss, {"discriminator_accuracy": accuracy}

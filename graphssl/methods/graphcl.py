@@ -5,23 +5,24 @@ views of each graph, or of each node, together, and pushes them away from all ot
 """
 
 import jax
-import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from graphssl.augment.views import two_views
 from graphssl.graph.batch import Graph
+from graphssl.graph.dense import unit_rows
 from graphssl.graph.shuffle import random_order
-from graphssl.methods.ntxent import nt_xent, unit_rows
+from graphssl.methods.ntxent import nt_xent
 from graphssl.nn.encoder import Encoder
-from graphssl.nn.heads import Projection
-from graphssl.settings.methods import GraphCLOptions
-from graphssl.training.objective import LossAndMetrics, Objective, masked_mean
+from graphssl.nn.heads import MLP
+from graphssl.settings.options import GraphCLOptions
+from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked_mean
 
 
 class GraphCL(Objective):
-    def __init__(self, width: int, options: GraphCLOptions, collection: bool, rng: np.random.Generator) -> None:
-        self.options, self.collection = options, collection
-        self.projection = Projection(width, "relu" if collection else "elu", rng)
+    def __init__(self, setup: Setup) -> None:
+        self.options: GraphCLOptions = setup.options
+        self.collection, width = setup.collection, setup.width
+        self.projection = MLP(width, width, width, "relu" if setup.collection else "elu", setup.rng)
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, dropout_key, sample_key = jax.random.split(key, 3)

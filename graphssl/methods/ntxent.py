@@ -17,11 +17,6 @@ from graphssl.training.objective import Scalar
 BLOCK_ROWS = 512
 
 
-def unit_rows(x: Float[Array, "rows width"]) -> Float[Array, "rows width"]:
-    """Rows of length 1. A zero row stays zero and has a finite gradient."""
-    return x * jax.lax.rsqrt(jnp.sum(x * x, axis=1, keepdims=True) + 1e-12)
-
-
 def nt_xent(
     a: Float[Array, "rows width"],
     b: Float[Array, "rows width"],

@@ -1,6 +1,7 @@
 """The one configurable encoder."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
@@ -10,36 +11,59 @@ from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
+from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
 from graphssl.graph.pool import pool
+from graphssl.inputs.schema import InputShape
 from graphssl.nn.activation import Activation
 from graphssl.nn.dropout import dropout
-from graphssl.nn.layers import LAYERS
-from graphssl.nn.norm import BatchNorm
-from graphssl.settings.groups import Architecture
+from graphssl.nn.heads import MLP
+from graphssl.nn.layers.base import BothWays, Layer, LayerShape
+from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.registry import LAYERS, loaded
 
 
 class Block(nnx.Module):
     """The weights of one layer. Their attribute paths are the tensor names of the checkpoint format."""
 
-    def __init__(self, inputs: int, architecture: Architecture, rng: np.random.Generator) -> None:
-        self.layer = LAYERS[architecture.encoder](inputs, architecture.width, rng)
-        self.activation = Activation(architecture.activation)
-        self.norm = BatchNorm(architecture.width) if architecture.norm == "batch" else None
+    def __init__(
+        self, depth: int, inputs: InputShape, architecture: Architecture, rng: np.random.Generator
+    ) -> None:
+        width, last = architecture.width, depth == architecture.depth - 1
+        shape = LayerShape(width if depth else inputs.nodes, width, inputs.edges, inputs.types, last, architecture)
+        if depth < 2 or not architecture.share_weights:
+            build = loaded(LAYERS[architecture.encoder])
+            self.layer = BothWays(build(shape, rng), build(shape, rng)) if inputs.directed else build(shape, rng)
+        self.is_linear = last and architecture.linear_output
+        self.norm_name = "none" if self.is_linear else architecture.norm
+        if not self.is_linear:
+            self.activation = Activation(architecture.activation)
+        if self.norm_name in ("batch", "layer"):
+            self.norm = BatchNorm(width) if self.norm_name == "batch" else LayerNorm(width)
+        if architecture.virtual_node and not last:
+            self.virtual = MLP(width, width, width, "relu", rng)
+
+    def finish(self, graph: Graph, x: Float[Array, "nodes width"], training: bool) -> Float[Array, "nodes width"]:
+        if self.is_linear:
+            return x
+        if self.norm_name == "pair":  # After the activation, it would make every sum and mean readout zero.
+            return self.activation(pair_norm(graph, x))
+        x = self.activation(x)
+        return x if self.norm_name == "none" else self.norm(x, graph.nodes.mask, training)
 
 
 class Encoder(nnx.Module):
-    """`depth` times: dropout, message passing, activation, norm.
+    """`depth` times: dropout, message passing, activation and norm, residual, virtual node.
 
-    Rows of masked nodes come out finite but meaningless. Dropout needs a `key`, and `training` makes norms
-    use the statistics of the batch.
+    Rows of masked nodes come out finite but meaningless. Dropout and DropEdge need a `key`, and `training`
+    makes norms use the statistics of the batch.
     """
 
-    def __init__(self, inputs: int, architecture: Architecture, seed: int) -> None:
+    def __init__(self, inputs: InputShape, architecture: Architecture, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        widths = [inputs] + [architecture.width] * (architecture.depth - 1)
         self.architecture = architecture
-        self.blocks = nnx.List([Block(width, architecture, rng) for width in widths])
+        self.blocks = nnx.List([Block(depth, inputs, architecture, rng) for depth in range(architecture.depth)])
 
     @property
     def width(self) -> int:
@@ -47,16 +71,15 @@ class Encoder(nnx.Module):
         joined = self.architecture.depth if self.architecture.jumping_knowledge == "concat" else 1
         return joined * self.architecture.width
 
-    def project(self, graph: Graph, key: PRNGKeyArray | None = None) -> Float[Array, "nodes projected"]:
+    def _layer(self, depth: int) -> Layer | BothWays:
+        return self.blocks[min(depth, 1) if self.architecture.share_weights else depth].layer
+
+    def project(self, features: Features, key: PRNGKeyArray | None = None) -> Float[Array, "nodes projected"]:
         """The part of the first layer that works on each node alone, often most of the encoder's work.
 
-        It commutes with any reordering of the nodes' features, so views that differ only in that share it.
+        It commutes with any reordering or replacing of rows, so views that differ only in that share it.
         """
-        return self._project(0, graph.nodes.features, key)
-
-    def _project(self, depth: int, x: Features, key: PRNGKeyArray | None) -> Float[Array, "nodes projected"]:
-        key = None if key is None else jax.random.fold_in(key, depth)
-        return self.blocks[depth].layer.project(dropout(key, x, self.architecture.dropout))
+        return self._layer(0).project(dropout(_fold(key, 0), features, self.architecture.first_dropout))
 
     def __call__(
         self,
@@ -68,19 +91,29 @@ class Encoder(nnx.Module):
         pooled: bool = False,
     ) -> Float[Array, "rows width"]:
         """Embeddings of the nodes, or if `pooled` of the graphs. `projected` stands in for `project`."""
+        settings = self.architecture
+        if projected is None:
+            projected = self.project(graph.nodes.features, key)
+        if key is not None and settings.drop_edge:
+            graph = drop_edges(jax.random.fold_in(key, 2 * settings.depth), graph, settings.drop_edge)
+
         outputs: list[Array] = []
-        x = self.project(graph, key) if projected is None else projected
+        virtual = jnp.zeros((len(graph.n_node), settings.width))
         for depth, block in enumerate(self.blocks):
             if depth:
-                x = self._project(depth, x, key)
-            x = block.activation(block.layer(graph, x))
-            if block.norm is not None:
-                x = block.norm(x, graph.nodes.mask, training)
-            outputs.append(x)
-        if self.architecture.jumping_knowledge == "none":
-            outputs = outputs[-1:]
+                x = outputs[-1]
+                if settings.virtual_node:
+                    virtual = self.blocks[depth - 1].virtual(virtual + pool(graph, x, "mean"))
+                    x += virtual[graph.nodes.graph]
+                projected = self._layer(depth).project(dropout(_fold(key, depth), x, settings.dropout))
+            passed = self._layer(depth)(graph, projected, _fold(key, settings.depth + depth))
+            output = block.finish(graph, passed, training)
+            outputs.append(outputs[-1] + output if depth and settings.residual else output)
+
+        if settings.jumping_knowledge != "concat":
+            outputs = [reduce(jnp.maximum, outputs) if settings.jumping_knowledge == "max" else outputs[-1]]
         if pooled:  # Before joining, which then copies a row per graph and not per node.
-            outputs = [pool(graph, x, self.architecture.readout) for x in outputs]
+            outputs = [pool(graph, x, settings.readout) for x in outputs]
         return jnp.concatenate(outputs, axis=1)
 
     def views(self, graphs: Sequence[Graph], key: PRNGKeyArray, *, pooled: bool = False) -> list[Array]:
@@ -88,10 +121,14 @@ class Encoder(nnx.Module):
 
         Views whose augmentations left the features alone share `project`.
         """
-        shared = None
-        if not self.architecture.dropout and all(g.nodes.features is graphs[0].nodes.features for g in graphs):
-            shared = self.project(graphs[0])
+        shared, features = None, graphs[0].nodes.features
+        if not self.architecture.first_dropout and all(graph.nodes.features is features for graph in graphs):
+            shared = self.project(features)
         return [
             self(graph, view_key, training=True, projected=shared, pooled=pooled)
             for graph, view_key in zip(graphs, jax.random.split(key, len(graphs)), strict=True)
         ]
+
+
+def _fold(key: PRNGKeyArray | None, number: int) -> PRNGKeyArray | None:
+    return None if key is None else jax.random.fold_in(key, number)

@@ -9,13 +9,13 @@ from graphssl.nn.activation import Activation
 from graphssl.nn.linear import Linear
 
 
-class Projection(nnx.Module):
+class MLP(nnx.Module):
     """Two linear maps with a nonlinearity between them."""
 
-    def __init__(self, width: int, activation: str, rng: np.random.Generator) -> None:
-        self.hidden = Linear(width, width, rng)
+    def __init__(self, inputs: int, hidden: int, outputs: int, activation: str, rng: np.random.Generator) -> None:
+        self.hidden = Linear(inputs, hidden, rng)
         self.activation = Activation(activation)
-        self.output = Linear(width, width, rng)
+        self.output = Linear(hidden, outputs, rng)
 
-    def __call__(self, x: Float[Array, "rows width"]) -> Float[Array, "rows width"]:
+    def __call__(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
         return self.output(self.activation(self.hidden(x)))

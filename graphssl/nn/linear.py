@@ -14,12 +14,17 @@ def constant(shape: int | tuple[int, ...], value: float) -> Float[Array, "..."]:
     return jax.device_put(np.full(shape, value, np.float32))
 
 
+def uniform(rng: np.random.Generator, shape: tuple[int, ...], bound: float) -> Float[Array, "..."]:
+    return jax.device_put(rng.uniform(-bound, bound, shape).astype(np.float32))
+
+
 def glorot(rng: np.random.Generator, inputs: int, outputs: int) -> Float[Array, "inputs outputs"]:
-    bound = np.sqrt(6 / (inputs + outputs))
-    return jax.device_put(rng.uniform(-bound, bound, (inputs, outputs)).astype(np.float32))
+    return uniform(rng, (inputs, outputs), (6 / (inputs + outputs)) ** 0.5)
 
 
 class Linear(nnx.Module):
+    """`x @ weight + bias`, with Glorot weights."""
+
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         self.weight = nnx.Param(glorot(rng, inputs, outputs))
         self.bias = nnx.Param(constant(outputs, 0.0))

@@ -1,4 +1,4 @@
-"""Batch normalisation that sees only real nodes."""
+"""Normalisations that see only real nodes."""
 
 import jax
 import jax.numpy as jnp
@@ -6,10 +6,35 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Bool, Float
 
+from graphssl.graph.batch import Graph
 from graphssl.graph.dense import column_sums
+from graphssl.graph.pool import pool
 from graphssl.nn.linear import constant
 
 _EPSILON = 1e-5
+
+
+def pair_norm(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+    """PairNorm (Zhao and Akoglu 2020): each graph's rows get mean zero and a mean squared length of 1."""
+    owner = graph.nodes.graph
+    centred = jnp.where(graph.nodes.mask[:, None], x - pool(graph, x, "mean")[owner], 0)
+    squared = pool(graph, jnp.sum(centred**2, axis=1, keepdims=True), "mean")
+    return centred * jax.lax.rsqrt(squared + _EPSILON)[owner]
+
+
+class LayerNorm(nnx.Module):
+    """Standardises each row by itself."""
+
+    def __init__(self, width: int) -> None:
+        self.scale = nnx.Param(constant(width, 1.0))
+        self.bias = nnx.Param(constant(width, 0.0))
+
+    def __call__(
+        self, x: Float[Array, "rows width"], mask: Bool[Array, " rows"], training: bool
+    ) -> Float[Array, "rows width"]:
+        centred = x - x.mean(axis=1, keepdims=True)
+        standard = centred * jax.lax.rsqrt(jnp.mean(centred**2, axis=1, keepdims=True) + _EPSILON)
+        return standard * self.scale[...][None] + self.bias[...][None]
 
 
 class BatchNorm(nnx.Module):

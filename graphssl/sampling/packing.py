@@ -1,15 +1,15 @@
 """Packing whole graphs into padded batches, many steps at once, in NumPy."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import Array
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int, PRNGKeyArray
 
-from graphssl.data.dataset import Dataset, Matrix
 from graphssl.graph.batch import Edges, Globals, Graph, Nodes, row_starts, with_features
-from graphssl.graph.features import keep_rows, pad_sparse
+from graphssl.graph.features import keep_rows, pad_sparse, redraw_columns
+from graphssl.inputs.schema import Inputs
 
 
 class Budget(NamedTuple):
@@ -20,15 +20,25 @@ class Budget(NamedTuple):
     entries: int
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Table:
+    """What `assemble` needs on the device. Dense features go there once, and batches name their rows."""
+
+    rows: Any  # float32 [nodes, features], or None if batches carry their features
+    random_width: int = field(default=0, metadata={"static": True})
+
+
 class Packer:
     """Packs the graphs of one data set.
 
     `members` arrays hold a row of graph numbers for each step, filled up with -1.
     """
 
-    def __init__(self, data: Dataset, features: Matrix) -> None:
-        self.data, self.features = data, features
-        self._first_node = np.cumsum(data.n_node) - data.n_node
+    def __init__(self, inputs: Inputs) -> None:
+        data, features = inputs.data, inputs.nodes
+        self.inputs, self.features = inputs, features
+        self._first_node = data.first_node
         self._first_edge = np.cumsum(data.n_edge) - data.n_edge
         entries = np.zeros_like(data.n_node)
         if not isinstance(features, np.ndarray):
@@ -40,13 +50,13 @@ class Packer:
         """The smallest budget that holds every step, with the padding that jraph's convention asks for."""
         return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
-    def table(self) -> Float[Array, "nodes features"] | None:
-        """What `assemble` needs on the device. Dense features go there once, and batches name their rows."""
-        return jax.device_put(self.features) if isinstance(self.features, np.ndarray) else None
+    def table(self) -> Table:
+        rows = jax.device_put(self.features) if isinstance(self.features, np.ndarray) else None
+        return Table(rows, self.inputs.schema.random_width)
 
     def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
         """The batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
-        data, edges = self.data, self.data.edges
+        data, edges = self.inputs.data, self.inputs.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
         real = members >= 0
         n_node, node_mask, node_shift = _lay_out(self._sizes[members, 0], self._first_node[members], budget.nodes)
@@ -62,9 +72,12 @@ class Packer:
         edge_rows = np.nonzero(edge_mask)[1] + edge_shift
 
         def per_edge(values: np.ndarray, fill: np.ndarray | np.generic) -> np.ndarray:
-            slots = np.array(np.broadcast_to(fill, edge_mask.shape), order="C")
+            slots = np.array(np.broadcast_to(fill, edge_mask.shape + values.shape[1:]), order="C")
             slots[edge_mask] = values
             return slots
+
+        def optional(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else per_edge(values[edge_rows], values.dtype.type(0))
 
         n_node[padding] = budget.nodes - real_nodes
         n_edge[padding] = budget.edges - n_edge.sum(axis=1)
@@ -76,6 +89,9 @@ class Packer:
                 edge_mask,
                 per_edge(edges.reverse[edge_rows] - edge_shift, np.arange(budget.edges, dtype=np.int32)),
                 row_starts(data.degrees[node_rows], node_mask),
+                features=optional(self.inputs.edge_features),
+                types=optional(self.inputs.edge_types),
+                forward=optional(edges.forward),
             ),
             senders=per_edge(edges.senders[edge_rows] - sender_shift, real_nodes[:, None]),
             receivers=per_edge(edges.receivers[edge_rows] - sender_shift, real_nodes[:, None]),
@@ -109,8 +125,11 @@ def _lay_out(
     return sizes.astype(np.int32), np.arange(capacity) < ends[:, -1:], first_row - (ends - sizes)
 
 
-def assemble(table: Float[Array, "rows features"] | None, packed: Graph) -> Graph:
-    """One step's batch with its features, on the device."""
-    if table is None:
-        return packed
-    return with_features(packed, keep_rows(table[packed.nodes.features], packed.nodes.mask))
+def assemble(table: Table, packed: Graph, key: PRNGKeyArray | None = None) -> Graph:
+    """One step's batch with its features, on the device. With a `key`, random features are drawn anew."""
+    features = packed.nodes.features
+    if table.rows is not None:
+        features = keep_rows(table.rows[features], packed.nodes.mask)
+    if key is not None and table.random_width:
+        features = keep_rows(redraw_columns(key, features, table.random_width), packed.nodes.mask)
+    return with_features(packed, features)

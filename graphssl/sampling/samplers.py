@@ -4,19 +4,20 @@ from typing import Protocol
 
 import jax
 import numpy as np
-from jax import Array
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
-from graphssl.data.dataset import Dataset, Matrix
 from graphssl.graph.batch import Graph, with_features
-from graphssl.sampling.packing import Budget, Packer
+from graphssl.inputs.schema import Inputs
+from graphssl.sampling.packing import Budget, Packer, Table
 
 _TRIAL_EPOCHS = 16
 
 
 class Sampler(Protocol):
     # The first argument of `assemble`.
-    table: Float[Array, "rows features"] | None
+    table: Table
+    # Batches in an epoch.
+    steps: int
     # Whether all epochs have the same batches, so that many can run in one call.
     repeats: bool
 
@@ -27,11 +28,12 @@ class Sampler(Protocol):
 class WholeGraph:
     """One step an epoch, on all of a single graph, which stays on the device."""
 
-    table: Float[Array, "rows features"] | None = None
+    steps = 1
     repeats = True
 
-    def __init__(self, data: Dataset, features: Matrix) -> None:
-        packer, members = Packer(data, features), np.zeros((1, 1), int)
+    def __init__(self, inputs: Inputs) -> None:
+        self.table = Table(None, inputs.schema.random_width)
+        packer, members, features = Packer(inputs), np.zeros((1, 1), int), inputs.nodes
         packed = packer.pack(members, packer.needs(members))
         if isinstance(features, np.ndarray):
             packed = with_features(packed, np.pad(features, ((0, 1), (0, 0)))[None])
@@ -50,10 +52,10 @@ class GraphBatches:
 
     repeats = False
 
-    def __init__(self, data: Dataset, features: Matrix, batch_size: int, seed: int) -> None:
-        self._packer = Packer(data, features)
-        self._graphs, self._seed = data.num_graphs, seed
-        self._steps = -(-data.num_graphs // batch_size)
+    def __init__(self, inputs: Inputs, batch_size: int, seed: int) -> None:
+        self._packer = Packer(inputs)
+        self._graphs, self._seed = inputs.data.num_graphs, seed
+        self.steps = -(-self._graphs // batch_size)
         self.table = self._packer.table()
         # The same for every seed, so that seeds share a compiled program. Each of the three bounds rules out
         # at most a quarter of the trials, so some shuffles always fit.
@@ -62,8 +64,8 @@ class GraphBatches:
         self._budget = Budget(*np.quantile(trials, 0.75, axis=0, method="higher").tolist())
 
     def _shuffle(self, rng: np.random.Generator) -> Int[np.ndarray, "steps slots"]:
-        order = np.pad(rng.permutation(self._graphs), (0, -self._graphs % self._steps), constant_values=-1)
-        return order.reshape(-1, self._steps).T
+        order = np.pad(rng.permutation(self._graphs), (0, -self._graphs % self.steps), constant_values=-1)
+        return order.reshape(-1, self.steps).T
 
     def members(self, epoch: int) -> Int[np.ndarray, "steps slots"]:
         rng = np.random.default_rng([self._seed, epoch])
@@ -76,5 +78,5 @@ class GraphBatches:
         return self._packer.pack(self.members(number), self._budget)
 
 
-def make_sampler(data: Dataset, features: Matrix, batch_size: int, seed: int) -> Sampler:
-    return GraphBatches(data, features, batch_size, seed) if data.is_collection else WholeGraph(data, features)
+def make_sampler(inputs: Inputs, batch_size: int, seed: int) -> Sampler:
+    return GraphBatches(inputs, batch_size, seed) if inputs.data.is_collection else WholeGraph(inputs)

@@ -24,6 +24,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def one_of(registry: Mapping[str, Any]) -> dict[str, Any]:
+    """The `extra` of a setting whose choices are a registry's names, which may grow."""
+    return {"choices": lambda: tuple(registry)}
+
+
 @dataclass(frozen=True)
 class Field:
     """One setting. `item` is the type of its value, or of each value if it takes `several`."""
@@ -34,10 +39,7 @@ class Field:
     help: str
     item: inspect.Type
     several: bool
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return tuple(map(str, self.item.values)) if isinstance(self.item, inspect.LiteralType) else ()
+    choices: tuple[str, ...]
 
     @property
     def is_switch(self) -> bool:
@@ -83,15 +85,19 @@ def fields_of(groups: Iterable[type[Group]]) -> dict[str, Field]:
     for group in groups:
         for field in msgspec.structs.fields(group):
             described = inspect.type_info(field.type)
-            assert isinstance(described, inspect.Metadata) and described.extra_json_schema
+            if not isinstance(described, inspect.Metadata):
+                described = inspect.Metadata(described)
             item = described.type
             if isinstance(item, inspect.UnionType):
                 item = item.types[0]
             several = isinstance(item, inspect.VarTupleType)
             if isinstance(item, inspect.VarTupleType):
                 item = item.item_type
-            text = described.extra_json_schema["description"]
-            found[field.name] = Field(field.name, field.type, field.default, text, item, several)
+            text = (described.extra_json_schema or {}).get("description", "")
+            choices = tuple(map(str, item.values)) if isinstance(item, inspect.LiteralType) else ()
+            if "choices" in (extra := described.extra or {}):
+                choices = extra["choices"]()
+            found[field.name] = Field(field.name, field.type, field.default, text, item, several, choices)
     return found
 
 
@@ -112,8 +118,7 @@ def build(group: type[G], values: Mapping[str, Any]) -> G:
     return group(**{name: values[name] for name in group.__struct_fields__ if name in values})
 
 
-def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
-    """The checked settings of a YAML file."""
+def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         values = yaml.safe_load(Path(path).read_bytes())
     except OSError as error:
@@ -122,6 +127,12 @@ def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> di
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}. Correct it.") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no settings. Write one per line, such as 'epochs: 100'.")
+    return values
+
+
+def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
+    """The checked settings of a YAML file."""
+    values = read_yaml(path)
     try:
         return convert_all(values, fields)
     except InputError as error:

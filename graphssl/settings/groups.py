@@ -21,7 +21,12 @@ class DataSettings(Group, frozen=True):
         str | None,
         Meta(description="A known name, a Planetoid or TU folder, or a zip of one. Default: digits."),
     ] = None
-    ignore: Annotated[tuple[str, ...], Meta(description="Feature columns to leave out.")] = ()
+    ignore: Annotated[tuple[str, ...], Meta(description="Node or edge features to leave out.")] = ()
+    directed: Annotated[bool | None, Meta(description="An edge points from its first node to its second.")] = None
+    node_features: Annotated[
+        tuple[Literal["constant", "degree", "random", "identity", "structural"], ...],
+        Meta(description="Features made from the graph, beside any that it has. Default: degree if it has none."),
+    ] = ()
     split: SplitRule = None
 
 
@@ -39,6 +44,9 @@ class RunSettings(Group, frozen=True):
     ] = 0
     batch_size: Annotated[int, Meta(ge=2, description="Most graphs of a collection in one step.")] = 128
     lr: Annotated[float, Meta(gt=0, le=1e38, description="Adam's learning rate.")] = 1e-3
+    schedule: Annotated[
+        Literal["constant", "cosine"], Meta(description="cosine lowers the learning rate to 0 over --epochs.")
+    ] = "constant"
     weight_decay: Annotated[
         float, Meta(ge=0, le=1e38, description="L2 penalty, added to the gradient as PyTorch's Adam does.")
     ] = 0.0
@@ -49,23 +57,6 @@ class RunSettings(Group, frozen=True):
         float, Meta(ge=0, description="Seconds between saves of the state that --resume needs.")
     ] = 15.0
     no_probe: Annotated[bool, Meta(description="Do not end the command with the table of scores.")] = False
-
-
-class Architecture(Group, frozen=True):
-    encoder: Annotated[Literal["gcn", "gin"], Meta(description="Message-passing layer.")] = "gcn"
-    depth: Annotated[int, Meta(ge=1, le=256, description="Number of layers.")] = 2
-    width: Annotated[int, Meta(ge=1, le=16384, description="Outputs of each layer.")] = 256
-    norm: Annotated[Literal["none", "batch"], Meta(description="Normalisation in each layer.")] = "none"
-    activation: Annotated[Literal["relu", "prelu", "elu"], Meta(description="Nonlinearity.")] = "relu"
-    dropout: Annotated[float, Meta(ge=0, lt=1, description="Share of each layer's inputs zeroed in training.")] = (
-        0.0
-    )
-    jumping_knowledge: Annotated[
-        Literal["none", "concat"], Meta(description="concat joins the outputs of all layers.")
-    ] = "none"
-    readout: Annotated[
-        Literal["sum", "mean", "max"], Meta(description="Pooling of nodes into a graph's embedding.")
-    ] = "sum"
 
 
 class FinetuneSettings(Group, frozen=True):

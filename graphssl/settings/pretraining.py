@@ -1,5 +1,6 @@
 """Resolving a pretraining run's settings: flag, then config file, then the method's defaults."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,16 +9,18 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from graphssl.errors import InputError, unknown
-from graphssl.settings.fields import Field, Group, build, fields_of, flag, read_settings
-from graphssl.settings.groups import Architecture, DataSettings, RunSettings
+from graphssl.errors import InputError
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.fields import Field, Group, build, fields_of, flag, one_of, read_settings, read_yaml
+from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.methods import METHODS
 
+logger = logging.getLogger(__name__)
 DEFAULT_METHOD = "graphcl"
 
 
 class MethodChoice(Group, frozen=True):
-    method: Annotated[str, Meta(description=f"Pretext task: {', '.join(METHODS)}.")] = DEFAULT_METHOD
+    method: Annotated[str, Meta(description="Pretext task.", extra=one_of(METHODS))] = DEFAULT_METHOD
 
 
 SHARED_GROUPS = (MethodChoice, DataSettings, RunSettings, Architecture)
@@ -41,22 +44,16 @@ class PretrainSettings:
         return values
 
 
-def pretrain_fields() -> dict[str, Field]:
-    return fields_of([*SHARED_GROUPS, *(method.options for method in METHODS.values())])
+def pretrain_fields(method: str = DEFAULT_METHOD) -> dict[str, Field]:
+    """Of all methods. A flag that several have means what it means to `method`."""
+    return fields_of([*SHARED_GROUPS, *(other.options for other in METHODS.values()), METHODS[method].options])
 
 
 def given_settings(flags: Mapping[str, Any], config: str | os.PathLike[str] | None) -> dict[str, Any]:
-    given = read_settings(flags, config, pretrain_fields())
-    if "method" in given:
-        given["method"] = _method_name(given["method"])
-    return given
-
-
-def _method_name(typed: str) -> str:
-    name = typed.lower().replace("_", "-")
-    if name not in METHODS:
-        raise unknown("--method", typed, METHODS)
-    return name
+    """What the user asked for, checked, with flags above the config file."""
+    typed = flags.get("method") or (read_yaml(config) if config else {}).get("method") or DEFAULT_METHOD
+    method = str(typed).lower().replace("_", "-")  # An unknown one is reported with the other settings.
+    return read_settings(flags, config, pretrain_fields(method if method in METHODS else DEFAULT_METHOD))
 
 
 def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
@@ -71,13 +68,23 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
                 f"{flag(setting)} has no meaning for --method {name}. "
                 f"Leave it out, or use --method {' or '.join(owners)}."
             )
-    values = {**(method.collection if collection else method.one_graph), **given}
+    defaults = dict(method.collection if collection else method.one_graph)
+    if (
+        tuple(given.get("augment", ())) not in ((), defaults.get("augment"))
+        and len(defaults.get("augment_rate", ())) > 1
+    ):
+        del defaults["augment_rate"]  # Those rates belong to the default augmentations.
+    values = {**defaults, **given}
+    architecture, usual = build(Architecture, values), asdict(Architecture()) | defaults
+    for setting, need in architecture.needs().items():
+        if getattr(architecture, setting) not in (usual[setting], getattr(Architecture(), setting)):
+            logger.warning("%s has no effect without %s.", flag(setting), need)
     if values.get("sampler", "auto") == "auto":
         values["sampler"] = "full"
     return PretrainSettings(
         name,
         build(DataSettings, values),
         build(RunSettings, values),
-        build(Architecture, values),
+        architecture,
         build(method.options, values),
     )

@@ -14,12 +14,14 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.packing import assemble
+from graphssl.sampling.packing import Table, assemble
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
 from graphssl.training.objective import Objective
 
 MOST_EPOCHS_PER_CALL = 256
+# Far from the small numbers that objectives split or fold a key by.
+_FEATURE_STREAM = 2**31 - 1
 
 
 class TrainState(NamedTuple):
@@ -42,20 +44,23 @@ class Program:
     lr: float
     weight_decay: float
     patience: int
+    decay_steps: int  # 0 for a constant learning rate.
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
         decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
-        return optax.chain(decay, optax.adam(self.lr))
+        rate = optax.cosine_decay_schedule(self.lr, self.decay_steps) if self.decay_steps else self.lr
+        return optax.chain(decay, optax.adam(rate))
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
         return (epoch - best_epoch >= self.patience) & (self.patience > 0)
 
 
-def start(encoder: Encoder, objective: Objective, run: RunSettings) -> tuple[Program, TrainState]:
+def start(encoder: Encoder, objective: Objective, run: RunSettings, steps: int) -> tuple[Program, TrainState]:
+    """For a run of `steps` steps in all."""
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, ...)
     params, stats = map(nnx.to_pure_dict, states)
-    program = Program(graphdef, run.lr, run.weight_decay, run.patience)
+    program = Program(graphdef, run.lr, run.weight_decay, run.patience, steps if run.schedule == "cosine" else 0)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
     )
@@ -76,7 +81,7 @@ def kept_weights(state: TrainState) -> tuple[Any, Any]:
 def _run_epochs(
     program: Program,
     state: TrainState,
-    table: Float[Array, "rows features"] | None,
+    table: Table,
     batches: Graph,
     seed: Array,
     count: Array,
@@ -88,7 +93,8 @@ def _run_epochs(
 
     def step(carry: tuple[Any, Any, Any], inputs: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Any]:
         (params, stats, optimizer), (packed, key) = carry, inputs
-        grads, (metrics, stats) = jax.grad(loss_of, has_aux=True)(params, stats, assemble(table, packed), key)
+        graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
+        grads, (metrics, stats) = jax.grad(loss_of, has_aux=True)(params, stats, graph, key)
         updates, optimizer = program.optimizer.update(grads, optimizer, params)
         return (optax.apply_updates(params, updates), stats, optimizer), metrics
 
@@ -128,7 +134,7 @@ def _compiled() -> Any:
 def run_epochs(
     program: Program,
     state: TrainState,
-    table: Float[Array, "rows features"] | None,
+    table: Table,
     batches: Graph,
     seed: int,
     count: int,

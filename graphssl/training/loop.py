@@ -49,7 +49,7 @@ def train(
     The encoder ends with the weights after its best epoch if there is early stopping, else after the last
     epoch whose loss and weights were finite.
     """
-    program, state = start(encoder, objective, run)
+    program, state = start(encoder, objective, run, run.epochs * sampler.steps)
     if journal:
         state = journal.begin(state)
     first_epoch = epoch = int(state.epoch)

@@ -1,21 +1,47 @@
 """The contract between the training loop and whatever it trains."""
 
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 from jaxtyping import Bool, Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 
 Scalar: TypeAlias = Float[Array, ""]
 LossAndMetrics: TypeAlias = tuple[Scalar, dict[str, Scalar]]
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What an objective is built from. It keeps the parts that it needs, and not the whole."""
+
+    encoder: Encoder  # With its initial weights.
+    inputs: Inputs
+    options: Any  # The method's own settings.
+    steps: int  # Of the whole run.
+    rng: np.random.Generator  # For the objective's weights.
+
+    @property
+    def width(self) -> int:
+        """Of an embedding."""
+        return self.encoder.width
+
+    @property
+    def collection(self) -> bool:
+        return self.inputs.data.is_collection
+
+
 class Objective(nnx.Module):
-    """A loss on an encoder. It owns its heads, and never the encoder.
+    """A loss on an encoder, built from a `Setup`. It owns its heads, and never the encoder.
+
+    Building it raises `InputError` if it cannot work on this data or with this encoder.
 
     Its `nnx.Param`s are trained. Any other variable is state: the loop carries it from step to step, and
     saves it for resuming.
@@ -29,3 +55,13 @@ class Objective(nnx.Module):
 def masked_mean(values: Array, mask: Bool[Array, "..."]) -> Scalar:
     """The mean of the values in `mask`, and zero if there is none."""
     return jnp.sum(jnp.where(mask, values, 0)) / jnp.maximum(mask.sum(), 1)
+
+
+def balanced_bce(
+    positive: Array, is_positive: Bool[Array, "..."], negative: Array, is_negative: Bool[Array, "..."]
+) -> tuple[Scalar, Scalar]:
+    """Binary cross-entropy and accuracy of the logits in the masks. Positives and negatives each count half."""
+    loss = masked_mean(jax.nn.softplus(-positive), is_positive) + masked_mean(
+        jax.nn.softplus(negative), is_negative
+    )
+    return loss / 2, (masked_mean(positive > 0, is_positive) + masked_mean(negative < 0, is_negative)) / 2

@@ -1,0 +1,41 @@
+"""What a method, an augmentation or an encoder layer of your own needs. `docs/extending.md` is the guide."""
+
+from graphssl.api.registration import register_augmentation, register_layer, register_method
+from graphssl.augment.views import two_views
+from graphssl.graph.batch import Graph, with_features
+from graphssl.graph.dense import unit_rows
+from graphssl.graph.edit import keep_edges, keep_nodes
+from graphssl.graph.features import keep_rows
+from graphssl.graph.pool import pool
+from graphssl.graph.propagate import degrees, propagate
+from graphssl.nn.heads import MLP
+from graphssl.nn.layers.base import Layer, LayerShape
+from graphssl.nn.linear import Linear
+from graphssl.settings.fields import Group as Options
+from graphssl.settings.options import ViewOptions
+from graphssl.training.objective import Objective, Setup, masked_mean
+
+__all__ = [
+    "MLP",
+    "Graph",
+    "Layer",
+    "LayerShape",
+    "Linear",
+    "Objective",
+    "Options",
+    "Setup",
+    "ViewOptions",
+    "degrees",
+    "keep_edges",
+    "keep_nodes",
+    "keep_rows",
+    "masked_mean",
+    "pool",
+    "propagate",
+    "register_augmentation",
+    "register_layer",
+    "register_method",
+    "two_views",
+    "unit_rows",
+    "with_features",
+]

@@ -1,0 +1,158 @@
+"""The feature schema: how a data set becomes the encoder's input, fitted once and then stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+
+import msgspec
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from graphssl.data.attributes import TYPE_NAMES
+from graphssl.data.columns import Categories, Matrix, dense
+from graphssl.data.dataset import Dataset
+from graphssl.errors import InputError
+from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
+from graphssl.inputs.given import Bag, Given, Numbers, OneHot, Rows, fit_column
+from graphssl.inputs.two_hop import with_two_hop_edges
+
+# Past either bound a dense product is as fast as a sparse one.
+_DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
+
+Feature: TypeAlias = Numbers | Bag | OneHot | Constant | Degrees | Structural | Identity | Random
+
+
+class InputShape(NamedTuple):
+    """What an encoder is built for: the numbers of node features, edge features and edge types."""
+
+    nodes: int
+    edges: int = 0
+    types: int = 0
+    directed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A data set as an encoder takes it. Edge arrays have a row for each slot of `data.edges`."""
+
+    schema: "Schema"
+    data: Dataset
+    nodes: Matrix
+    edge_features: Float[np.ndarray, "slots features"] | None
+    edge_types: Int[np.ndarray, " slots"] | None  # -1 where blank, unseen or virtual.
+
+
+class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The encoder's inputs, in order, and the rows that their scalers and vocabularies were fitted on."""
+
+    features: Annotated[tuple[Feature, ...], msgspec.Meta(min_length=1)]
+    fitted_on: Literal["all", "train"] = "all"
+    edge_features: tuple[Numbers | Bag | OneHot, ...] = ()
+    edge_types: OneHot | None = None
+    directed: bool = False
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def shape(self) -> InputShape:
+        edges = sum(feature.width for feature in self.edge_features)
+        return InputShape(self.width, edges, self.edge_types.width if self.edge_types else 0, self.directed)
+
+    @property
+    def random_width(self) -> int:
+        """How many of the last dimensions training draws anew."""
+        return sum(feature.width for feature in self.features if isinstance(feature, Random))
+
+    @property
+    def given(self) -> list[Given]:
+        """What it reads from a data set's columns."""
+        return [part for part in (*self.features, *self.edge_features, self.edge_types) if isinstance(part, Given)]
+
+    def narrow(self, data: Dataset) -> Dataset:
+        """`data` without what the encoder does not take."""
+        nodes, edges = ([part.name for part in self.given if part.on == on] for on in ("node", "edge"))
+        return data.narrowed(nodes, edges, self.directed)
+
+    def encode(self, data: Dataset, two_hop_cap: int = 0) -> Inputs:
+        """Node features are float32: sparse where that is the faster form, else dense."""
+        for part in self.given:
+            part.require(data)
+        data = self.narrow(data)
+        parts = _encoded(self.features, data)
+        density = sum(part.size for part in parts) / (data.num_nodes * self.width)
+        if self.width <= _DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
+            nodes: Matrix = np.hstack([dense(part) for part in parts])
+        else:
+            nodes = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+
+        extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
+        features = types = None
+        if self.edge_features:  # Row -1, which virtual edges take, is appended.
+            features = np.hstack([dense(part) for part in _encoded(self.edge_features, data)])
+            features = np.pad(features, ((0, 1), (0, 0)))[rows]
+        if self.edge_types:
+            types = np.append(self.edge_types.codes(data), -1).astype(np.int32)[rows]
+        return Inputs(self, extended, nodes, features, types)
+
+    def __str__(self) -> str:
+        text = ", ".join(map(str, self.features))
+        if not any(part.on == "node" for part in self.given):
+            text = f"none given, so {text}"
+        if self.edge_features:
+            text += f"; on edges {', '.join(map(str, self.edge_features))}"
+        return f"{text}; edge types from {self.edge_types}" if self.edge_types else text
+
+
+def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
+    with np.errstate(over="ignore"):
+        parts = [feature.encode(data).astype(np.float32) for feature in features]
+    for feature, part in zip(features, parts, strict=True):
+        if not np.isfinite(part if isinstance(part, np.ndarray) else part.data).all():
+            raise InputError(f"Feature {feature.name!r} has values too large for float32. Rescale them.")
+    return parts
+
+
+def type_column(data: Dataset) -> str | None:
+    """The edge feature that holds the type: the one named so, or else the only one of categories."""
+    names = [name for name, column in data.edges.columns.items() if isinstance(column, Categories)]
+    names = [name for name in names if name in TYPE_NAMES] or names
+    if len(names) > 1:
+        raise InputError(f"{' and '.join(names)} could each be the edge type. Leave out all but one with --ignore.")
+    return names[0] if names else None
+
+
+def fit_schema(
+    data: Dataset,
+    train_nodes: Int[np.ndarray, " train"] | None = None,
+    *,
+    generated: tuple[str, ...] = (),
+    edges: Literal["features", "types"] | None = None,
+    seed: int = 0,
+) -> Schema:
+    """Fit on `train_nodes` and the edges that touch them, or on everything.
+
+    The `generated` features join the data's own. Data without either gets one-hot degrees. `edges` says what
+    the encoder can make of the edges' columns.
+    """
+    rows: Rows = slice(None) if train_nodes is None else train_nodes
+    fitted = [fit_column(name, "node", column, rows) for name, column in data.columns.items()]
+    features = [feature for feature in fitted if feature.width]
+
+    used = list(data.edges.columns) if edges == "features" else []
+    if edges == "types" and (name := type_column(data)):
+        used = [name]
+    data = data.narrowed([], used, data.directed)
+    edge_rows = rows if train_nodes is None else np.unique(data.edges.row[np.isin(data.edges.senders, train_nodes)])
+    fitted = [fit_column(name, "edge", column, edge_rows) for name, column in data.edges.columns.items()]
+    on_edges = tuple(feature for feature in fitted if feature.width)
+    types = next((feature for feature in on_edges if edges == "types" and isinstance(feature, OneHot)), None)
+    return Schema(
+        (*features, *fit_generated(generated or (() if features else ("degree",)), data, rows, seed)),
+        "all" if train_nodes is None else "train",
+        on_edges if edges == "features" else (),
+        types,
+        data.directed,
+    )

@@ -1,0 +1,106 @@
+"""Context prediction, in two forms. Both use binary cross-entropy, and neither builds a k-hop matrix.
+
+Pairs (Hamilton et al. 2017): is u within k hops of v? The score is h_u . h_v + b, for a linear map h of the
+embeddings. The positives are the nodes on a walk of k steps from each node. For the negatives, a few nodes are
+drawn by degree^0.75, and each is paired with every node that is more than k hops from it or in another graph.
+
+Ring (Hu et al. 2020): a second encoder sees only the ring of nodes around one random centre in each graph. Its
+mean over the part of the ring that the centre's embedding covers must match that embedding, and no other graph's.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from scipy.sparse import csgraph
+
+from graphssl.errors import InputError
+from graphssl.graph.batch import Graph
+from graphssl.graph.edit import keep_nodes
+from graphssl.graph.pool import count_nodes, pool
+from graphssl.graph.walks import hop_distances, nodes_by_degree, random_nodes, random_walks
+from graphssl.methods.requirements import require_plain_edges
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.linear import Linear, constant
+from graphssl.settings.options import ContextOptions
+from graphssl.training.objective import LossAndMetrics, Objective, Setup, balanced_bce
+
+
+def context(setup: Setup) -> Objective:
+    require_plain_edges(setup)
+    return PairContext(setup) if setup.options.context_form == "pairs" else RingContext(setup)
+
+
+class PairContext(Objective):
+    def __init__(self, setup: Setup) -> None:
+        self.options: ContextOptions = setup.options
+        if not setup.collection and _distances(setup).max() <= self.options.hops:
+            raise InputError(
+                f"Nodes of {setup.inputs.data.name} are within {self.options.hops} hops of each other, which "
+                "leaves no negatives. Give fewer --hops, or use another --method."
+            )
+        self.head = Linear(setup.width, setup.width, setup.rng)
+        self.bias = nnx.Param(constant((), 0.0))
+
+    def draw(
+        self, graph: Graph, key: PRNGKeyArray
+    ) -> tuple[Int[Array, "hops nodes"], Int[Array, " drawn"], Bool[Array, "nodes drawn"]]:
+        """The walks, the nodes drawn for negatives, and which nodes are far from each of those."""
+        walk_key, negative_key = jax.random.split(key)
+        hops, real = self.options.hops, graph.nodes.mask
+        drawn = nodes_by_degree(negative_key, graph, self.options.negatives)
+        far = hop_distances(graph, jax.nn.one_hot(drawn, len(real), axis=0), hops) > hops
+        return random_walks(walk_key, graph, hops), drawn, far & real[:, None] & real[drawn][None]
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        pair_key, dropout_key = jax.random.split(key)
+        walks, drawn, far = self.draw(graph, pair_key)
+        h = self.head(encoder(graph, dropout_key, training=True))
+        positive = jnp.stack([jnp.sum(h * h[visited], axis=1) for visited in walks]) + self.bias[...]
+        moved = walks != jnp.arange(len(h))[None]
+        loss, accuracy = balanced_bce(positive, moved, h @ h[drawn].T + self.bias[...], far)
+        return loss, {"pair_accuracy": accuracy}
+
+
+class RingContext(Objective):
+    def __init__(self, setup: Setup) -> None:
+        if not setup.collection:
+            raise InputError("--context-form ring takes its negatives from other graphs. On one graph, use pairs.")
+        shape = setup.encoder.architecture
+        ring = setup.options.ring or (max(shape.depth - 1, 1), shape.depth + 2)
+        self.first: int = ring[0]
+        self.last: int = ring[1]
+        if self.first not in _distances(setup):
+            raise InputError(
+                f"The graphs of {setup.inputs.data.name} are too small for a ring from hop {self.first}. "
+                "Start --ring lower, or use --context-form pairs."
+            )
+        self.ring_encoder = Encoder(setup.inputs.schema.shape, shape, int(setup.rng.integers(2**31)))
+
+    def draw(self, graph: Graph, key: PRNGKeyArray) -> tuple[Int[Array, " graphs"], Float[Array, " nodes"]]:
+        """Each graph's centre, and each node's distance from it."""
+        centres = random_nodes(key, graph, jnp.arange(len(graph.n_node)))
+        marked = jnp.zeros((len(graph.nodes.mask), 1)).at[centres].set(1)
+        return centres, hop_distances(graph, marked, self.last)[:, 0]
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        centre_key, dropout_key, ring_key = jax.random.split(key, 3)
+        centres, distance = self.draw(graph, centre_key)
+        ring = keep_nodes(graph, (distance >= self.first) & (distance <= self.last))
+        overlap = keep_nodes(ring, distance <= max(encoder.architecture.depth, self.first))
+        contexts = pool(overlap, self.ring_encoder(ring, ring_key, training=True), "mean")
+        scores = encoder(graph, dropout_key, training=True)[centres] @ contexts.T * encoder.width**-0.5
+
+        has_ring = count_nodes(graph, overlap.nodes.mask) > 0
+        others = has_ring[:, None] & has_ring[None] & ~jnp.eye(len(scores), dtype=bool)
+        loss, accuracy = balanced_bce(jnp.diagonal(scores), has_ring, scores, others)
+        return loss, {"pair_accuracy": accuracy}
+
+
+def _distances(setup: Setup) -> Float[np.ndarray, " nodes"]:
+    """From the node with the fewest edges in each graph, which tends to lie at its rim."""
+    data = setup.inputs.data
+    rim = np.lexsort((np.where(data.degrees > 0, data.degrees, np.inf), data.graph_of_node))[data.first_node]
+    return csgraph.dijkstra(data.adjacency(), indices=rim, unweighted=True, min_only=True)

@@ -1,0 +1,88 @@
+"""GraphMAE (Hou et al. 2022).
+
+Masked nodes get a learned token, and a share of them another node's features. Their embeddings go through a
+linear map and are zeroed again, so that one more layer must rebuild their features x from their neighbours:
+
+    loss = mean over masked nodes of (1 - cos(x, rebuilt))^gamma
+
+That layer is a GAT of one head if the encoder is a GAT, and otherwise a GCN.
+"""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import Array
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.dense import unit_rows
+from graphssl.graph.features import Features, SparseFeatures, row_like, squared_lengths, times
+from graphssl.graph.propagate import smooth
+from graphssl.graph.shuffle import random_order
+from graphssl.methods.requirements import predictable_features
+from graphssl.nn.dropout import dropout
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.layers.gat import Attention
+from graphssl.nn.linear import Linear, constant, glorot
+from graphssl.settings.options import GraphMAEOptions
+from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked_mean
+
+
+class GraphMAE(Objective):
+    def __init__(self, setup: Setup) -> None:
+        self.options: GraphMAEOptions = setup.options
+        shape, rng = setup.encoder.architecture, setup.rng
+        self.token = nnx.Param(constant(setup.inputs.schema.width, 0.0))
+        self.bridge = nnx.Param(glorot(rng, setup.width, shape.width))
+        self.attention = Attention(shape.width, 1, shape.attention_dropout, rng) if shape.encoder == "gat" else None
+        self.output = Linear(shape.width, sum(feature.width for feature in predictable_features(setup)), rng)
+
+    def draw(
+        self, real: Bool[Array, " nodes"], key: PRNGKeyArray
+    ) -> tuple[Int[Array, " rows"], Bool[Array, " rows"], Int[Array, " rows"]]:
+        """Some nodes, which of them are masked, and whose features each gets: an unmasked node's, or -1."""
+        order_key, donor_key = jax.random.split(key)
+        order, rate = random_order(order_key, real), self.options.mask_rate
+        count = jnp.maximum((rate * real.sum()).astype(jnp.int32), 1)
+        rank = jnp.arange(int(rate * len(real)) + 1)
+        donors = order[jax.random.randint(donor_key, rank.shape, count, real.sum())]
+        replaced = rank < jnp.round(self.options.replace_rate * count) * (count < real.sum())
+        return order[rank], rank < count, jnp.where(replaced, donors, -1)
+
+    def rebuild(
+        self, encoder: Encoder, graph: Graph, key: PRNGKeyArray
+    ) -> tuple[Float[Array, "rows width"], Int[Array, " rows"], Bool[Array, " rows"]]:
+        """What the decoder's linear map takes, for some nodes; those nodes; and which of them are masked."""
+        mask_key, encoder_key, dropout_key, attention_key = jax.random.split(key, 4)
+        x, real = graph.nodes.features, graph.nodes.mask
+        rows, chosen, donors = self.draw(real, mask_key)
+        masked = jnp.zeros_like(real).at[rows].set(chosen)
+
+        # The token is row -1.
+        projected = jnp.vstack([encoder.project(x, encoder_key), encoder.project(row_like(x, self.token[...]))])
+        source = jnp.arange(len(real)).at[rows].set(jnp.where(chosen, donors, rows))
+        nodes = encoder(graph, encoder_key, training=True, projected=projected[source])
+        nodes = jnp.where(masked[:, None], 0, nodes @ self.bridge[...])
+        nodes = dropout(dropout_key, nodes, encoder.architecture.dropout)
+        nodes = smooth(graph, nodes) if self.attention is None else self.attention(graph, nodes, attention_key)
+        return nodes[rows], rows, chosen
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        hidden, rows, chosen = self.rebuild(encoder, graph, key)
+        cosines = _cosines(self.output, hidden, graph.nodes.features, rows)
+        loss = masked_mean(jnp.maximum(1 - cosines, 0) ** self.options.gamma, chosen)
+        return loss, {"cosine": masked_mean(cosines, chosen)}
+
+
+def _cosines(
+    output: Linear, hidden: Float[Array, "rows width"], x: Features, rows: Int[Array, " rows"]
+) -> Float[Array, " rows"]:
+    """Between `output(hidden)` and the leading columns of `x[rows]`. Sparse rows need neither side dense."""
+    columns = len(output.bias[...])
+    if not isinstance(x, SparseFeatures):
+        return jnp.sum(unit_rows(output(hidden)) * unit_rows(x[rows, :columns]), axis=1)
+    hidden = jnp.pad(hidden, ((0, 0), (0, 1)), constant_values=1)
+    matrix = jnp.vstack([output.weight[...], output.bias[...]])
+    products = jnp.sum(hidden * times(x, jnp.pad(matrix.T, ((0, x.shape[1] - columns), (0, 0))))[rows], axis=1)
+    rebuilt = jnp.maximum(jnp.sum(hidden @ (matrix @ matrix.T) * hidden, axis=1), 0)
+    return products * jax.lax.rsqrt(rebuilt + 1e-12) * jax.lax.rsqrt(squared_lengths(x, columns)[rows] + 1e-12)

@@ -1,0 +1,1 @@
+"""Message-passing layers, one file each. `graphssl.settings.registry` names them."""

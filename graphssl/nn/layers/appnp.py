@@ -1,0 +1,28 @@
+"""APPNP (Gasteiger et al. 2019). The layers are those of an MLP, and the last spreads its output h:
+
+z <- (1 - teleport) D^-1/2 (A + I) D^-1/2 z + teleport h,    from z = h
+"""
+
+import jax
+import numpy as np
+from jax import Array
+from jaxtyping import Float, PRNGKeyArray
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.propagate import smooth
+from graphssl.nn.layers.base import Layer, LayerShape
+
+
+class APPNP(Layer):
+    def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
+        super().__init__(shape, rng)
+        self.steps = shape.architecture.propagation_steps if shape.last else 0
+        self.teleport = shape.architecture.teleport
+
+    def __call__(
+        self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
+    ) -> Float[Array, "nodes outputs"]:
+        def step(_: Array, z: Array) -> Array:
+            return (1 - self.teleport) * smooth(graph, z) + self.teleport * projected
+
+        return jax.lax.fori_loop(0, self.steps, step, projected) if self.steps else projected

@@ -1,0 +1,13 @@
+"""GCN (Kipf and Welling 2017): `D^-1/2 (A + I) D^-1/2 X W + b`."""
+
+from jax import Array
+from jaxtyping import Float
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.propagate import smooth
+from graphssl.nn.layers.base import SumLayer
+
+
+class GCN(SumLayer):
+    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+        return smooth(graph, x)

@@ -1,0 +1,50 @@
+"""GraphSAGE (Hamilton et al. 2017): `x_i W_own + aggregate(x_j) W + b`, over the neighbours j.
+
+The mean and the sum are weighted. The maximum is the paper's pooling aggregator, `max relu(x_j W_pool + c)`.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array
+from jaxtyping import Float, PRNGKeyArray
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.features import Features, SparseFeatures, times
+from graphssl.graph.propagate import max_neighbours, mean_neighbours, propagate
+from graphssl.nn.activation import relu
+from graphssl.nn.layers.base import Layer, LayerShape
+from graphssl.nn.linear import Linear, glorot
+from graphssl.settings.architecture import Architecture
+
+
+class SAGE(Layer):
+    def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
+        super().__init__(shape, rng)
+        self.aggregation = shape.architecture.aggregation
+        if self.aggregation == "max":
+            self.pool = Linear(shape.inputs, shape.outputs, rng)
+        aggregated = shape.outputs if self.aggregation == "max" else shape.inputs
+        self.neighbours = nnx.Param(glorot(rng, aggregated, shape.outputs))
+
+    @classmethod
+    def uses_weights(cls, architecture: Architecture) -> bool:
+        return architecture.aggregation != "max"
+
+    def project(self, x: Features) -> Float[Array, "nodes projected"]:
+        """A node's own term, and beside it what it sends: mapped already, unless that would widen it."""
+        if self.aggregation == "max":
+            sent = relu(self.pool(x))
+        elif isinstance(x, SparseFeatures) or x.shape[1] >= self.outputs:
+            sent = times(x, self.neighbours[...])
+        else:
+            sent = x
+        return jnp.concatenate([self.linear(x), sent], axis=1)
+
+    def __call__(
+        self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
+    ) -> Float[Array, "nodes outputs"]:
+        own, sent = jnp.split(projected, [self.outputs], axis=1)
+        total = {"mean": mean_neighbours, "sum": propagate, "max": max_neighbours}[self.aggregation](graph, sent)
+        mapped = self.aggregation != "max" and sent.shape[1] == self.outputs
+        return own + (total if mapped else total @ self.neighbours[...])
