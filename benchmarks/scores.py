@@ -1,31 +1,89 @@
-"""The scores that the docs quote: for each seed, pretrain with the defaults and probe the checkpoint.
+"""The scores that the docs quote: for each seed, pretrain with the real command and probe the checkpoint.
 
     python benchmarks/scores.py
+    python benchmarks/scores.py --data cora --methods dgi bgrl --seeds 1
 
-Finished runs are kept under --out, so the command goes on where it stopped.
+Finished runs and probes are kept under --out, so the command goes on where it stopped.
 """
 
 import argparse
 import json
+import os
+import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 from statistics import mean, stdev
+from typing import Any, NamedTuple
 
-from graphssl.cli.process import tune_process
+import joblib
 
-NODE_DATA = ("cora", "citeseer", "pubmed")
-GRAPH_DATA = ("digits", "mutag", "proteins", "enzymes", "imdb-binary", "nci1", "reddit-binary")
+import graphssl
+from graphssl.data.splits import SplitRule
+from graphssl.evaluation import baselines
+from graphssl.evaluation.probes import Probe
+from graphssl.settings.methods import METHODS
+
+ROOT = Path(__file__).resolve().parents[1]
 ROWS = ("pretrained", "untrained", "raw", "propagated")
 
 
-def scores(data: str, method: str, seed: int, out: Path) -> dict[str, float]:
-    import graphssl
+class Study(NamedTuple):
+    data: str
+    method: str
+    seeds: int = 3
+    recipe: bool = False  # The paper's settings from `configs/`, in place of the defaults.
 
-    run = out / f"{data}-{method}-{seed}"
-    if not (results := run / "probe" / "results.json").exists():
-        encoder = graphssl.pretrain(data, method, seed=seed, out=run, resume=(run / "config.yaml").exists())
-        probe = "logistic" if data in (*NODE_DATA, "digits") else "svm"
-        graphssl.finetune(encoder, probe=probe, seed=seed, out=results.parent)
-    return {name: 100 * row["mean"] for name, row in json.loads(results.read_text())["rows"].items()}
+
+STUDIES = [
+    *(Study("cora", method, 5 if method in ("graphcl", "dgi") else 3) for method in METHODS),
+    *(Study("nci1", method, 5 if method == "graphcl" else 3) for method in METHODS),
+    *(Study("imdb-binary", method) for method in METHODS),
+    *(Study(data, "dgi", 5) for data in ("citeseer", "pubmed")),
+    *(Study(data, "graphcl") for data in ("digits", "mutag", "proteins", "enzymes")),
+    Study("reddit-binary", "graphcl", 1),
+    *(Study("cora", method, recipe=True) for method in ("cca-ssg", "graphmae")),
+]
+
+
+def pretrained(study: Study, seed: int, out: Path) -> tuple[Path, float]:
+    """The run's folder and seconds. Seed 0 is a first run as users see it: it compiles, and ends with the table."""
+    run = out / f"{study.data}-{study.method}{'-recipe' * study.recipe}-{seed}"
+    if not (timing := run / "seconds.json").exists():
+        shutil.rmtree(run, ignore_errors=True)
+        config = ROOT / "configs" / study.method / f"{study.data}.yaml"
+        flags = ["--config", config] if study.recipe else ["--data", study.data, "--method", study.method]
+        command = [sys.executable, ROOT / "pretrain.py", *flags, "--seed", str(seed), "--out", run]
+        environment = os.environ | ({} if seed else {"GRAPHSSL_NO_COMPILE_CACHE": "1"})
+        began = time.perf_counter()
+        subprocess.run(
+            command + ["--no-probe"] * (seed > 0), env=environment, stdout=subprocess.DEVNULL, check=True
+        )
+        timing.write_text(json.dumps(time.perf_counter() - began))
+    return run, json.loads(timing.read_text())
+
+
+def probed(x: Any, codes: Any, splits: list, seed: int) -> tuple[float, float]:
+    """Validation and test accuracy in percent: by the papers' SVM under folds, else by logistic regression."""
+    scores = Probe(x, codes, "svm" if len(splits) > 1 else "logistic", "accuracy").score(splits, seed)
+    return 100 * mean(score.validation for score in scores), 100 * mean(score.test for score in scores)
+
+
+def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
+    """The rows of `graphssl finetune --seed`. Methods share most baselines, so a probe is kept by its input."""
+    encoder = graphssl.load(run)
+    data = encoder.dataset(None)
+    level, inputs = data.default_level, encoder.inputs(data)
+    splits = SplitRule.choose(None, data, level).draw(data, level, seed)
+    representations = (
+        encoder.embed(data),
+        baselines.untrained(encoder.network.architecture, inputs, level, seed),
+        baselines.raw(data, inputs.nodes, level),
+        baselines.propagated(data, inputs.nodes, level),
+    )
+    kept, codes = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level).classes.codes
+    return {row: kept(x, codes, splits, seed) for row, x in zip(ROWS, representations, strict=True)}
 
 
 def cell(values: list[float]) -> str:
@@ -34,18 +92,20 @@ def cell(values: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", nargs="+", default=[*NODE_DATA, *GRAPH_DATA])
-    parser.add_argument("--methods", nargs="+", default=["dgi", "graphcl"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--data", nargs="+", choices=sorted({study.data for study in STUDIES}))
+    parser.add_argument("--methods", nargs="+", choices=METHODS)
+    parser.add_argument("--seeds", type=int, default=5, help="At most this many.")
     parser.add_argument("--out", type=Path, default=Path("runs/scores"))
     arguments = parser.parse_args()
-    tune_process()
-    print(f"| data | method | {' | '.join(ROWS)} |\n|---|---|{'--:|' * len(ROWS)}")
-    for data in arguments.data:
-        for method in arguments.methods:
-            runs = [scores(data, method, seed, arguments.out) for seed in range(arguments.seeds)]
-            cells = [cell([run[row] for run in runs]) for row in ROWS]
-            print(f"| {data} | {method} | {' | '.join(cells)} |", flush=True)
+    print(f"| data | method | seeds | validation | {' | '.join(ROWS)} | seconds |\n|---|---|{'--:|' * 7}")
+    for study in STUDIES:
+        if study.data in (arguments.data or [study.data]) and study.method in (arguments.methods or METHODS):
+            runs = [pretrained(study, seed, arguments.out) for seed in range(min(study.seeds, arguments.seeds))]
+            tables = [scores(run, seed) for seed, (run, _) in enumerate(runs)]
+            cells = [study.data, f"`{study.method}`{', recipe' * study.recipe}", len(runs)]
+            cells += [f"{mean(table['pretrained'][0] for table in tables):.1f}"]
+            cells += [cell([table[row][1] for table in tables]) for row in ROWS]
+            print("|", " | ".join(map(str, cells)), f"| {runs[0][1]:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

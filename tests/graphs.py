@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import networkx as nx
 import numpy as np
 import pytest
+from flax import nnx
 
 import graphssl
-from graphssl.inputs.schema import fit_schema
+from graphssl.inputs.schema import Inputs, fit_schema
 from graphssl.sampling.packing import Budget, Packer, assemble
 
 # Tests that use these settings on `tu_folder` share one compiled program.
@@ -40,6 +41,27 @@ def random_graph(nodes, seed, width=5, sparse=False, weighted=True):
     return graph
 
 
+def typed_graph(nodes, seed, directed=False, sparse=False):
+    """`random_graph` with a type on each edge, and some pairs joined twice: by another type, or the other way."""
+    plain, rng = random_graph(nodes, seed, sparse=sparse), np.random.default_rng(seed)
+    graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
+    graph.add_nodes_from(plain.nodes(data=True))
+    for index, (*ends, weight) in enumerate(plain.edges(data="weight")):
+        a, b = rng.permutation(ends).tolist()
+        graph.add_edge(a, b, weight=weight, type="abc"[index % 3])
+        if index % 4 == 0:
+            graph.add_edge(b, a, weight=weight / 2, type="bca"[index % 3])
+    return graph
+
+
+def scramble(module):
+    """No bias stays zero and no scale one, so that a misplaced one shows."""
+    rng = np.random.default_rng(1)
+    state = nnx.state(module, nnx.Any(nnx.Param, nnx.BatchStat))
+    nnx.update(module, jax.tree.map(lambda v: jnp.asarray(v + 0.2 * rng.random(v.shape, np.float32)), state))
+    return module
+
+
 def two_kinds(count):
     """Rings (label 0) and stars (label 1) of varied size, with a random kind on each node."""
     rng = np.random.default_rng(0)
@@ -66,11 +88,16 @@ def write_tu(folder, graphs):
     return folder
 
 
+def inputs_of(source, **options):
+    data = graphssl.load_data(source)
+    return fit_schema(data, **options).encode(data)
+
+
 def batch_of(source, padding=0):
     """All graphs of `source` as one batch, with `padding` more nodes, edges and graphs than it needs."""
-    data = graphssl.load_data(source)
-    packer = Packer(data, fit_schema(data).encode(data))
-    members = np.pad(np.arange(data.num_graphs), (0, padding), constant_values=-1)
+    inputs = source if isinstance(source, Inputs) else inputs_of(source)
+    packer = Packer(inputs)
+    members = np.pad(np.arange(inputs.data.num_graphs), (0, padding), constant_values=-1)
     budget = Budget(*(size + padding for size in packer.needs(members[None])))
     return assemble(packer.table(), jax.tree.map(jnp.asarray, packer.pack_one(members, budget)))
 

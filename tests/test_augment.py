@@ -1,6 +1,5 @@
 import collections
 import functools
-import typing
 
 import jax
 import networkx as nx
@@ -9,10 +8,11 @@ import pytest
 
 from graphssl.augment.views import two_views
 from graphssl.graph.propagate import degrees
-from graphssl.settings.options import AugmentationName, ViewOptions
+from graphssl.settings.options import ViewOptions
+from graphssl.settings.registry import AUGMENTATIONS
 from tests.graphs import batch_of, dense_features, live_edges, random_graph
 
-NAMES = typing.get_args(AugmentationName)
+NAMES = tuple(AUGMENTATIONS)
 
 
 def views(batch, count, augment, rate, **options):

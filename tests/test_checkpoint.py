@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -28,17 +29,20 @@ def test_format_1_resumes_from_its_state(tmp_path, name):
     rebuilt = graphssl.pretrain(sample(name), out=folder, resume=True)
     expected = np.load(original / "expected.npz")["node"]
     np.testing.assert_allclose(rebuilt.embed(sample(name), level="node"), expected, rtol=1e-3, atol=1e-4)
-    rows = []
-    graphssl.pretrain(sample(name), out=folder, resume=True, epochs=5, on_epoch=lambda row, _: rows.append(row))
+
+
+def test_format_1_trains_on(tmp_path):
+    folder, rows = shutil.copytree(FIXTURES / "format-1" / "gcn", tmp_path / "run"), []
+    graphssl.pretrain(sample("gcn"), out=folder, resume=True, epochs=5, on_epoch=lambda row, _: rows.append(row))
     assert [row["epoch"] for row in rows] == [4, 5]
 
 
 def test_tensor_names_are_the_documented_ones():
-    tensors = safetensors.numpy.load_file(FIXTURES / "format-1" / "gin" / "encoder.safetensors")
+    tensors = {name for file in FIXTURES.glob("*/*/*.safetensors") for name in safetensors.numpy.load_file(file)}
     documented = (Path(__file__).parents[1] / "docs" / "checkpoints.md").read_text(encoding="utf-8")
-    assert len(tensors) == 18
+    assert len(tensors) > 40
     for name in tensors:
-        assert f"`blocks.N.{name.split('.', 2)[2]}`" in documented
+        assert f"`{re.sub(r'^blocks.[0-9]+.|along.|against.', '', name)}`" in documented
 
 
 def edited(change):
@@ -62,7 +66,7 @@ def edited(change):
         ("encoder.json", edited(lambda m: m.update(format_version=2, schema=None)), "format 2.*Upgrade"),
         ("encoder.json", edited(lambda m: m["architecture"].update(depth=3)), r"blocks\.2\..* does not fit"),
         ("encoder.json", edited(lambda m: m["architecture"].update(width=9)), "does not fit"),
-        ("encoder.json", edited(lambda m: m["architecture"].update(encoder="os:system")), "damaged"),
+        ("encoder.json", edited(lambda m: m["architecture"].update(encoder="os:system")), "not registered"),
     ],
 )
 def test_a_damaged_checkpoint_is_a_named_error(tmp_path, run_folder, file, damage, message):

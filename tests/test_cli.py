@@ -15,7 +15,8 @@ import graphssl
 from graphssl.cli.main import COMMANDS, main
 from graphssl.settings.fields import fields_of
 from graphssl.settings.groups import EmbedSettings, FinetuneSettings
-from graphssl.settings.pretraining import given_settings, pretrain_fields, resolve
+from graphssl.settings.methods import METHODS
+from graphssl.settings.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
 from tests.graphs import SMALL_FLAGS, assert_same
 
 ROOT = Path(__file__).parents[1]
@@ -60,7 +61,7 @@ def test_a_config_repeats_its_run_from_any_folder(run, tu_folder, monkeypatch):
     assert run("pretrain", "--config", "one/config.yaml", "--out", "two")[0] == 0
     config = yaml.safe_load(Path("one/config.yaml").read_text())
     assert config == yaml.safe_load(Path("two/config.yaml").read_text())
-    assert set(config) == set(pretrain_fields())
+    assert set(config) == set(fields_of([*SHARED_GROUPS, METHODS["graphcl"].options]))
     assert (config["sampler"], config["seed"]) == ("full", 3)
     assert_same(graphssl.load("one").embed(), graphssl.load("two").embed())
 
@@ -152,6 +153,8 @@ def test_divergence_is_a_message(run, tu_folder):
         ("pretrain --lr nan", "--lr cannot be"),
         ("pretrain --data {data} --augment-rate 0.1 0.2 0.3", "3 rates"),
         ("pretrain --data {data} --method dgi --temperature 1", "no meaning for --method dgi"),
+        ("pretrain --data {data} --encoder gat --width 30", "--heads 4 cannot share --width 30"),
+        ("pretrain --plugin nowhere.py", "not a Python file"),
         ("pretrain --data {data} --ignore node_label", "Did you mean 'node_labels'"),
         ("pretrain --data {data} --split folds", "Unknown --split"),
         ("pretrain --data {data} --split given", "no split of its own"),
@@ -211,7 +214,7 @@ def test_the_docs_name_every_flag_and_use_no_other():
     flags = {
         f"--{name.replace('_', '-')}" for name in pretrain_fields() | fields_of([FinetuneSettings, EmbedSettings])
     }
-    flags |= {"--out", "--config", "--resume", "--help"}
+    flags |= {"--out", "--config", "--resume", "--help", "--plugin"}
     pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     assert flags <= set(re.findall(r"--[a-z-]+", "".join(pages)))
     commands = re.findall(r"^(?:graphssl|python (?:pretrain|finetune)\.py) .*", "\n".join(pages), re.MULTILINE)

@@ -74,7 +74,7 @@ def test_the_svm_refuses_too_many_rows(monkeypatch):
 def test_feature_baselines_equal_their_definition(is_sparse):
     graphs = [random_graph(size, size, sparse=is_sparse) for size in (7, 9)]
     data = graphssl.load_data(graphs)
-    features = fit_schema(data).encode(data)
+    features = fit_schema(data).encode(data).nodes
     dense = sparse.csr_array(features).toarray()
     looped = nx.to_numpy_array(nx.disjoint_union_all(graphs)) + np.eye(16)
     smoothing = looped / np.sqrt(np.outer(looped.sum(1), looped.sum(1)))

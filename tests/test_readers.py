@@ -18,12 +18,13 @@ from graphssl.inputs.schema import fit_schema
 from tests.graphs import random_graph, two_kinds, write_tu
 
 
+def listed(data):
+    edges, slots = data.edges, data.edges.listed()
+    return sorted(zip(edges.senders[slots], edges.receivers[slots], edges.weights[slots], strict=True))
+
+
 def pairs(data):
     return set(zip(data.edges.senders.tolist(), data.edges.receivers.tolist(), strict=True))
-
-
-def fingerprint(data):
-    return data.fingerprint(list(data.columns))
 
 
 @pytest.mark.parametrize(
@@ -159,10 +160,10 @@ def test_tu_equals_the_graphs_it_was_written_from(tu, tmp_path):
     ids=["byte-order mark", "CRLF", "blank lines", "tight"],
 )
 def test_tu_as_editors_save_it(tu, resave):
-    clean = fingerprint(load_data(tu))
+    clean = load_data(tu).fingerprint()
     for file in tu.iterdir():
         file.write_bytes(resave(file.read_bytes()))
-    assert fingerprint(load_data(tu)) == clean
+    assert load_data(tu).fingerprint() == clean
 
 
 @pytest.mark.parametrize(
@@ -265,8 +266,26 @@ def test_networkx_keeps_ids_weights_and_labels():
     assert data.ids().tolist() == ["007", "7", "NA", "9"]
     assert data.labels().tolist() == ["a", "b", "", "a"]
     assert list(data.columns) == ["age"]
-    assert data.edges.weights.tolist() == [3, 3, 0.5, 0.5]
-    assert load_data(graph, label="group", ignore=["weight"]).edges.weights.tolist() == [1] * 4
+    assert listed(data) == [(0, 1, 2), (1, 0, 3), (2, 1, 0.5)]
+    assert listed(load_data(graph, label="group", directed=False)) == [(0, 1, 3), (1, 2, 0.5)]
+    assert load_data(graph, label="group", ignore=["weight"]).edges.weights.tolist() == [1] * 6
+
+
+def test_tu_edge_columns_stay_with_their_edges(tu):
+    (tu / "TOY_A.txt").write_text("3, 2\n1, 1\n1, 2\n2, 1\n")
+    (tu / "TOY_edge_labels.txt").write_text("7\n8\n9\n9\n")
+    (tu / "TOY_edge_attributes.txt").write_text("0.5\n1.5\n2.5\n2.5\n")
+    for directed, expected in ((False, [(0, 1), (1, 2)]), (True, [(0, 1), (1, 0), (2, 1)])):
+        data = load_data(tu, directed=directed)
+        assert [edge[:2] for edge in listed(data)] == expected
+        kinds, numbers = data.edges.columns["edge_labels"], data.edges.columns["edge_attributes"]
+        for sender, receiver, row in zip(data.edges.senders, data.edges.receivers, data.edges.row, strict=True):
+            assert (kinds.names[kinds.codes[row]], numbers[row, 0]) == {1: ("9", 2.5), 3: ("7", 0.5)}[
+                sender + receiver
+            ]
+    (tu / "TOY_edge_labels.txt").write_text("7\n")
+    with pytest.raises(InputError, match="'edge_labels' has 1 rows for 4 edges"):
+        load_data(tu)
 
 
 def test_y_is_a_label_beside_feature_vectors_and_a_position_beside_x():
@@ -303,7 +322,7 @@ def test_graphs_tuples_alone_listed_or_batched():
     parts = [graphs_tuple(), graphs_tuple((0,), (1,), globals=np.array([0]))]
     listed, batched = load_data(parts), load_data(jraph.batch(parts))
     assert pairs(listed) == {(0, 1), (1, 0), (1, 2), (2, 1), (3, 4), (4, 3)}
-    assert fingerprint(listed) == fingerprint(batched)
+    assert listed.fingerprint() == batched.fingerprint()
     assert listed.labels().tolist() == batched.labels().tolist() == ["1", "0"]
 
 
@@ -347,4 +366,4 @@ def test_bad_objects(source, message):
 
 def test_an_edgeless_graph_without_features_loads():
     data = load_data(nx.empty_graph(3))
-    assert fit_schema(data).encode(data).tolist() == [[1], [1], [1]]
+    assert fit_schema(data).encode(data).nodes.tolist() == [[1], [1], [1]]

@@ -1,20 +1,22 @@
+from operator import itemgetter
+
 import jax
 import jraph
 import networkx as nx
 import numpy as np
 import pytest
 
-from graphssl import load_data
-from graphssl.inputs.schema import fit_schema
+from graphssl.augment.views import two_views
 from graphssl.sampling.packing import assemble
 from graphssl.sampling.samplers import GraphBatches
-from tests.graphs import adjacency, dense_features, random_graph
+from graphssl.settings.options import ViewOptions
+from graphssl.settings.registry import AUGMENTATIONS
+from tests.graphs import adjacency, dense_features, inputs_of, random_graph, typed_graph
 
 
 def sampler_of(graphs, batch_size, seed=0):
-    data = load_data(graphs)
-    features = fit_schema(data).encode(data)
-    return GraphBatches(data, features, batch_size, seed), data, features
+    inputs = inputs_of(graphs)
+    return GraphBatches(inputs, batch_size, seed), inputs.data, inputs.nodes
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -56,3 +58,28 @@ def test_batches_depend_only_on_seed_and_epoch():
     used.epoch(0)
     assert used.members(5).tolist() == fresh.members(5).tolist() != other.members(5).tolist()
     assert used.members(5).tolist() != used.members(6).tolist()
+
+
+@pytest.mark.parametrize("kind", ["features", "types"])
+def test_weights_columns_and_directions_stay_with_their_edges_through_batches_and_views(kind):
+    graphs = [typed_graph(9 + index, index, directed=True) for index in range(5)]
+    sampler = GraphBatches(inputs_of(graphs, edges=kind), 3, 0)
+    options = ViewOptions(tuple(AUGMENTATIONS), (0.15,))
+    view_of = jax.jit(lambda packed: two_views(jax.random.key(0), assemble(sampler.table, packed), options)[0])
+    for step, members in enumerate(sampler.members(1)):
+        whole = nx.disjoint_union_all([graphs[member] for member in members if member >= 0])
+        expected = {(a, b, np.float32(d["weight"]), "abc".index(d["type"])) for a, b, d in whole.edges(data=True)}
+        view = jax.device_get(view_of(jax.tree.map(itemgetter(step), sampler.epoch(1))))
+        edges = view.edges
+        types = edges.types if kind == "types" else (edges.features @ [1, 2, 3] - 1).astype(int)
+        source, target = np.where(
+            edges.forward[None], [view.senders, view.receivers], [view.receivers, view.senders]
+        )
+        found = [
+            row
+            for row, live in zip(zip(source, target, edges.weight, types, strict=True), edges.mask, strict=True)
+            if live
+        ]
+        assert all(found.count(row) == 2 for row in found)
+        assert len(expected & set(found)) > 5
+        assert {row[2:] for row in set(found) - expected} == {(1, -1)}

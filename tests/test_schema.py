@@ -4,7 +4,8 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from graphssl import InputError, load_data
-from graphssl.inputs.schema import MAX_DEGREE, fit_schema
+from graphssl.inputs.generated import MAX_DEGREE
+from graphssl.inputs.schema import fit_schema
 
 
 def dataset(label=None, **columns):
@@ -19,25 +20,25 @@ def test_numbers_are_standardised_and_binary_columns_left_alone():
     numbers, flags = rng.normal(1e9, 30, (20, 2)), rng.integers(2, size=(20, 1))
     data = dataset(x=np.hstack([numbers, flags, np.full((20, 1), 0.1)]))
     expected = np.hstack([StandardScaler().fit_transform(numbers), flags, np.zeros((20, 1))])
-    np.testing.assert_allclose(fit_schema(data).encode(data), expected, atol=1e-5)
+    np.testing.assert_allclose(fit_schema(data).encode(data).nodes, expected, atol=1e-5)
 
 
 def test_a_bag_of_words_stays_sparse_with_rows_that_sum_to_one():
     words = np.random.default_rng(0).random((30, 300)) < 0.02
     words[0] = False
     data = dataset(x=words)
-    np.testing.assert_allclose(fit_schema(data).encode(data).toarray(), normalize(words, "l1"), rtol=1e-6)
+    np.testing.assert_allclose(fit_schema(data).encode(data).nodes.toarray(), normalize(words, "l1"), rtol=1e-6)
 
 
 def test_categories_are_matched_by_name():
     schema = fit_schema(dataset(kind=["b", "a", "b", "c"]))
-    encoded = schema.encode(dataset(kind=["c", "new", "b", "c"]))
+    encoded = schema.encode(dataset(kind=["c", "new", "b", "c"])).nodes
     assert encoded.tolist() == [[0, 0, 1], [0, 0, 0], [0, 1, 0], [0, 0, 1]]
 
 
 def test_degrees_stand_in_for_features_and_a_larger_one_still_encodes():
     schema = fit_schema(load_data(nx.path_graph(4)))
-    assert schema.encode(load_data(nx.star_graph(5))).argmax(axis=1).tolist() == [2, 1, 1, 1, 1, 1]
+    assert schema.encode(load_data(nx.star_graph(5))).nodes.argmax(axis=1).tolist() == [2, 1, 1, 1, 1, 1]
     assert fit_schema(load_data(nx.star_graph(500))).width == MAX_DEGREE + 1
 
 

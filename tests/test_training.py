@@ -15,7 +15,6 @@ from flax import nnx
 
 import graphssl
 from graphssl import InputError
-from graphssl.inputs.schema import fit_schema
 from graphssl.methods.dgi import DGI
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import make_sampler
@@ -24,8 +23,8 @@ from graphssl.settings.groups import RunSettings
 from graphssl.settings.options import NoOptions
 from graphssl.training import epochs, loop
 from graphssl.training.journal import Journal
-from graphssl.training.objective import Objective
-from tests.graphs import SMALL_FLAGS, SMALL_RUN, cpu_only, random_graph
+from graphssl.training.objective import Objective, Setup
+from tests.graphs import SMALL_FLAGS, SMALL_RUN, cpu_only, inputs_of, random_graph
 
 
 class Scripted(Objective):
@@ -43,8 +42,8 @@ class Scripted(Objective):
 
 
 def parts():
-    data = graphssl.load_data(random_graph(8, 0))
-    return Encoder(5, Architecture(depth=1, width=4), 0), make_sampler(data, fit_schema(data).encode(data), 2, 0)
+    inputs = inputs_of(random_graph(8, 0))
+    return Encoder(inputs.schema.shape, Architecture(depth=1, width=4), 0), make_sampler(inputs, 2, 0)
 
 
 def train(losses, journal=None, **run):
@@ -98,6 +97,29 @@ def test_weight_decay_is_added_to_the_gradient():
     )
 
 
+def test_the_cosine_schedule_lowers_the_steps_to_nothing():
+    _, steps, _ = train([1] * 9, lr=10.0, schedule="cosine")
+    assert steps == round(sum(5 * (1 + np.cos(np.pi * step / 9)) for step in range(9)))
+
+
+@cpu_only
+def test_an_objectives_state_and_random_features_resume_exactly(tmp_path):
+    def stop_at_three(row, _):
+        if row["epoch"] == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    graphs = [random_graph(size, size) for size in (5, 8, 6, 7)]
+    settings = {"method": "bgrl", "width": 4, "depth": 1, "epochs": 6, "node_features": "random"}
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt, match="Saved after epoch 3"):
+            graphssl.pretrain(graphs, out=tmp_path, on_epoch=stop_at_three, **settings)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    resumed, alone = graphssl.pretrain(graphs, out=tmp_path, resume=True), graphssl.pretrain(graphs, **settings)
+    np.testing.assert_array_equal(resumed.embed(graphs), alone.embed(graphs))
+
+
 @cpu_only
 def test_the_length_of_calls_changes_no_bit(monkeypatch):
     graph = random_graph(30, 0)
@@ -109,8 +131,10 @@ def test_the_length_of_calls_changes_no_bit(monkeypatch):
 @pytest.mark.parametrize("platform", ["cpu", "cuda", "tpu"])
 def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
     encoder, sampler = parts()
-    program, state = epochs.start(encoder, DGI(4, NoOptions(), False, np.random.default_rng(0)), RunSettings())
-    traced = jax.jit(epochs._run_epochs, static_argnums=0).trace(program, state, None, sampler.epoch(0), 0, 1)
+    objective = DGI(Setup(encoder, inputs_of(random_graph(8, 0)), NoOptions(), 1, np.random.default_rng(0)))
+    program, state = epochs.start(encoder, objective, RunSettings(), 1)
+    arguments = program, state, sampler.table, sampler.epoch(0), 0, 1
+    traced = jax.jit(epochs._run_epochs, static_argnums=0).trace(*arguments)
     assert ("cpu_csr_sparse_dense" in traced.lower(lowering_platforms=(platform,)).as_text()) == (platform == "cpu")
 
 

@@ -79,7 +79,7 @@ def squared_lengths(x: SparseFeatures, columns: int) -> Float[Array, " nodes"]:
     return jax.ops.segment_sum(jnp.where(pattern.columns < columns, x.values**2, 0), pattern.rows, x.shape[0])
 
 
-def row_like(x: Features, values: Float[Array, " features"]) -> Features:
+def row_like(x: Features, values: Float[Array, " features"]) -> Float[Array, "1 features"] | SparseFeatures:
     """A single row in the form that `x` has."""
     if not isinstance(x, SparseFeatures):
         return values[None]

@@ -1,0 +1,85 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+import graphssl
+from graphssl import InputError, extend
+from graphssl.cli.main import main
+from graphssl.settings.methods import METHODS
+from graphssl.settings.registry import AUGMENTATIONS, LAYERS
+from tests.graphs import assert_same
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "own_method.py"
+
+
+@pytest.fixture(autouse=True)
+def forget(tmp_path, monkeypatch):
+    """Removes what a test has registered: at its end, and whenever it calls this."""
+    before = [(table, set(table)) for table in (METHODS, LAYERS, AUGMENTATIONS)]
+
+    def forget():
+        for table, names in before:
+            for name in set(table) - names:
+                del table[name]
+
+    monkeypatch.chdir(tmp_path)
+    yield forget
+    forget()
+
+
+def test_the_example_trains_saves_and_loads(capsys, forget):
+    assert len(EXAMPLE.read_text().splitlines()) < 60
+    runpy.run_path(str(EXAMPLE), run_name="__main__")
+    assert capsys.readouterr().out == "(1797, 96)\n"
+    losses = [json.loads(line)["loss"] for line in Path("runs/barlow/metrics.jsonl").read_text().splitlines()]
+    assert losses[-1] < losses[0]
+    forget()
+    with pytest.raises(InputError, match=r"'contrast', which is not registered.*--plugin"):
+        graphssl.load("runs/barlow")
+
+
+def test_a_plugin_adds_flags_and_resumes(tu_folder, forget):
+    plugin = ["--plugin", str(EXAMPLE)]
+    flags = ["--method", "barlow", "--redundancy", "0.5", "--depth", "1", "--width", "4", "--no-probe"]
+    assert main(["pretrain", *plugin, "--data", str(tu_folder), *flags, "--epochs", "2", "--out", "run"]) == 0
+    assert "redundancy: 0.5" in Path("run/config.yaml").read_text()
+    forget()
+    assert main(["pretrain", "--resume", "--out", "run", "--epochs", "3", *plugin]) == 0
+    expected = graphssl.load("run").embed()
+    forget()
+    # The method is no part of the encoder.
+    assert_same(graphssl.load("run").embed(), expected)
+
+
+@pytest.mark.parametrize("name", ["planted", "planted:Layer", "planted.py"])
+def test_loading_never_imports_what_a_checkpoint_names(run_folder, tmp_path, monkeypatch, name):
+    Path("planted.py").write_text("open('ran', 'w').close()")
+    monkeypatch.syspath_prepend(tmp_path)
+    folder = shutil.copytree(run_folder, tmp_path / "run")
+    manifest = json.loads((folder / "encoder.json").read_text())
+    manifest["architecture"]["encoder"] = name
+    (folder / "encoder.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="not registered"):
+        graphssl.load(folder)
+    for line in (f"encoder: {name}", f"method: {name}", f"plugin: {name}"):
+        (folder / "config.yaml").write_text(line)
+        with pytest.raises(InputError, match="Unknown"):
+            graphssl.pretrain(out=folder, resume=True)
+    assert not Path("ran").exists()
+
+
+def test_bad_registrations_are_named():
+    class Clashing(extend.Options, frozen=True):
+        lr: float = 1.0
+
+    with pytest.raises(InputError, match="has its own layer 'gcn'"):
+        extend.register_layer("gcn")
+    with pytest.raises(InputError, match="cannot name"):
+        extend.register_augmentation("My thing")
+    with pytest.raises(InputError, match="setting of every run"):
+        extend.register_method("mine", Clashing)
+    with pytest.raises(InputError, match="Did you mean 'epochs'"):
+        extend.register_method("mine", one_graph={"epoch": 3})
