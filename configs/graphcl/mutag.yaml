@@ -1,6 +1,7 @@
 # The model and schedule of You et al. 2020. Score it with finetune --probe svm --split folds:10.
 method: graphcl
 data: mutag
+ignore: [edge_labels]
 encoder: gin
 depth: 3
 width: 32

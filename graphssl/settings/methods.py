@@ -19,6 +19,7 @@ class Method:
 
 
 _NODE_VIEWS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
+_SMOOTHING = {"encoder": "appnp", "depth": 1, "propagation_steps": 3, "activation": "prelu"}
 COLLECTION_DEFAULTS = {
     "encoder": "gin",
     "depth": 3,
@@ -45,19 +46,26 @@ METHODS = {
     "masked-feature": Method(
         "graphssl.methods.masked_feature:MaskedFeature",
         options.MaskedFeatureOptions,
-        one_graph={"activation": "prelu", "epochs": 200},
+        one_graph={**_SMOOTHING, "width": 512, "mask_rate": 0.75, "epochs": 100},
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.25},
     ),
     "context": Method(
         "graphssl.methods.context:context",
         options.ContextOptions,
-        one_graph={"activation": "prelu", "epochs": 100},
+        one_graph={"depth": 1, "width": 512, "activation": "prelu", "dropout": 0.7, "epochs": 400},
         collection=COLLECTION_DEFAULTS,
     ),
     "graphmae": Method(
         "graphssl.methods.graphmae:GraphMAE",
         options.GraphMAEOptions,
-        one_graph={"activation": "prelu", "dropout": 0.2, "epochs": 300, "schedule": "cosine"},
+        one_graph={
+            **_SMOOTHING,
+            "width": 512,
+            "dropout": 0.2,
+            "mask_rate": 0.75,
+            "epochs": 200,
+            "schedule": "cosine",
+        },
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.25, "gamma": 2.0},
     ),
     "masked-edge": Method(
@@ -75,7 +83,7 @@ METHODS = {
     "bgrl": Method(
         "graphssl.methods.bgrl:BGRL",
         options.BGRLOptions,
-        one_graph={**_NODE_VIEWS, "augment_rate": (0.4,), "activation": "prelu", "norm": "batch", "epochs": 200},
+        one_graph={**_SMOOTHING, **_NODE_VIEWS, "augment_rate": (0.5, 0.6), "norm": "batch", "epochs": 100},
         collection=COLLECTION_DEFAULTS,
     ),
 }
