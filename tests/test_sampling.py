@@ -11,7 +11,7 @@ from graphssl.sampling.packing import assemble
 from graphssl.sampling.samplers import GraphBatches
 from graphssl.settings.options import ViewOptions
 from graphssl.settings.registry import AUGMENTATIONS
-from tests.graphs import adjacency, dense_features, inputs_of, random_graph, typed_graph
+from tests.graphs import adjacency, cpu_only, dense_features, inputs_of, random_graph, typed_graph
 
 
 def sampler_of(graphs, batch_size, seed=0):
@@ -83,3 +83,11 @@ def test_weights_columns_and_directions_stay_with_their_edges_through_batches_an
         assert all(found.count(row) == 2 for row in found)
         assert len(expected & set(found)) > 5
         assert {row[2:] for row in set(found) - expected} == {(1, -1)}
+
+
+@cpu_only
+@pytest.mark.parametrize("nodes", range(3, 9))
+def test_a_cpu_holds_one_copy_of_a_collections_features(nodes):
+    for graphs in ([random_graph(nodes, 0)] * 2, [nx.path_graph(nodes)] * 2):
+        sampler, _, features = sampler_of(graphs, 2)
+        assert sampler.table.rows.unsafe_buffer_pointer() == features.ctypes.data

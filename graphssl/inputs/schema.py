@@ -84,7 +84,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
         if self.width <= _DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
-            nodes: Matrix = np.hstack([dense(part) for part in parts])
+            nodes: Matrix = _side_by_side(parts)
         else:
             nodes = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
 
@@ -113,6 +113,16 @@ def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
         if not np.isfinite(part if isinstance(part, np.ndarray) else part.data).all():
             raise InputError(f"Feature {feature.name!r} has values too large for float32. Rescale them.")
     return parts
+
+
+def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
+    """The result starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy."""
+    rows, width = parts[0].shape[0], sum(part.shape[1] for part in parts)
+    memory = np.empty(4 * rows * width + 64, np.uint8)
+    joined = np.ndarray((rows, width), np.float32, memory, offset=-memory.ctypes.data % 64)
+    if all(map(sparse.issparse, parts)):
+        return sparse.hstack(parts, format="csr").toarray(out=joined)
+    return np.concatenate([dense(part) for part in parts], axis=1, out=joined)
 
 
 def type_column(data: Dataset) -> str | None:
