@@ -138,10 +138,18 @@ def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
     assert ("cpu_csr_sparse_dense" in traced.lower(lowering_platforms=(platform,)).as_text()) == (platform == "cpu")
 
 
+# A shell's background jobs, such as a CI run, inherit a SIGINT that is ignored.
+AS_IN_A_TERMINAL = """
+import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("graphssl", run_name="__main__")
+"""
+
+
 def start(tu_folder, out, *flags):
     command = ["pretrain", "--data", tu_folder, "--out", out, *SMALL_FLAGS, "--no-probe", *flags]
     return subprocess.Popen(
-        [sys.executable, "-m", "graphssl", *map(str, command)],
+        [sys.executable, "-c", AS_IN_A_TERMINAL, *map(str, command)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
