@@ -2,6 +2,7 @@ import collections
 import functools
 import http.server
 import pickle
+import re
 import shutil
 import threading
 import zipfile
@@ -156,8 +157,10 @@ def test_tu_equals_the_graphs_it_was_written_from(tu, tmp_path):
         lambda text: text.replace(b"\n", b"\r\n"),
         lambda text: text.replace(b"\n", b"\n \n"),
         lambda text: text.replace(b", ", b",").rstrip(),
+        lambda text: re.sub(rb"-?\d+", lambda number: b"%.18e" % int(number[0]), b"# a header\n" + text),
+        lambda text: re.sub(rb" ?(-?\d+)", rb'"\1"', text),
     ],
-    ids=["byte-order mark", "CRLF", "blank lines", "tight"],
+    ids=["byte-order mark", "CRLF", "blank lines", "tight", "numpy.savetxt", "quoted"],
 )
 def test_tu_as_editors_save_it(tu, resave):
     clean = load_data(tu).fingerprint()
@@ -173,7 +176,11 @@ def test_tu_as_editors_save_it(tu, resave):
         ("A", lambda text: "0, 1\n" + text, "names node 0"),
         ("A", lambda text: "1, 20\n" + text, "different graphs"),
         ("A", lambda text: text + "3\n", r"TOY_A\.txt"),
-        ("A", lambda text: text.replace(",", ";"), "comma-separated"),
+        ("A", lambda text: "1; 2\n" + text, "line 1: .*'1; 2'.*comma-separated"),
+        ("A", lambda text: "1, 2\n\n#N/A, 2\n" + text, "line 3: .*'#N/A'"),
+        ("A", lambda text: "1, 2.5\n" + text, r"2\.5, which is not a whole number"),
+        ("node_labels", lambda text: "nan\n" + text, "nan, which is not a whole number"),
+        ("graph_indicator", lambda text: "9007199254740993\n" + text, r"below 2\^53"),
         ("graph_labels", lambda text: text[:-2], "3 rows for 4 graphs"),
         ("node_labels", lambda text: text + "1\n", "rows for"),
         ("graph_indicator", lambda text: text + "1\n", "graph by graph"),

@@ -1,7 +1,9 @@
 """Text files of comma-separated numbers without a header."""
 
 import io
+import re
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 from jaxtyping import Shaped
@@ -13,17 +15,31 @@ from graphssl.errors import InputError
 def read_numbers(
     archive: Archive, name: str, dtype: type, columns: int | None = None
 ) -> Shaped[np.ndarray, "rows columns"]:
-    """The file as a matrix. Empty lines and `#` comments are passed over."""
-    text = io.TextIOWrapper(io.BytesIO(archive.read(name)), encoding="utf-8-sig")
-    kind = "whole numbers" if np.issubdtype(dtype, np.integer) else "numbers"
+    """The file as a matrix. Empty lines and `# ` comments are passed over, but not a spreadsheet's `#N/A`.
+
+    A whole number may be written as `1.0` or `1e+00`, as `numpy.savetxt` does.
+    """
+    content, where, line_number = archive.read(name), archive.describe(name), 0
+    whole = np.issubdtype(dtype, np.integer)
+    kind = "whole numbers" if whole else "numbers"
     cure = f"Each line must hold {columns or 'the same count of'} comma-separated {kind}, in UTF-8."
+
+    def lines() -> Iterator[str]:
+        nonlocal line_number
+        for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace"):
+            line_number += 1
+            if not (line.isspace() or line.startswith(("# ", "#\n"))):
+                yield line
+
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty file is valid.
-            rows: np.ndarray = np.loadtxt(
-                (line for line in text if not line.isspace()), dtype, delimiter=",", ndmin=2
-            )
+            rows = np.loadtxt(lines(), delimiter=",", comments=None, quotechar='"', ndmin=2)
     except ValueError as error:
-        raise InputError(f"{archive.describe(name)}: {str(error).split(';')[0].rstrip('.')}. {cure}") from None
+        # NumPy's own row number leaves out empty lines, and starts at 0 or 1 according to the fault.
+        cause = re.sub(r"( to float64)? at row \d+.*", "", str(error))
+        raise InputError(f"{where}, line {line_number}: {cause}. {cure}") from None
     if columns and len(rows) and rows.shape[1] != columns:
-        raise InputError(f"{archive.describe(name)} has {rows.shape[1]} columns. {cure}")
-    return rows.reshape(len(rows), columns or rows.shape[1])
+        raise InputError(f"{where} has {rows.shape[1]} columns. {cure}")
+    if whole and (others := rows[(rows != np.floor(rows)) | (np.abs(rows) >= 2**53)]).size:
+        raise InputError(f"{where} holds {others[0]}, which is not a whole number below 2^53. {cure}")
+    return rows.reshape(len(rows), columns or rows.shape[1]).astype(dtype, copy=False)
