@@ -32,7 +32,7 @@ class Diagnostics(msgspec.Struct, frozen=True):
 def diagnose(embeddings: Float[np.ndarray, "rows width"]) -> Diagnostics:
     """Of a seeded sample of at most `MOST_ROWS` rows."""
     rows = np.random.default_rng(0).permutation(len(embeddings))[:MOST_ROWS]
-    z = np.nan_to_num(embeddings[rows]).astype(np.float64)
+    z = embeddings[rows].astype(np.float64)
     values = np.sqrt(np.linalg.eigvalsh(z.T @ z if len(z) >= z.shape[1] else z @ z.T).clip(0))
     shares = values[values > 0] / values.sum() if values.any() else None
     rank = 0.0 if shares is None else float(np.exp(-np.sum(shares * np.log(shares))))

@@ -11,6 +11,7 @@ from jax import Array
 from jaxtyping import Float
 
 from graphssl.data.dataset import Level
+from graphssl.errors import DivergedError
 from graphssl.graph.batch import Graph
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
@@ -27,6 +28,7 @@ def _embed_batch(graphdef: nnx.GraphDef, level: Level, state: Any, table: Table,
     return encoder(graph, pooled=level == "graph")
 
 
+@jax.enable_x64(False)
 def embed(
     encoder: Encoder, inputs: Inputs, level: Level, graphs_per_chunk: int = GRAPHS_PER_CHUNK
 ) -> Float[np.ndarray, "rows width"]:
@@ -43,6 +45,11 @@ def embed(
         packed = packer.pack_one(chunk, budget)
         real = packed.nodes.mask if level == "node" else packed.globals.mask
         rows.append(np.asarray(_embed_batch(graphdef, level, state, table, packed))[real])
+        if not np.isfinite(rows[-1]).all():
+            raise DivergedError(
+                f"The embeddings of {data.name} are not finite: the encoder's weights or the features are too "
+                "large. Pretrain again with a lower --lr, or rescale the features."
+            )
     return np.concatenate(rows)
 
 
@@ -53,6 +60,7 @@ def _batch_statistics(graphdef: nnx.GraphDef, state: Any, table: Table, packed: 
     return nnx.to_pure_dict(nnx.state(encoder, nnx.BatchStat))
 
 
+@jax.enable_x64(False)
 def calibrate(encoder: Encoder, inputs: Inputs) -> None:
     """Set the norms' statistics to their averages over shuffled batches without augmentation or dropout."""
     if not nnx.state(encoder, nnx.BatchStat):

@@ -12,9 +12,10 @@ import pytest
 import yaml
 
 import graphssl
+from graphssl.cli.flags import Parser
 from graphssl.cli.main import COMMANDS, main
 from graphssl.settings.fields import fields_of
-from graphssl.settings.groups import EmbedSettings, FinetuneSettings
+from graphssl.settings.groups import DataSettings, EmbedSettings, FinetuneSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
 from tests.graphs import SMALL_FLAGS, assert_same
@@ -151,6 +152,7 @@ def test_divergence_is_a_message(run, tu_folder):
         ("pretrain --epochs 0", "--epochs cannot be '0'"),
         ("pretrain --epochs 2.5", "--epochs cannot be"),
         ("pretrain --lr nan", "--lr cannot be"),
+        ("pretrain --out q[2026]/run", "without . and ."),
         ("pretrain --data {data} --augment-rate 0.1 0.2 0.3", "3 rates"),
         ("pretrain --data {data} --method dgi --temperature 1", "no meaning for --method dgi"),
         ("pretrain --data {data} --encoder gat --width 30", "--heads 4 cannot share --width 30"),
@@ -204,6 +206,12 @@ def test_help_and_mistyped_flags_import_nothing_heavy(arguments):
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert "usage: graphssl" in done.stdout or "Unknown flag '--oops'" in done.stderr
     assert not re.search(r"\| +(jax|numpy)$", done.stderr, re.MULTILINE)
+
+
+def test_a_repeated_flag_adds_its_values():
+    parser = Parser("pretrain", None)
+    parser.add_group("data", DataSettings)
+    assert parser.typed(["--ignore", "a", "b", "--ignore", "c"]) == {"ignore": ["a", "b", "c"]}
 
 
 def test_the_public_names_load():

@@ -2,13 +2,17 @@ import json
 import runpy
 import shutil
 from pathlib import Path
+from typing import Literal
 
+import jax.numpy as jnp
+import networkx as nx
 import pytest
 
 import graphssl
 from graphssl import InputError, extend
 from graphssl.cli.main import main
 from graphssl.settings.methods import METHODS
+from graphssl.settings.pretraining import given_settings
 from graphssl.settings.registry import AUGMENTATIONS, LAYERS
 from tests.graphs import assert_same
 
@@ -66,7 +70,7 @@ def test_loading_never_imports_what_a_checkpoint_names(run_folder, tmp_path, mon
         graphssl.load(folder)
     for line in (f"encoder: {name}", f"method: {name}", f"plugin: {name}"):
         (folder / "config.yaml").write_text(line)
-        with pytest.raises(InputError, match="Unknown"):
+        with pytest.raises(InputError, match=r"Unknown|cannot set 'plugin'"):
             graphssl.pretrain(out=folder, resume=True)
     assert not Path("ran").exists()
 
@@ -83,3 +87,31 @@ def test_bad_registrations_are_named():
         extend.register_method("mine", Clashing)
     with pytest.raises(InputError, match="Did you mean 'epochs'"):
         extend.register_method("mine", one_graph={"epoch": 3})
+
+
+def test_a_layer_with_an_array_that_no_checkpoint_would_hold_is_refused():
+    @extend.register_layer("mixed")
+    class Mixed(extend.Layer):
+        def __init__(self, shape, rng):
+            super().__init__(shape, rng)
+            self.mix = jnp.asarray(rng.normal(size=3))
+
+    with pytest.raises(InputError, match=r"blocks\.0\.layer\.mix.*nnx\.Param"):
+        graphssl.pretrain(nx.path_graph(5), "dgi", encoder="mixed")
+
+
+def test_an_augmentation_that_is_registered_again_is_the_one_that_runs():
+    traced = []
+    for version in (1, 2):
+        extend.register_augmentation("mine")(lambda key, graph, rate, v=version: traced.append(v) or graph)
+        graphssl.pretrain(nx.path_graph(5), "cca-ssg", augment="mine", depth=1, width=4, epochs=1)
+    assert set(traced) == {1, 2}
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("L2", "L2"), ("l2", "L2"), ("soft-max", "soft_max")])
+def test_an_options_choices_keep_their_spelling(typed, meant):
+    class Kinds(extend.Options, frozen=True):
+        kind: Literal["L2", "soft_max"] = "L2"
+
+    extend.register_method("mine", Kinds)(extend.Objective)
+    assert given_settings({"method": "mine", "kind": typed}, None)["kind"] == meant

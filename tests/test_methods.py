@@ -108,6 +108,7 @@ def test_the_loss_falls_and_the_encoder_survives_saving(tmp_path, method, collec
     ("source", "method", "flags", "message"),
     [
         (nx.path_graph(9), "graphmae", {"node_features": "identity"}, "Add degree or structural"),
+        (random_graph(9, 0, width=1), "graphmae", {}, "a single number"),
         (nx.path_graph(9), "masked-feature", {"node_features": "random"}, "Add degree or structural"),
         (nx.path_graph(9), "dgi", {"node_features": "random"}, "cannot tell random features"),
         (nx.empty_graph(9), "masked-edge", {}, "has none"),
@@ -126,6 +127,12 @@ def test_a_combination_that_cannot_work_is_refused_before_anything_is_written(
     with pytest.raises(InputError, match=message):
         graphssl.pretrain(source, method, out=tmp_path / "run", **flags)
     assert not list(tmp_path.iterdir())
+
+
+def test_context_finds_far_nodes_when_the_node_with_the_fewest_edges_is_central():
+    barbell = nx.barbell_graph(5, 1)
+    assert nx.eccentricity(barbell, min(barbell, key=barbell.degree)) == 2 < nx.diameter(barbell)
+    assert np.isfinite(graphssl.pretrain(barbell, "context", width=4, epochs=1).embed(barbell)).all()
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,7 @@ def test_features_must_be_finite(tu, value):
     (tu / "TOY_node_attributes.txt").write_text("1.5\n" * 2 + f"{value}\n" + "2\n" * (nodes - 3))
     with pytest.raises(InputError, match=f"'node_attributes' of node 3 is {value}"):
         load_data(tu)
+    assert list(load_data(tu, ignore="node_attributes").columns) == ["node_labels"]
 
 
 def test_cut_off_and_oversized_archives(tu, tmp_path, monkeypatch):

@@ -12,10 +12,11 @@ from graphssl import files, inference
 from graphssl.api.inputs import encode
 from graphssl.checkpoint.manifest import Manifest
 from graphssl.checkpoint.store import read_encoder, write_encoder
+from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.load import load_data
+from graphssl.data.load import read_data
 from graphssl.diagnostics import Diagnostics
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 
@@ -48,26 +49,33 @@ class PretrainedEncoder:
 
         Args:
             data: Anything that `graphssl.load_data` takes. Default: the data it was pretrained on.
-            level: "node" or "graph". Default: node for one graph and graph for a collection.
+            level: "node" or "graph". Default: node for one graph and graph for a collection. If it was
+                pretrained on a collection, a list counts as one even with a single graph.
         """
-        if level not in (None, "node", "graph"):
-            raise unknown("level", level, ["node", "graph"])
+        if level is None and isinstance(data, list) and self.manifest.data.graphs > 1:
+            level = "graph"
         data = self.dataset(data)
-        return inference.embed(self.network, self.inputs(data), level or data.default_level)
+        return inference.embed(self.network, self.inputs(data), data.level(level))
 
     def inputs(self, data: Dataset) -> Inputs:
         return encode(data, self.manifest.schema, self.manifest.architecture)
 
     def dataset(self, data: Any) -> Dataset:
-        """`data` loaded, or if it is `None` the data that the checkpoint records."""
-        directed = self.manifest.schema.directed or None
+        """`data` loaded, or if it is `None` the data that the checkpoint records, without what the run ignored."""
+        recorded, directed = self.manifest.data, self.manifest.schema.directed or None
+        ignore = [name for name in recorded.ignored if name not in LABEL_NAMES]
+        if directed and isinstance(data, Dataset) and not data.directed:
+            logger.warning(
+                "The encoder was pretrained on directed edges, and takes those of %s as pointing both ways. "
+                "To keep their directions, use load_data(..., directed=True).",
+                data.name,
+            )
         if data is not None:
-            return load_data(data, directed=directed)
-        recorded = self.manifest.data
+            return read_data(data, None, ignore, directed)
         if recorded.source is None:
             raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
         try:
-            loaded = load_data(recorded.source, ignore=recorded.ignored, directed=directed)
+            loaded = read_data(recorded.source, None, ignore, directed)
         except InputError as error:
             raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
         if not self.was_trained_on(loaded):

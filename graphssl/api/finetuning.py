@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from graphssl import files
 from graphssl.api.encoder import PretrainedEncoder, load
+from graphssl.data.load import OBJECTS
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
 from graphssl.evaluation.comparison import compare
@@ -67,7 +68,7 @@ def finetune(
     )
     if folder is not None:
         checkpoint = str(encoder.folder.resolve()) if encoder.folder else None
-        chosen = replace(chosen, checkpoint=checkpoint, data=dataset.source, task=level, split=str(rule))
+        chosen = replace(chosen, checkpoint=checkpoint, data=dataset.source or OBJECTS, task=level, split=str(rule))
         files.require_no_run(folder, "Choose another --out.")
         files.write_atomically(folder / files.CONFIG, to_yaml(asdict(chosen)))
         files.write_atomically(folder / files.RESULTS, results.to_json().encode())

@@ -7,7 +7,7 @@ from jaxtyping import Int
 
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits import SplitRule
-from graphssl.inputs.schema import Inputs, Schema, fit_schema
+from graphssl.inputs.schema import Inputs, Schema, fit_schema, without_ids
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.pretraining import PretrainSettings
 from graphssl.settings.registry import LAYERS, loaded
@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def fit_inputs(data: Dataset, settings: PretrainSettings) -> Inputs:
-    shape = settings.architecture
+    data, shape = without_ids(data), settings.architecture
     layer = loaded(LAYERS[shape.encoder])
     generated, seed = settings.data.node_features, settings.run.seed
     schema = fit_schema(data, _train_nodes(data, settings), generated=generated, edges=layer.edges, seed=seed)

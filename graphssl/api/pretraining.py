@@ -8,17 +8,18 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from graphssl import files
 from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.inputs import fit_inputs
-from graphssl.api.run_folder import claimed, resumed_settings
+from graphssl.api.run_folder import claimed, require_plain_path, resumed_settings
 from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset
-from graphssl.data.load import load_data
+from graphssl.data.load import OBJECTS, load_data
 from graphssl.data.splits import SplitRule
 from graphssl.diagnostics import Diagnostics, diagnose
 from graphssl.errors import DivergedError, InputError
@@ -72,11 +73,13 @@ def prepare(
     data: Any, given: dict[str, Any], folder: Path | None, resume: bool
 ) -> tuple[Dataset, PretrainSettings]:
     """Load the data and settle every setting. Nothing is written."""
+    if folder is not None:
+        require_plain_path(folder)
     if resume:
         if folder is None:
             raise InputError("--resume needs the run's folder. Give it with --out.")
         given = resumed_settings(folder, given)
-        if data is None and "data" not in given:
+        if data is None and given.get("data", OBJECTS) == OBJECTS:
             raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
     elif folder is not None:
         files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
@@ -84,7 +87,8 @@ def prepare(
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
     dataset = load_data(source, ignore=given.get("ignore", ()), directed=given.get("directed"))
-    recorded = {"data": dataset.source, "ignore": dataset.ignored, "directed": dataset.directed}
+    ignored = tuple(dict.fromkeys([*given.get("ignore", ()), *dataset.ignored]))
+    recorded = {"data": dataset.source or OBJECTS, "ignore": ignored, "directed": dataset.directed}
     resolved = resolve(given | recorded, collection=dataset.is_collection)
     logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
     if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
@@ -92,6 +96,7 @@ def prepare(
     return dataset, resolved
 
 
+@jax.enable_x64(False)
 def run_pretraining(
     data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
 ) -> PretrainedEncoder:

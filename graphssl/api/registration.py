@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import jax
 import msgspec
 
 from graphssl.errors import InputError
@@ -26,6 +27,8 @@ def _registering(what: str, name: str, table: dict[str, Any], entry: Callable[[A
         raise InputError(f"graphssl has its own {what} {name!r}. Choose another name.")
 
     def register(value: T) -> T:
+        if name in table:
+            jax.clear_caches()  # Compiled programs know an augmentation only by its name.
         table[name] = entry(value)
         return value
 

@@ -1,5 +1,6 @@
 """Claiming a folder for a new run, and checking that a resumed run is still the same run."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,12 @@ from graphssl.settings.pretraining import given_settings
 _FINGERPRINT = "data.sha256"
 # These change nothing that an epoch computes.
 _FREE_ON_RESUME = ("epochs", "save_every", "no_probe", "data")
+
+
+def require_plain_path(folder: Path) -> None:
+    """Orbax takes a path with brackets for a pattern, and saves nothing there."""
+    if re.search(r"\[.+\]", str(folder.resolve())):
+        raise InputError(f"A run's state cannot be kept in {folder.resolve()}. Choose an --out without [ and ].")
 
 
 def resumed_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:

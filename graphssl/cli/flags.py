@@ -41,6 +41,7 @@ class Parser(argparse.ArgumentParser):
                 section.add_argument(
                     flag(field.name),
                     nargs="+" if field.several else None,
+                    action="extend" if field.several else "store",
                     metavar="NAME" if field.choices else field.name.split("_")[-1].upper(),
                     help=text,
                 )

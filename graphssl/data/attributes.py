@@ -41,32 +41,17 @@ def columns_and_targets(
                 notes.append(f"{name!r} is the {level} label")
             else:
                 notes.append(f"label {name!r} not used: it is not one class for each {level}")
-    return columns, targets, notes + _drop_ids(columns, "node")
+    return columns, targets, notes
 
 
-def edge_columns(by_name: Mapping[str, Any], ignore: Sequence[str]) -> tuple[dict[str, Column], list[str]]:
-    """Features and notes. Every edge attribute but `weight` is a feature, and a type is a category."""
+def edge_columns(by_name: Mapping[str, Any], ignore: Sequence[str]) -> dict[str, Column]:
+    """Every edge attribute but `weight` is a feature, and a type is a category."""
     columns: dict[str, Column] = {}
     for name, values in by_name.items():
         if name != "weight" and name not in ignore:
             types = _classes(values) if name in TYPE_NAMES else None
             columns[name] = _column(name, values, "edge") if types is None else types
-    return columns, _drop_ids(columns, "edge", keep=TYPE_NAMES)
-
-
-def _drop_ids(columns: dict[str, Column], what: str, keep: Sequence[str] = ()) -> list[str]:
-    notes = []
-    for name, column in list(columns.items()):
-        if isinstance(column, Categories) and len(column.names) == len(column.codes) > 2 and name not in keep:
-            del columns[name]
-            notes.append(f"{name!r} not used: it differs for every {what}, like an id")
-    return notes
-
-
-def check_ignored(ignore: Sequence[str], names: Sequence[str]) -> None:
-    for name in ignore:
-        if name not in names:
-            raise unknown("column to ignore", name, names)
+    return columns
 
 
 def _is_coordinate(by_name: Mapping[str, Any]) -> bool:

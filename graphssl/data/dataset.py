@@ -12,7 +12,7 @@ from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.edges import EdgeList
-from graphssl.errors import InputError
+from graphssl.errors import InputError, unknown
 
 Level: TypeAlias = Literal["node", "graph"]
 
@@ -110,17 +110,23 @@ class Dataset:
     def default_level(self) -> Level:
         return "graph" if self.is_collection else "node"
 
+    def level(self, level: Level | None) -> Level:
+        """`level` checked, or the default one."""
+        if level not in (None, "node", "graph"):
+            raise unknown("level", level, ["node", "graph"])
+        return level or self.default_level
+
     def count(self, level: Level) -> int:
         return self.num_nodes if level == "node" else self.num_graphs
 
     def ids(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
         """The ids of the nodes or graphs as text, in input order: the order of `embed`'s rows."""
-        level = level or self.default_level
+        level = self.level(level)
         return self.given_ids.get(level, np.arange(self.count(level))).astype(str)
 
     def labels(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
         """The class names of the nodes or graphs, in input order. An unlabelled one has empty text."""
-        classes = self.target(level or self.default_level).classes
+        classes = self.target(self.level(level)).classes
         return np.array([*classes.names, ""])[classes.codes]
 
     def target(self, level: Level) -> Target:

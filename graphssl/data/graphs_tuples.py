@@ -1,15 +1,19 @@
 """`jraph.GraphsTuple`s, recognised by their fields so that reading data needs no JAX."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from graphssl.data.attributes import check_ignored, columns_and_targets, edge_columns
+from graphssl.data.attributes import columns_and_targets, edge_columns
+from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends, make_edges
 from graphssl.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def is_graphs_tuple(value: object) -> bool:
@@ -55,13 +59,26 @@ def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequenc
         for graph in tuples
     ]
     by_name = _joined(of_edges, "edge_features", [part.shape[1] for part in ends], "edge")
-    check_ignored(ignore, [*attributes["node"], *attributes["graph"], *by_name, "weight"])
+    ignored = tuple(name for name in ignore if name in (*attributes["node"], *attributes["graph"], *by_name))
     columns, targets, notes = columns_and_targets(attributes, label, ignore)
-    features, unused = edge_columns(by_name if len(senders) else {}, ignore)
+    features = edge_columns(by_name if len(senders) else {}, ignore)
     edges, merged = make_edges(
         senders, receivers, np.concatenate(weights), n_node, columns=features, directed=directed, where=name
     )
-    return Dataset(name, n_node, edges, columns, targets, {}, (*notes, *unused, *merged))
+    data = Dataset(name, n_node, edges, columns, targets, {}, (*notes, *merged), ignored=ignored)
+    lasts = np.cumsum([len(size) for size in sizes]) - 1
+    if any(len(size) > 1 and _looks_like_padding(data, last) for size, last in zip(sizes, lasts, strict=True)):
+        logger.warning(
+            "A GraphsTuple ends in a graph of zeros without edges. If that is padding, remove it with "
+            "jraph.unpad_with_graphs."
+        )
+    return data
+
+
+def _looks_like_padding(data: Dataset, graph: int) -> bool:
+    rows = slice(data.first_node[graph], data.first_node[graph] + data.n_node[graph])
+    numbers = [column for column in data.columns.values() if not isinstance(column, Categories)]
+    return not data.n_edge[graph] and not any(abs(column[rows]).sum() for column in numbers)
 
 
 def _joined(fields: Sequence[Any], default_name: str, counts: Sequence[int], level: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphssl.data.attributes import check_ignored, columns_and_targets, edge_columns
+from graphssl.data.attributes import columns_and_targets, edge_columns
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
 from graphssl.errors import InputError
@@ -35,13 +35,13 @@ def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequenc
         "graph": _by_name([graph.graph for graph in graphs]),
     }
     by_name, weights = _by_name(of_edges), [values.get("weight", 1.0) for values in of_edges]
-    check_ignored(ignore, [*attributes["node"], *attributes["graph"], *by_name, "weight"])
+    ignored = tuple(name for name in ignore if name in (*attributes["node"], *attributes["graph"], *by_name))
     try:
         strengths = None if "weight" in ignore else np.array(weights, np.float64).reshape(len(ends))
     except (TypeError, ValueError):
         raise InputError("An edge's weight is not a number. Correct it, or use ignore=['weight'].") from None
     columns, targets, notes = columns_and_targets(attributes, label, ignore)
-    features, unused = edge_columns(by_name, ignore)
+    features = edge_columns(by_name, ignore)
 
     name = str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs"
     n_node = np.array([len(graph) for graph in graphs], np.int64)
@@ -49,7 +49,9 @@ def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequenc
     edges, merged = make_edges(
         senders, receivers, strengths, n_node, columns=features, directed=directed, where=name
     )
-    return Dataset(name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *unused, *merged))
+    return Dataset(
+        name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *merged), ignored=ignored
+    )
 
 
 def _by_name(rows: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:

@@ -1,5 +1,6 @@
 """The TUDataset text format (Morris et al. 2020). Nodes and graphs are numbered from 1."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -15,18 +16,22 @@ from graphssl.errors import InputError
 MARKER = "_A.txt"
 
 
-def read_tu(archive: Archive, prefix: str, directed: bool) -> Dataset:
+def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool) -> Dataset:
     """The data set whose files are `<prefix>_A.txt`, `<prefix>_graph_indicator.txt` and so on."""
 
     def file(part: str) -> str:
         return f"{prefix}_{part}.txt"
 
+    optional = {"node_labels", "node_attributes", "edge_labels", "edge_attributes"}
+    present = {part for part in optional if file(part) in archive.names}
+    ignored = tuple(name for name in ignore if name in present and name.endswith("attributes"))
+
     def features(of: str) -> dict[str, Column]:
         columns: dict[str, Column] = {}
-        if file(f"{of}_labels") in archive.names:
+        if f"{of}_labels" in present:
             for index, values in enumerate(read_numbers(archive, file(f"{of}_labels"), np.int64).T):
                 columns[f"{of}_labels" + (f"_{index + 1}" if index else "")] = Categories.of(values)
-        if file(f"{of}_attributes") in archive.names:
+        if f"{of}_attributes" in present - set(ignored):
             columns[f"{of}_attributes"] = read_numbers(archive, file(f"{of}_attributes"), np.float64)
         return columns
 
@@ -49,7 +54,8 @@ def read_tu(archive: Archive, prefix: str, directed: bool) -> Dataset:
         "node": np.arange(1, len(graph_of_node) + 1),
         "graph": graph_of_node[np.cumsum(n_node) - 1],
     }
-    return Dataset(PurePosixPath(prefix).name, n_node, edges, features("node"), targets, ids, tuple(notes))
+    name = PurePosixPath(prefix).name
+    return Dataset(name, n_node, edges, features("node"), targets, ids, tuple(notes), ignored=ignored)
 
 
 def _graph_sizes(graph_of_node: Int[np.ndarray, " nodes"], where: str) -> Int[np.ndarray, " graphs"]:

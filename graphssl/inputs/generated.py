@@ -70,10 +70,12 @@ class Identity(Generated, frozen=True, tag="identity"):
     """A dimension for each node, so that the first layer learns a vector for each.
 
     Nodes are known by their ids. Ids that are only row numbers name the same nodes only in data of the same size.
+    In a collection they hold a graph's position, so the graphs must be the same: `graphs` is their fingerprint.
     """
 
     ids: tuple[str, ...]
     numbered: bool
+    graphs: str | None = None
 
     @property
     def width(self) -> int:
@@ -81,6 +83,11 @@ class Identity(Generated, frozen=True, tag="identity"):
 
     def encode(self, data: Dataset) -> Matrix:
         cure = "Pretrain on this data, or with other --node-features."
+        if self.graphs not in (None, _collection_fingerprint(data)):
+            raise InputError(
+                f"The encoder learned a vector for each node of its own graphs, and {data.name} has other "
+                f"graphs or another order. {cure}"
+            )
         if self.numbered and data.num_nodes != self.width:
             raise InputError(
                 f"The encoder learned a vector for each of {self.width:,} numbered nodes, and {data.name} has "
@@ -98,6 +105,10 @@ class Identity(Generated, frozen=True, tag="identity"):
 
     def __str__(self) -> str:
         return f"identity (a learned vector for each of {self.width:,} nodes)"
+
+
+def _collection_fingerprint(data: Dataset) -> str | None:
+    return data.narrowed([], [], directed=False).fingerprint() if data.is_collection else None
 
 
 class Random(Generated, frozen=True, tag="random"):
@@ -131,7 +142,7 @@ def fit_generated(
         features.append(Structural(*fit_scaler("structural", structural_measures(data)[rows])))
     if "identity" in names:
         numbered = "node" not in data.given_ids or data.given_ids["node"].dtype.kind in "iu"
-        features.append(Identity(tuple(data.ids("node").tolist()), numbered))
+        features.append(Identity(tuple(data.ids("node").tolist()), numbered, _collection_fingerprint(data)))
     if "random" in names:
         features.append(Random(RANDOM_WIDTH, seed))
     return features

@@ -1,5 +1,6 @@
 """The feature schema: how a data set becomes the encoder's input, fitted once and then stored."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
@@ -10,12 +11,14 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from graphssl.data.attributes import TYPE_NAMES
-from graphssl.data.columns import Categories, Matrix, dense
+from graphssl.data.columns import Categories, Column, Matrix, dense
 from graphssl.data.dataset import Dataset
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
 from graphssl.inputs.given import Bag, Given, Numbers, OneHot, Rows, fit_column
 from graphssl.inputs.two_hop import with_two_hop_edges
+
+logger = logging.getLogger(__name__)
 
 # Past either bound a dense product is as fast as a sparse one.
 _DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
@@ -79,7 +82,8 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def encode(self, data: Dataset, two_hop_cap: int = 0) -> Inputs:
         """Node features are float32: sparse where that is the faster form, else dense."""
         for part in self.given:
-            part.require(data)
+            if part.on == "node" or data.num_edges:
+                part.require(data)
         data = self.narrow(data)
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
@@ -90,11 +94,13 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
         features = types = None
-        if self.edge_features:  # Row -1, which virtual edges take, is appended.
-            features = np.hstack([dense(part) for part in _encoded(self.edge_features, data)])
-            features = np.pad(features, ((0, 1), (0, 0)))[rows]
+        if self.edge_features:  # The last row, -1, is for virtual edges.
+            features = np.zeros((data.num_edges + 1, self.shape.edges), np.float32)
+            if data.num_edges:
+                features[:-1] = np.hstack([dense(part) for part in _encoded(self.edge_features, data)])
+            features = features[rows]
         if self.edge_types:
-            types = np.append(self.edge_types.codes(data), -1).astype(np.int32)[rows]
+            types = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)[rows]
         return Inputs(self, extended, nodes, features, types)
 
     def __str__(self) -> str:
@@ -123,6 +129,21 @@ def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
     if all(map(sparse.issparse, parts)):
         return sparse.hstack(parts, format="csr").toarray(out=joined)
     return np.concatenate([dense(part) for part in parts], axis=1, out=joined)
+
+
+def without_ids(data: Dataset) -> Dataset:
+    """Leaves out categories that no two nodes, or no two edges, share. A warning names them."""
+
+    def is_id(name: str, column: Column, on: str) -> bool:
+        if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
+            return False
+        if unique := np.sum(column.codes >= 0) == len(column.names) > 2:
+            logger.warning("%r is not used: it differs for every %s, like an id.", name, on)
+        return bool(unique)
+
+    nodes = [name for name, column in data.columns.items() if not is_id(name, column, "node")]
+    edges = [name for name, column in data.edges.columns.items() if not is_id(name, column, "edge")]
+    return data.narrowed(nodes, edges, data.directed)
 
 
 def type_column(data: Dataset) -> str | None:

@@ -100,7 +100,10 @@ class RingContext(Objective):
 
 
 def _distances(setup: Setup) -> Float[np.ndarray, " nodes"]:
-    """From the node with the fewest edges in each graph, which tends to lie at its rim."""
+    """From a node at the rim of each graph: the farthest from the one with the most edges."""
     data = setup.inputs.data
-    rim = np.lexsort((np.where(data.degrees > 0, data.degrees, np.inf), data.graph_of_node))[data.first_node]
-    return csgraph.dijkstra(data.adjacency(), indices=rim, unweighted=True, min_only=True)
+    adjacency, scores = data.adjacency(), data.degrees
+    for _ in range(2):
+        starts = np.lexsort((-np.nan_to_num(scores, posinf=-1), data.graph_of_node))[data.first_node]
+        scores = csgraph.dijkstra(adjacency, indices=starts, unweighted=True, min_only=True)
+    return scores

@@ -14,6 +14,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
+from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import unit_rows
 from graphssl.graph.features import Features, SparseFeatures, row_like, squared_lengths, times
@@ -31,11 +32,16 @@ from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked
 class GraphMAE(Objective):
     def __init__(self, setup: Setup) -> None:
         self.options: GraphMAEOptions = setup.options
+        if (columns := sum(feature.width for feature in predictable_features(setup))) == 1:
+            raise InputError(
+                "graphmae predicts the direction of a node's features, and a single number has none. "
+                "Add degree or structural to --node-features, or use --method masked-feature."
+            )
         shape, rng = setup.encoder.architecture, setup.rng
         self.token = nnx.Param(constant(setup.inputs.schema.width, 0.0))
         self.bridge = nnx.Param(glorot(rng, setup.width, shape.width))
         self.attention = Attention(shape.width, 1, shape.attention_dropout, rng) if shape.encoder == "gat" else None
-        self.output = Linear(shape.width, sum(feature.width for feature in predictable_features(setup)), rng)
+        self.output = Linear(shape.width, columns, rng)
 
     def draw(
         self, real: Bool[Array, " nodes"], key: PRNGKeyArray

@@ -10,6 +10,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
+from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
@@ -64,6 +65,12 @@ class Encoder(nnx.Module):
         rng = np.random.default_rng(seed)
         self.architecture = architecture
         self.blocks = nnx.List([Block(depth, inputs, architecture, rng) for depth in range(architecture.depth)])
+        for path, node in nnx.iter_graph(self):
+            if isinstance(node, Array | np.ndarray):
+                raise InputError(
+                    f"A checkpoint would not hold the plain array {'.'.join(map(str, path))}. "
+                    "Wrap it in nnx.Param, or in nnx.Variable if it is not trained."
+                )
 
     @property
     def width(self) -> int:

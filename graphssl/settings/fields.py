@@ -24,6 +24,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def spelling(name: Any) -> str:
+    """Names match in any case, and with underscores for dashes."""
+    return str(name).lower().replace("_", "-")
+
+
 def one_of(registry: Mapping[str, Any]) -> dict[str, Any]:
     """The `extra` of a setting whose choices are a registry's names, which may grow."""
     return {"choices": lambda: tuple(registry)}
@@ -63,10 +68,10 @@ class Field:
     def _item(self, value: Any) -> Any:
         value = _builtin(value)
         if self.choices:
-            name = str(value).lower().replace("_", "-")
-            if name not in self.choices:
+            by_spelling = {spelling(choice): choice for choice in self.choices}
+            if spelling(value) not in by_spelling:
                 raise unknown(flag(self.name), value, self.choices)
-            return name
+            return value if value in self.choices else by_spelling[spelling(value)]
         if isinstance(self.item, inspect.FloatType) and isinstance(value, str):
             return float(value)
         return value
@@ -133,6 +138,9 @@ def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
 def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
     """The checked settings of a YAML file."""
     values = read_yaml(path)
+    for name in ("out", "config", "resume", "plugin"):
+        if name in values:
+            raise InputError(f"In {path}: a config cannot set {name!r}. Give {flag(name)} on the command line.")
     try:
         return convert_all(values, fields)
     except InputError as error:

@@ -11,7 +11,17 @@ from msgspec.structs import asdict
 
 from graphssl.errors import InputError
 from graphssl.settings.architecture import Architecture
-from graphssl.settings.fields import Field, Group, build, fields_of, flag, one_of, read_settings, read_yaml
+from graphssl.settings.fields import (
+    Field,
+    Group,
+    build,
+    fields_of,
+    flag,
+    one_of,
+    read_settings,
+    read_yaml,
+    spelling,
+)
 from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.methods import METHODS
 
@@ -52,7 +62,7 @@ def pretrain_fields(method: str = DEFAULT_METHOD) -> dict[str, Field]:
 def given_settings(flags: Mapping[str, Any], config: str | os.PathLike[str] | None) -> dict[str, Any]:
     """What the user asked for, checked, with flags above the config file."""
     typed = flags.get("method") or (read_yaml(config) if config else {}).get("method") or DEFAULT_METHOD
-    method = str(typed).lower().replace("_", "-")  # An unknown one is reported with the other settings.
+    method = spelling(typed)  # An unknown one is reported with the other settings.
     return read_settings(flags, config, pretrain_fields(method if method in METHODS else DEFAULT_METHOD))
 
 

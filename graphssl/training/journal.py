@@ -51,8 +51,9 @@ class Journal:
             if any(saved[name].shape != leaf.shape for name, leaf in expected.items()):
                 raise ValueError("its shapes do not match config.yaml")
         except Exception as error:  # Orbax passes on whatever its storage raises.
+            damaged = self._folder / str(self.saved_epoch())
             raise InputError(
-                f"Cannot resume from {self._folder} ({str(error).splitlines()[0][:200]}). "
+                f"Cannot resume from {damaged} ({str(error).splitlines()[0][:200]}). "
                 "Restore that folder, or delete it to train again from the first epoch."
             ) from error
         leaves = [saved[name] for name in expected if name != "format_version"]
