@@ -77,7 +77,7 @@ METHODS = {
     "cca-ssg": Method(
         "graphssl.methods.cca_ssg:CCASSG",
         options.CCAOptions,
-        one_graph={**_NODE_VIEWS, "augment_rate": (0.4, 0.1), "width": 512, "linear_output": True, "epochs": 50},
+        one_graph={**_SMOOTHING, **_NODE_VIEWS, "augment_rate": (0.4, 0.1), "width": 512, "epochs": 50},
         collection={**COLLECTION_DEFAULTS, "decorrelation": 0.01},
     ),
     "bgrl": Method(
