@@ -32,7 +32,8 @@ def run(capsys, tmp_path, monkeypatch):
 
 def test_the_default_command_beats_the_untrained_encoder(tmp_path):
     command = [sys.executable, ROOT / "pretrain.py", "--method", "graphcl"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    optimised = os.environ | {"XLA_FLAGS": "", "JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}
+    done = subprocess.run(command, cwd=tmp_path, env=optimised, capture_output=True, text=True, check=True)
     (folder,) = (tmp_path / "runs").iterdir()
     rows = json.loads((folder / "results.json").read_text())["rows"]
     assert rows["pretrained"]["mean"] > rows["untrained"]["mean"] + 0.02
