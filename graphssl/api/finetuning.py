@@ -49,7 +49,7 @@ def finetune(
             raise InputError("There is no encoder to score. Give --checkpoint the folder of a pretraining run.")
         encoder = load(checkpoint)
     dataset = encoder.dataset(chosen.data if data is None else data)
-    level = chosen.task or dataset.default_level
+    level = dataset.level(chosen.task)
     rule = SplitRule.choose(chosen.split, dataset, level)
     inputs = encoder.inputs(dataset)
 

@@ -122,7 +122,7 @@ def embed(arguments: Sequence[str]) -> None:
 
     encoder = load(chosen.checkpoint)
     data = encoder.dataset(chosen.data)
-    level = chosen.level or data.default_level
+    level = data.level(chosen.level)
     embeddings = encoder.embed(data, level=level)
     with files.replacing(out) as stream:
         np.savez(stream, ids=data.ids(level), embeddings=embeddings)
