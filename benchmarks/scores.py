@@ -82,7 +82,7 @@ def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
         baselines.raw(data, inputs.nodes, level),
         baselines.propagated(data, inputs.nodes, level),
     )
-    kept, codes = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level).classes.codes
+    kept, codes = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level).values
     return {row: kept(x, codes, splits, seed) for row, x in zip(ROWS, representations, strict=True)}
 
 

@@ -15,9 +15,10 @@ import graphssl
 from graphssl.cli.flags import Parser
 from graphssl.cli.main import COMMANDS, main
 from graphssl.settings.fields import fields_of
-from graphssl.settings.groups import DataSettings, EmbedSettings, FinetuneSettings
+from graphssl.settings.groups import EmbedSettings, FinetuneSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
+from graphssl.settings.reading import Reading
 from tests.graphs import SMALL_FLAGS, assert_same
 
 ROOT = Path(__file__).parents[1]
@@ -211,7 +212,7 @@ def test_help_and_mistyped_flags_import_nothing_heavy(arguments):
 
 def test_a_repeated_flag_adds_its_values():
     parser = Parser("pretrain", None)
-    parser.add_group("data", DataSettings)
+    parser.add_group("reading", Reading)
     assert parser.typed(["--ignore", "a", "b", "--ignore", "c"]) == {"ignore": ["a", "b", "c"]}
 
 

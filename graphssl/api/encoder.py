@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,12 @@ import numpy as np
 from jaxtyping import Float
 
 from graphssl import files, inference
+from graphssl.api.datasets import data_for
 from graphssl.api.inputs import encode
 from graphssl.checkpoint.manifest import Manifest
 from graphssl.checkpoint.store import read_encoder, write_encoder
-from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.load import read_data
 from graphssl.diagnostics import Diagnostics
-from graphssl.errors import InputError
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 
@@ -60,26 +59,11 @@ class PretrainedEncoder:
     def inputs(self, data: Dataset) -> Inputs:
         return encode(data, self.manifest.schema, self.manifest.architecture)
 
-    def dataset(self, data: Any) -> Dataset:
-        """`data` loaded, or if it is `None` the data that the checkpoint records, without what the run ignored."""
-        recorded, directed = self.manifest.data, self.manifest.schema.directed or None
-        ignore = [name for name in recorded.ignored if name not in LABEL_NAMES]
-        if directed and isinstance(data, Dataset) and not data.directed:
-            logger.warning(
-                "The encoder was pretrained on directed edges, and takes those of %s as pointing both ways. "
-                "To keep their directions, use load_data(..., directed=True).",
-                data.name,
-            )
-        if data is not None:
-            return read_data(data, None, ignore, directed)
-        if recorded.source is None:
-            raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
-        try:
-            loaded = read_data(recorded.source, None, ignore, directed)
-        except InputError as error:
-            raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
-        if not self.was_trained_on(loaded):
-            logger.warning("%s has changed since the encoder was pretrained on it.", recorded.source)
+    def dataset(self, data: Any, given: Mapping[str, Any] = {}) -> Dataset:
+        """`data` loaded with the settings in `given`, or if it is `None` the data that the checkpoint records."""
+        loaded = data_for(self.manifest, data, given)
+        if data is None and not self.was_trained_on(loaded):
+            logger.warning("%s has changed since the encoder was pretrained on it.", loaded.source)
         return loaded
 
     def was_trained_on(self, data: Dataset) -> bool:

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from graphssl import files
+from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.inputs import fit_inputs
 from graphssl.api.run_folder import claimed, require_plain_path, resumed_settings
@@ -19,7 +20,7 @@ from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset
-from graphssl.data.load import OBJECTS, load_data
+from graphssl.data.load import OBJECTS
 from graphssl.data.splits import SplitRule
 from graphssl.diagnostics import Diagnostics, diagnose
 from graphssl.errors import DivergedError, InputError
@@ -86,10 +87,8 @@ def prepare(
     if "split" in given:
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
-    dataset = load_data(source, ignore=given.get("ignore", ()), directed=given.get("directed"))
-    ignored = tuple(dict.fromkeys([*given.get("ignore", ()), *dataset.ignored]))
-    recorded = {"data": dataset.source or OBJECTS, "ignore": ignored, "directed": dataset.directed}
-    resolved = resolve(given | recorded, collection=dataset.is_collection)
+    dataset = first_data(source, given)
+    resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection)
     logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
     if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
         logger.warning("--batch-size has no effect on a single graph: every step takes all of it.")
@@ -160,7 +159,14 @@ def _manifest(
         architecture=settings.architecture,
         schema=schema,
         data=TrainedOn(
-            data.name, data.source, data.ignored, fingerprint, data.num_graphs, data.num_nodes, data.num_edges
+            data.name,
+            data.source,
+            data.ignored,
+            fingerprint,
+            data.num_graphs,
+            data.num_nodes,
+            data.num_edges,
+            dict(data.reading),
         ),
         training=Training(settings.method, settings.run.seed, versions=versions, **vars(outcome)),
         diagnostics=diagnostics,

@@ -1,5 +1,7 @@
 """The content of `encoder.json`. Fields added later need defaults, so that older files still open."""
 
+from typing import Any
+
 import msgspec
 
 from graphssl.diagnostics import Diagnostics
@@ -17,6 +19,8 @@ class TrainedOn(msgspec.Struct, frozen=True):
     graphs: int
     nodes: int
     edges: int
+    # The other settings with which `source` was read, such as its node table and its columns.
+    reading: dict[str, Any] = {}
 
 
 class Training(msgspec.Struct, frozen=True):

@@ -18,6 +18,7 @@ from graphssl.settings.fields import Group, build, fields_of, flag, read_setting
 from graphssl.settings.groups import DataSettings, EmbedSettings, FinetuneSettings, RunSettings
 from graphssl.settings.methods import METHODS, Method
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
+from graphssl.settings.reading import Reading
 
 if TYPE_CHECKING:
     from graphssl.api.encoder import PretrainedEncoder
@@ -34,6 +35,7 @@ def pretrain(arguments: Sequence[str]) -> None:
     groups: dict[str, type[Group]] = {
         "method": MethodChoice,
         "data": DataSettings,
+        "reading": Reading,
         "run": RunSettings,
         "encoder": Architecture,
     }
@@ -105,9 +107,11 @@ def embed(arguments: Sequence[str]) -> None:
     parser = Parser("embed", embed.__doc__)
     parser.add_argument("--out", type=_path, help="A new .npz file. Default: vectors.npz.")
     parser.add_group("input", EmbedSettings)
+    parser.add_group("reading", Reading)
     typed = parser.typed(arguments)
     out = typed.pop("out", Path("vectors.npz"))
-    chosen = build(EmbedSettings, read_settings(typed, None, fields_of([EmbedSettings])))
+    given = read_settings(typed, None, fields_of([EmbedSettings, Reading]))
+    chosen = build(EmbedSettings, given)
     if chosen.checkpoint is None:
         raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
     if out.suffix.lower() != ".npz":
@@ -121,7 +125,7 @@ def embed(arguments: Sequence[str]) -> None:
     from graphssl.api.encoder import load
 
     encoder = load(chosen.checkpoint)
-    data = encoder.dataset(chosen.data)
+    data = encoder.dataset(chosen.data, given)
     level = data.level(chosen.level)
     embeddings = encoder.embed(data, level=level)
     with files.replacing(out) as stream:

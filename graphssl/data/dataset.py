@@ -4,35 +4,18 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from jaxtyping import Int, Shaped
+from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.edges import EdgeList
+from graphssl.data.targets import GivenLinks, Target
 from graphssl.errors import InputError, unknown
 
 Level: TypeAlias = Literal["node", "graph"]
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Row numbers of nodes or graphs. Without a validation part, choices use inner folds of `train`."""
-
-    train: Int[np.ndarray, " train"]
-    validation: Int[np.ndarray, " validation"] | None
-    test: Int[np.ndarray, " test"]
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """The labels of all nodes or of all graphs, and the split that came with them."""
-
-    name: str
-    classes: Categories
-    split: Split | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +37,15 @@ class Dataset:
     source: str | None = None
     # Features of that source which were left out.
     ignored: tuple[str, ...] = ()
+    # The settings of `Reading`, but for `ignore` and `directed`, with which `source` gives this data again.
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    # When each node or graph appeared, in any unit, and NaN where that is unknown. Edges have their own.
+    times: Mapping[Level, Float[np.ndarray, " rows"]] = field(default_factory=dict)
+    links: GivenLinks | None = None
+    # Each node's side, if the source says that every edge joins two sides.
+    sides: Bool[np.ndarray, " nodes"] | None = None
+    # Of each graph, if they are molecules.
+    smiles: Shaped[np.ndarray, " graphs"] | None = None
 
     def __post_init__(self) -> None:
         if self.num_graphs == 0:
@@ -65,7 +57,7 @@ class Dataset:
             if not isinstance(column, Categories):
                 self._check_finite(name, column)
         for level, target in self.targets.items():
-            self._check_rows(f"label {target.name!r}", target.classes, level)
+            self._check_rows(f"label {target.name!r}", target.values, level)
 
     def _check_rows(self, what: str, column: Column, level: Level) -> None:
         rows = len(column.codes) if isinstance(column, Categories) else column.shape[0]
@@ -125,9 +117,11 @@ class Dataset:
         return self.given_ids.get(level, np.arange(self.count(level))).astype(str)
 
     def labels(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
-        """The class names of the nodes or graphs, in input order. An unlabelled one has empty text."""
-        classes = self.target(self.level(level)).classes
-        return np.array([*classes.names, ""])[classes.codes]
+        """The class names of the nodes or graphs, in input order, and empty text for an unlabelled one.
+
+        Multi-label and regression targets come as a matrix, with NaN for a blank.
+        """
+        return self.target(self.level(level)).shown()
 
     def target(self, level: Level) -> Target:
         if level not in self.targets:
@@ -187,5 +181,5 @@ class Dataset:
     def __repr__(self) -> str:
         counts = [f"{self.num_graphs:,} graphs"] if self.is_collection else []
         counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} {'directed ' * self.directed}edges"]
-        counts += [f"{len(target.classes.names)} {level} classes" for level, target in self.targets.items()]
+        counts += [target.describe(level) for level, target in self.targets.items()]
         return f"{self.name}: {', '.join(counts)}"

@@ -3,9 +3,10 @@
 import numpy as np
 
 from graphssl.data.columns import Categories
-from graphssl.data.dataset import Dataset, Target
+from graphssl.data.dataset import Dataset
 from graphssl.data.edges import make_edges
 from graphssl.data.splits import stratified_split
+from graphssl.data.targets import Target
 
 NAME = "digits"
 
@@ -26,7 +27,9 @@ def read_digits() -> Dataset:
     n_node = np.bincount(image)
     edges, _ = make_edges(np.nonzero(neighbour >= 0)[0], neighbour[neighbour >= 0], None, n_node, where=NAME)
     columns = {"ink": digits.images[image, row, column], "row": row, "column": column}
-    target = Target("digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0))
+    target = Target.of_classes(
+        "digit", Categories.of(digits.target), stratified_split(digits.target, 0.05, 0.15, seed=0)
+    )
     return Dataset(
         NAME,
         n_node,

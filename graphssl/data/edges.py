@@ -28,6 +28,7 @@ class EdgeList:
     row: Int[np.ndarray, " slots"]
     forward: Bool[np.ndarray, " slots"] | None
     columns: Mapping[str, Column]
+    times: Float[np.ndarray, " slots"] | None = None  # NaN where unknown.
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -47,9 +48,27 @@ class EdgeList:
         if directed == self.directed and set(names) == set(self.columns):
             return self
         slots = np.arange(len(self.row)) if directed and not self.directed else self.listed()
-        columns = {name: take_rows(self.columns[name], self.row[slots]) for name in names}
-        ends = self.senders[slots], self.receivers[slots]
-        return make_edges(*ends, self.weights[slots], n_node, columns=columns, directed=directed, where="graph")[0]
+        return self.rebuilt(slots, np.arange(n_node.sum()), n_node, names, directed)
+
+    def rebuilt(
+        self,
+        slots: Int[np.ndarray, " kept"],
+        number: Int[np.ndarray, " nodes"],
+        n_node: Int[np.ndarray, " graphs"],
+        names: list[str],
+        directed: bool,
+    ) -> "EdgeList":
+        """An edge for each of `slots`, with the columns in `names`, between nodes that have a new `number`."""
+        return make_edges(
+            number[self.senders[slots]],
+            number[self.receivers[slots]],
+            self.weights[slots],
+            n_node,
+            columns={name: take_rows(self.columns[name], self.row[slots]) for name in names},
+            times=None if self.times is None else self.times[slots],
+            directed=directed,
+            where="graph",
+        )[0]
 
 
 def make_edges(
@@ -60,13 +79,14 @@ def make_edges(
     *,
     where: str,
     columns: Mapping[str, Column] = {},
+    times: Float[np.ndarray, " rows"] | None = None,
     directed: bool = False,
     first_id: int = 0,
 ) -> tuple[EdgeList, list[str]]:
     """The graph of these rows, and notes on what was merged or dropped.
 
-    An edge listed more than once keeps its largest weight. Node numbers start at `first_id`, and messages
-    count rows from it too.
+    An edge listed more than once keeps its largest weight and its earliest time. Node numbers start at
+    `first_id`, and messages count rows from it too.
     """
     nodes = int(n_node.sum())
     if max(nodes, 2 * len(senders)) > MAX_INDEX:
@@ -92,6 +112,10 @@ def make_edges(
     _, first, edge_of_row = np.unique(identity(*ends), return_index=True, return_inverse=True)
     merged = np.zeros(len(first), np.float32)
     np.maximum.at(merged, edge_of_row, weights[rows].astype(np.float32))
+    earliest = None
+    if times is not None:
+        earliest = np.full(len(first), np.nan)
+        np.fmin.at(earliest, edge_of_row, times[rows])
 
     both_senders, both_receivers = ends[:, first].ravel(), ends[::-1, first].ravel()
     order = np.argsort(both_receivers * nodes + both_senders, kind="stable")
@@ -106,6 +130,7 @@ def make_edges(
         row,
         order < len(first) if directed else None,
         {name: take_rows(column, rows[first]) for name, column in columns.items()},
+        None if earliest is None else earliest[row],
     )
     notes = [f"{repeats:,} repeated edges merged"] if repeats else []
     if loops:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphssl.data.attributes import columns_and_targets, edge_columns
+from graphssl.data.attributes import columns_and_targets, edge_columns, pop_times
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends, make_edges
 from graphssl.errors import InputError
+from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -20,12 +21,13 @@ def is_graphs_tuple(value: object) -> bool:
     return all(hasattr(value, name) for name in ("nodes", "senders", "receivers", "globals", "n_node"))
 
 
-def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequence[str], directed: bool) -> Dataset:
+def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
     """Unpadded tuples, each of one graph or a batch.
 
     `nodes` is an array (the feature `x`) or a dict of arrays, and `globals` an array (the label `y`) or a
     dict. `edges` is an array (the feature `edge_features`) or a dict, whose `weight` is the weight.
     """
+    ignore, directed = reading.ignore, bool(reading.directed)
     sizes, ends, weights = [], [], []
     offset = 0
     for position, graph in enumerate(tuples):
@@ -60,12 +62,20 @@ def read_graphs_tuples(tuples: Sequence[Any], label: str | None, ignore: Sequenc
     ]
     by_name = _joined(of_edges, "edge_features", [part.shape[1] for part in ends], "edge")
     ignored = tuple(name for name in ignore if name in (*attributes["node"], *attributes["graph"], *by_name))
-    columns, targets, notes = columns_and_targets(attributes, label, ignore)
+    times = pop_times(attributes, by_name, reading)
+    columns, targets, notes = columns_and_targets(attributes, reading)
     features = edge_columns(by_name if len(senders) else {}, ignore)
     edges, merged = make_edges(
-        senders, receivers, np.concatenate(weights), n_node, columns=features, directed=directed, where=name
+        senders,
+        receivers,
+        np.concatenate(weights),
+        n_node,
+        columns=features,
+        times=times.pop("edge", None),
+        directed=directed,
+        where=name,
     )
-    data = Dataset(name, n_node, edges, columns, targets, {}, (*notes, *merged), ignored=ignored)
+    data = Dataset(name, n_node, edges, columns, targets, {}, (*notes, *merged), ignored=ignored, times=times)
     lasts = np.cumsum([len(size) for size in sizes]) - 1
     if any(len(size) > 1 and _looks_like_padding(data, last) for size, last in zip(sizes, lasts, strict=True)):
         logger.warning(

@@ -6,17 +6,19 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphssl.data.attributes import columns_and_targets, edge_columns
+from graphssl.data.attributes import columns_and_targets, edge_columns, pop_times
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
 from graphssl.errors import InputError
+from graphssl.settings.reading import Reading
 
 
-def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequence[str]) -> Dataset:
-    """Attributes are features, but for labels and the edges' `weight`.
+def read_networkx(graphs: Sequence[nx.Graph], reading: Reading) -> Dataset:
+    """Attributes are features, but for labels, times and the edges' `weight`.
 
     In a collection, a node's id is `<position of its graph>:<node>`, and one directed graph makes all directed.
     """
+    ignore = reading.ignore
     ids: list[str] = []
     ends: list[tuple[int, int]] = []
     of_edges: list[Mapping[Any, Any]] = []
@@ -40,17 +42,33 @@ def read_networkx(graphs: Sequence[nx.Graph], label: str | None, ignore: Sequenc
         strengths = None if "weight" in ignore else np.array(weights, np.float64).reshape(len(ends))
     except (TypeError, ValueError):
         raise InputError("An edge's weight is not a number. Correct it, or use ignore=['weight'].") from None
-    columns, targets, notes = columns_and_targets(attributes, label, ignore)
+    times = pop_times(attributes, by_name, reading)
+    columns, targets, notes = columns_and_targets(attributes, reading)
     features = edge_columns(by_name, ignore)
 
     name = str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs"
     n_node = np.array([len(graph) for graph in graphs], np.int64)
     senders, receivers = np.array(ends, np.int64).reshape(-1, 2).T
     edges, merged = make_edges(
-        senders, receivers, strengths, n_node, columns=features, directed=directed, where=name
+        senders,
+        receivers,
+        strengths,
+        n_node,
+        columns=features,
+        times=times.pop("edge", None),
+        directed=directed,
+        where=name,
     )
     return Dataset(
-        name, n_node, edges, columns, targets, {"node": np.array(ids, str)}, (*notes, *merged), ignored=ignored
+        name,
+        n_node,
+        edges,
+        columns,
+        targets,
+        {"node": np.array(ids, str)},
+        (*notes, *merged),
+        ignored=ignored,
+        times=times,
     )
 
 

@@ -7,10 +7,11 @@ from scipy import sparse
 
 from graphssl.data.archive import Archive
 from graphssl.data.columns import Categories
-from graphssl.data.dataset import Dataset, Split, Target
+from graphssl.data.dataset import Dataset
 from graphssl.data.edges import make_edges
 from graphssl.data.numbers import read_numbers
 from graphssl.data.pickles import read_pickle
+from graphssl.data.targets import Split, Target
 from graphssl.errors import InputError
 
 MARKER = ".allx"
@@ -54,6 +55,6 @@ def read_planetoid(archive: Archive, prefix: str, directed: bool) -> Dataset:
     n_node = np.array([nodes])
     edges, notes = make_edges(senders, receivers, None, n_node, directed=directed, where=f"{where}.graph")
     split = Split(np.arange(len(y)), np.arange(len(y), min(len(y) + VALIDATION_NODES, known)), np.sort(test))
-    target = Target("y", Categories(codes, tuple(map(str, range(one_hot.shape[1])))), split)
+    target = Target.of_classes("y", Categories(codes, tuple(map(str, range(one_hot.shape[1])))), split)
     name = PurePosixPath(prefix).name.removeprefix("ind.")
     return Dataset(name, n_node, edges, {"x": features}, {"node": target}, notes=tuple(notes))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Int
 
-from graphssl.data.dataset import Dataset, Level, Split
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.targets import Split
 from graphssl.errors import InputError
 
 _SHARE = r"\s*(\d*\.\d+)\s*"
@@ -48,7 +49,7 @@ class SplitRule:
     def draw(self, data: Dataset, level: Level, seed: int) -> list[Split]:
         """One split, or one for each fold. Only labelled rows take part."""
         target = data.target(level)
-        codes = target.classes.codes
+        codes = target.strata()
         if self.kind == "given":
             if (own := target.split) is None or own.validation is None:
                 raise InputError(f"{data.name} has no split of its own. Use --split random:0.1,0.1.")
@@ -56,7 +57,7 @@ class SplitRule:
         elif self.kind == "random":
             splits = [stratified_split(codes, self.numbers[0], self.numbers[1], seed)]
         elif self.kind == "per-class":
-            splits = [_per_class_split(codes, int(self.numbers[0]), target.classes.names, seed)]
+            splits = [_per_class_split(codes, int(self.numbers[0]), target.names, seed)]
         elif self.numbers[0] > (labelled := int((codes >= 0).sum())):
             raise InputError(f"--split {self} needs more than the {labelled} labelled {level}s. Use fewer folds.")
         else:

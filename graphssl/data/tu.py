@@ -8,9 +8,10 @@ from jaxtyping import Int
 
 from graphssl.data.archive import Archive
 from graphssl.data.columns import Categories, Column
-from graphssl.data.dataset import Dataset, Level, Target
+from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
 from graphssl.data.numbers import read_numbers
+from graphssl.data.targets import Target
 from graphssl.errors import InputError
 
 MARKER = "_A.txt"
@@ -46,9 +47,13 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
     targets: dict[Level, Target] = {}
     if file("graph_labels") in archive.names:
         labels = read_numbers(archive, file("graph_labels"), np.int64, 1)[:, 0]
-        targets["graph"] = Target("graph_labels", Categories.of(labels))
-    if file("graph_attributes") in archive.names:
+        targets["graph"] = Target.of_classes("graph_labels", Categories.of(labels), metric="accuracy")
+    if file("graph_attributes") in archive.names and targets:
         notes.append("graph_attributes not used")
+    elif file("graph_attributes") in archive.names:
+        values = read_numbers(archive, file("graph_attributes"), np.float64)
+        names = tuple(f"graph_attributes_{place}" for place in range(values.shape[1]))
+        targets["graph"] = Target("graph_attributes", "regression", values, names)
 
     ids: dict[Level, np.ndarray] = {
         "node": np.arange(1, len(graph_of_node) + 1),

@@ -38,7 +38,7 @@ def compare(
     """The table's rows by name. With folds, a seed's score is the mean over its folds."""
     seeds = range(settings.seed, settings.seed + settings.seeds)
     splits = {seed: rule.draw(data, level, seed) for seed in seeds}
-    codes = data.target(level).classes.codes
+    codes = data.target(level).values
     makers: dict[str, Callable[[int], Matrix]] = {
         "pretrained": lambda _: embed(encoder, inputs, level),
         "untrained": lambda seed: baselines.untrained(encoder.architecture, inputs, level, seed),

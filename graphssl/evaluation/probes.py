@@ -17,8 +17,8 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from graphssl.data.columns import Matrix
-from graphssl.data.dataset import Split
 from graphssl.data.splits import stratified_folds
+from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.metrics import METRICS
 

@@ -28,7 +28,7 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
         columns = data.columns if self.on == "node" else data.edges.columns
         if self.name in columns:
             return columns[self.name]
-        if self.on == "node" and any(target.name == self.name for target in data.targets.values()):
+        if self.on == "node" and any(self.name in target.columns for target in data.targets.values()):
             raise InputError(
                 f"The encoder took {self.name!r} as a feature, so it cannot also be the label. "
                 f"Pretrain again with --ignore {self.name}."

@@ -21,8 +21,6 @@ class DataSettings(Group, frozen=True):
         str | None,
         Meta(description="A known name, a Planetoid or TU folder, or a zip of one. Default: digits."),
     ] = None
-    ignore: Annotated[tuple[str, ...], Meta(description="Node or edge features to leave out.")] = ()
-    directed: Annotated[bool | None, Meta(description="An edge points from its first node to its second.")] = None
     node_features: Annotated[
         tuple[Literal["constant", "degree", "random", "identity", "structural"], ...],
         Meta(description="Features made from the graph, beside any that it has. Default: degree if it has none."),

@@ -24,6 +24,7 @@ from graphssl.settings.fields import (
 )
 from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.methods import METHODS
+from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 DEFAULT_METHOD = "graphcl"
@@ -33,7 +34,7 @@ class MethodChoice(Group, frozen=True):
     method: Annotated[str, Meta(description="Pretext task.", extra=one_of(METHODS))] = DEFAULT_METHOD
 
 
-SHARED_GROUPS = (MethodChoice, DataSettings, RunSettings, Architecture)
+SHARED_GROUPS = (MethodChoice, DataSettings, Reading, RunSettings, Architecture)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class PretrainSettings:
 
     method: str
     data: DataSettings
+    reading: Reading
     run: RunSettings
     architecture: Architecture
     options: Group
@@ -49,7 +51,7 @@ class PretrainSettings:
     def flat(self) -> dict[str, Any]:
         """As `config.yaml` holds them."""
         values = {"method": self.method}
-        for group in (self.data, self.run, self.architecture, self.options):
+        for group in (self.data, self.reading, self.run, self.architecture, self.options):
             values |= asdict(group)
         return values
 
@@ -94,6 +96,7 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
     return PretrainSettings(
         name,
         build(DataSettings, values),
+        build(Reading, values),
         build(RunSettings, values),
         architecture,
         build(method.options, values),

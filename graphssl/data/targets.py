@@ -1,0 +1,164 @@
+"""What is to be predicted: labels of nodes or graphs, and links that a data set holds out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, Shaped
+
+from graphssl.data.columns import Categories
+from graphssl.errors import InputError
+
+Kind: TypeAlias = Literal["classes", "multi-label", "regression"]
+
+# Whole numbers are classes, unless there are more than this many with under `_LEAST_MEMBERS` rows each.
+_MOST_SMALL_CLASSES, _LEAST_MEMBERS = 20, 5
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers of nodes or graphs. Without a validation part, choices use inner folds of `train`."""
+
+    train: Int[np.ndarray, " train"]
+    validation: Int[np.ndarray, " validation"] | None
+    test: Int[np.ndarray, " test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The labels of all nodes or of all graphs, with the split and the metric that came with them.
+
+    For classes, `values` holds each row's position in `names`, or -1. For the other kinds it has a column for
+    each of `names`, and NaN where a label is blank. A multi-label value is 0 or 1.
+    """
+
+    name: str
+    kind: Kind
+    values: Int[np.ndarray, " rows"] | Float[np.ndarray, "rows columns"]
+    names: tuple[str, ...]
+    split: Split | None = None
+    metric: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind == "classes":
+            return
+        allowed = np.isfinite(self.values) if self.kind == "regression" else np.isin(self.values, (0, 1))
+        if (bad := np.argwhere(~(allowed | np.isnan(self.values)))).size:
+            row, column = bad[0]
+            need = "finite" if self.kind == "regression" else "0 or 1"
+            raise InputError(
+                f"Label {self.names[column]!r} is {self.values[row, column]} in row {row + 1}, and a "
+                f"{self.kind} label must be {need}. Correct it, or leave it blank."
+            )
+
+    @classmethod
+    def of_classes(
+        cls, name: str, classes: Categories, split: Split | None = None, metric: str | None = None
+    ) -> "Target":
+        return cls(name, "classes", classes.codes, classes.names, split, metric)
+
+    @classmethod
+    def infer(cls, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> "Target":
+        """From columns of numbers or text, with `None`, NaN or empty text for a blank.
+
+        One column holds classes, unless it looks like measurements. Several are multi-label if all their
+        values are 0 or 1, and else measurements.
+        """
+        name, found = ", ".join(columns), {key: Categories.of(values) for key, values in columns.items()}
+        numbers = {key: _numbers(classes) for key, classes in found.items()}
+        if len(found) == 1 and not _are_measurements(numbers[name]):
+            return cls.of_classes(name, found[name])
+        if texts := [key for key, column in numbers.items() if column is None]:
+            raise InputError(
+                f"Several labels must each be a number, or yes or no, and {texts[0]!r} holds other text. "
+                "Predict it by itself."
+            )
+        values = np.column_stack([column for column in numbers.values() if column is not None])
+        flags = np.isin(values[~np.isnan(values)], (0, 1)).all()
+        return cls(name, "multi-label" if flags else "regression", values, tuple(columns))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the data's columns that it may have been made of."""
+        return (self.name,) if self.kind == "classes" else (self.name, *self.names)
+
+    @property
+    def labelled(self) -> Bool[np.ndarray, " rows"]:
+        return self.values >= 0 if self.kind == "classes" else ~np.isnan(self.values).all(axis=1)
+
+    def strata(self) -> Int[np.ndarray, " rows"]:
+        """Numbers that put alike rows side by side, for stratified splits, and -1 for an unlabelled row.
+
+        A row's number is its class, its rarest label, or the decile of its first value.
+        """
+        if self.kind == "classes":
+            return self.values
+        if self.kind == "multi-label":
+            has = self.values == 1
+            strata = np.where(has.any(axis=1), np.where(has, has.sum(axis=0), np.inf).argmin(axis=1) + 1, 0)
+        else:
+            first = self.values[:, 0]
+            strata = 10 * np.searchsorted(np.sort(first), first) // max(np.sum(~np.isnan(first)), 1)
+        return np.where(self.labelled, strata, -1)
+
+    def recast(self, kind: Kind) -> "Target":
+        """The same labels, read as another kind."""
+        if kind == self.kind:
+            return self
+        if kind == "classes":
+            if len(self.names) > 1:
+                raise InputError(f"Label {self.name!r} has {len(self.names)} columns, and classes take one.")
+            return Target.of_classes(self.name, Categories.of(self.values[:, 0]), self.split)
+        if self.kind != "classes":
+            return replace(self, kind=kind, metric=None)
+        if (numbers := _numbers(Categories(self.values, self.names))) is None:
+            raise InputError(f"Label {self.name!r} holds text, so it can only be classes. Leave out --label-type.")
+        return Target(self.name, kind, numbers[:, None], (self.name,), self.split)
+
+    def shown(self) -> Shaped[np.ndarray, "rows ..."]:
+        """Class names, with empty text for a blank, or a copy of the values."""
+        return np.array([*self.names, ""])[self.values] if self.kind == "classes" else self.values.copy()
+
+    def describe(self, level: str) -> str:
+        noun = {"classes": "class", "multi-label": "label", "regression": "value"}[self.kind]
+        plural = "" if len(self.names) == 1 else "es" if self.kind == "classes" else "s"
+        return f"{len(self.names)} {level} {noun}{plural}"
+
+
+def _numbers(classes: Categories) -> Float[np.ndarray, " rows"] | None:
+    try:
+        return np.array([*(float(_TRUTH.get(name.lower(), name)) for name in classes.names), np.nan])[classes.codes]
+    except ValueError:
+        return None
+
+
+def _are_measurements(numbers: Float[np.ndarray, " rows"] | None) -> bool:
+    if numbers is None:
+        return False
+    given = numbers[~np.isnan(numbers)]
+    distinct = np.unique(given)
+    many = len(distinct) > max(_MOST_SMALL_CLASSES, len(given) / _LEAST_MEMBERS)
+    return many or bool((distinct != np.floor(distinct)).any())
+
+
+@dataclass(frozen=True, eq=False)
+class HeldLinks:
+    """Pairs of node numbers that are edges, but not among a `Dataset`'s, and pairs that are not edges.
+
+    The negatives are one shared set, or the other end of each positive's own, or left to be drawn.
+    """
+
+    pairs: Int[np.ndarray, "pairs 2"]
+    negatives: Int[np.ndarray, "negatives 2"] | None = None
+    rivals: Int[np.ndarray, "pairs rivals"] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class GivenLinks:
+    """A data set's own split of its links. Its edges are the training part."""
+
+    validation: HeldLinks
+    test: HeldLinks
+    metric: str | None = None
