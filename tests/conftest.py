@@ -19,11 +19,29 @@ jax.config.update("jax_default_matmul_precision", "highest")
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_caches(tmp_path_factory):
-    """Commands started by tests share a compilation cache that is not the user's, and a GPU with this process."""
+    """Commands started by tests share caches that are not the user's, and a GPU with this process."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        patch.setenv("GRAPHSSL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         yield
+
+
+def _absent(message):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Gives the path of a file or folder under `GRAPHSSL_DATA`, such as `shared("tables/Quakers")`."""
+    home = download.data_home()
+
+    def find(name):
+        if not (home / name).exists():
+            _absent(f"{name} is not in {home}: set GRAPHSSL_DATA to a folder that has it")
+        return home / name
+
+    return find
 
 
 @pytest.fixture
@@ -33,8 +51,7 @@ def public():
     def find(name):
         path, files = download.locate(name)
         if not all(file.exists() for file in files):
-            report = pytest.fail if os.environ.get("CI") else pytest.skip
-            report(f"{name} is not at {path}: set GRAPHSSL_DATA, or fetch it with graphssl.load_data({name!r})")
+            _absent(f"{name} is not at {path}: set GRAPHSSL_DATA, or fetch it with graphssl.load_data({name!r})")
         return path
 
     return find
