@@ -1,15 +1,11 @@
 """Messages and progress bars."""
 
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-
-def printable(text: object) -> str:
-    """Names from users' files stay text: control characters cannot act on the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], str(text))
+from graphssl.report.text import printable
 
 
 class _Handler(logging.Handler):

@@ -1,0 +1,44 @@
+"""`graphssl embed`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphssl.cli.flags import Parser
+from graphssl.cli.process import tune_process
+from graphssl.errors import InputError
+from graphssl.settings.fields import build, fields_of, read_settings
+from graphssl.settings.groups import EmbedSettings
+from graphssl.settings.reading import Reading
+
+logger = logging.getLogger(__name__)
+
+
+def embed(arguments: Sequence[str]) -> None:
+    """Write an embedding of each node or graph, with its id."""
+    parser = Parser("embed", embed.__doc__)
+    parser.add_argument("--out", help="A new .npz, .csv or .parquet file. Default: vectors.npz.")
+    parser.add_group("input", EmbedSettings)
+    parser.add_group("reading", Reading)
+    typed = parser.typed(arguments)
+    out = Path(typed.pop("out", "vectors.npz")).expanduser()
+    given = read_settings(typed, None, fields_of([EmbedSettings, Reading]))
+    chosen = build(EmbedSettings, given)
+    if chosen.checkpoint is None:
+        raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
+
+    tune_process()
+    from graphssl.report.export import guard_notice, require_writable, write_embeddings
+
+    require_writable(out)
+    from graphssl.api.encoder import load
+
+    encoder = load(chosen.checkpoint)
+    data = encoder.dataset(chosen.data, given)
+    logger.info("%s%s", data, "".join(f"; {note}" for note in data.notes))
+    level = data.level(chosen.level)
+    embeddings = encoder.embed(data, level=level)
+    guarded = write_embeddings(out, data.ids(level), embeddings)
+    logger.info("Wrote %s %s embeddings of width %d to %s", f"{len(embeddings):,}", level, encoder.width, out)
+    if guarded:
+        logger.warning("%s", guard_notice(guarded, out))
