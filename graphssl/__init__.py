@@ -16,6 +16,7 @@ from graphssl.errors import DivergedError, InputError
 if TYPE_CHECKING:
     from graphssl.api.encoder import PretrainedEncoder, load
     from graphssl.api.finetuning import finetune
+    from graphssl.api.model import Model, load_model
     from graphssl.api.pretraining import pretrain
     from graphssl.data.dataset import Dataset
     from graphssl.data.load import load_data
@@ -25,21 +26,25 @@ __all__ = [
     "Dataset",
     "DivergedError",
     "InputError",
+    "Model",
     "PretrainedEncoder",
     "Results",
     "finetune",
     "load",
     "load_data",
+    "load_model",
     "pretrain",
 ]
 
 _HOMES = {
     "Dataset": "data.dataset",
+    "Model": "api.model",
     "PretrainedEncoder": "api.encoder",
     "Results": "report.results",
     "finetune": "api.finetuning",
     "load": "api.encoder",
     "load_data": "data.load",
+    "load_model": "api.model",
     "pretrain": "api.pretraining",
 }
 

@@ -32,6 +32,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 CONFIG = "config.yaml"
 ENCODER_JSON = "encoder.json"
 ENCODER_TENSORS = "encoder.safetensors"
+HEAD_JSON = "head.json"
+HEAD_TENSORS = "head.safetensors"
 METRICS = "metrics.jsonl"
 RESULTS = "results.json"
 STATE = "state"
@@ -42,6 +44,6 @@ def require_no_run(folder: Path, cure: str = "Choose another folder.") -> None:
     for path in (folder, *folder.parents):
         if path.is_file():
             raise InputError(f"{path} is a file, and a run needs a folder. Choose another name.")
-    for name in (CONFIG, ENCODER_JSON, ENCODER_TENSORS, METRICS, RESULTS, STATE):
+    for name in (CONFIG, ENCODER_JSON, ENCODER_TENSORS, HEAD_JSON, HEAD_TENSORS, METRICS, RESULTS, STATE):
         if (folder / name).exists():
             raise InputError(f"{folder} already holds a run ({name}), which is never overwritten. {cure}")

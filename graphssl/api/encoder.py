@@ -80,8 +80,10 @@ class PretrainedEncoder:
 
     def __repr__(self) -> str:
         shape, training = self.manifest.architecture, self.manifest.training
+        how = "trained from scratch" if training.method == "scratch" else f"pretrained with {training.method}"
+        how += " and fine-tuned" * (training.tuned_on is not None and training.method != "scratch")
         return (
-            f"<{shape.encoder.upper()} {shape.depth}x{shape.width} encoder, pretrained with {training.method} "
+            f"<{shape.encoder.upper()} {shape.depth}x{shape.width} encoder, {how} "
             f"on {self.manifest.data.name} for {training.kept_epoch} epochs>"
         )
 

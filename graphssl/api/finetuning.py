@@ -1,21 +1,39 @@
 """`graphssl.finetune`."""
 
+import dataclasses
+import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import jax
 from msgspec.structs import asdict, replace
 
 from graphssl import files
+from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder, load
-from graphssl.data.load import OBJECTS
+from graphssl.api.holding_out import labelled_level
+from graphssl.api.inputs import checkpoint_encoding, scratch_encoding
+from graphssl.api.keeping import kept_model
+from graphssl.api.leaks import has_seen, require_no_leak
+from graphssl.api.trials import Plan, make_plan
+from graphssl.api.tuning_folder import finish, resumable, resumed_settings, run_fingerprint
+from graphssl.data import digits
+from graphssl.data.dataset import Dataset
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
-from graphssl.evaluation.comparison import compare
+from graphssl.evaluation.comparison import Comparison, compare
+from graphssl.evaluation.fitting import Trainer
+from graphssl.evaluation.rows import RowFitter
 from graphssl.report.results import Results
-from graphssl.settings.fields import build, fields_of, read_settings, to_yaml
-from graphssl.settings.groups import FinetuneSettings
+from graphssl.settings.fields import fields_of, read_settings, to_yaml
+from graphssl.settings.finetuning import GROUPS, Finetuning, resolve
+from graphssl.training.loop import OnEpoch
+
+logger = logging.getLogger(__name__)
 
 
 def finetune(
@@ -24,52 +42,146 @@ def finetune(
     *,
     out: str | os.PathLike[str] | None = None,
     config: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     on_score: Callable[[int, int], None] | None = None,
+    on_epoch: OnEpoch | None = None,
     **settings: Any,
 ) -> Results:
-    """Score a frozen encoder on labels, beside an untrained encoder, raw features and propagated features.
+    """Make a model for a node, link or graph task, and score it beside its baselines.
 
     Args:
-        encoder: An encoder, or the folder of a run. Default: the config's `checkpoint`.
+        encoder: An encoder, or the folder of a run. Default: the config's `checkpoint`. `mode="scratch"` needs
+            none, and there the name of a layer, such as "gcn", stands for `--encoder`.
         data: Anything that `graphssl.load_data` takes. Default: the data that the encoder records.
-        out: A folder for `results.json` and `config.yaml`. Without one, nothing is written.
+        out: A folder for the model, its results and its config. Without one, nothing is written.
         config: A YAML file of settings. Keywords win over it.
+        resume: Go on with the unfinished run in `out`.
         on_score: Called with the number of scores done and their total.
-        **settings: Any flag of `graphssl finetune`, such as `task="node"`, `probe="svm"` or `seeds=5`.
+        on_epoch: Called after each epoch of each training, with its metrics and the most epochs that it may take.
+        **settings: Any flag of `graphssl finetune`, such as `task="link"`, `mode="full"` or `seeds=5`.
 
     Raises:
-        InputError: Bad data or settings, no labels for the task, or `out` already holds a run.
+        InputError: Bad data or settings, no labels for the task, a leak, or `out` already holds a run.
+        DivergedError: The loss stopped being finite.
     """
-    chosen = build(FinetuneSettings, read_settings(settings, config, fields_of([FinetuneSettings])))
+    if settings.get("mode") == "scratch" and isinstance(encoder, str) and not Path(encoder).is_dir():
+        encoder, settings = None, {**settings, "encoder": encoder}
+    given = read_settings(settings, config, fields_of(GROUPS))
     folder = None if out is None else Path(out).expanduser()
-    if folder is not None:
-        files.require_no_run(folder, "Choose another --out.")
-    if not isinstance(encoder, PretrainedEncoder):
-        if (checkpoint := encoder or chosen.checkpoint) is None:
-            raise InputError("There is no encoder to score. Give --checkpoint the folder of a pretraining run.")
-        encoder = load(checkpoint)
-    dataset = encoder.dataset(chosen.data if data is None else data)
-    level = dataset.level(chosen.task)
-    rule = SplitRule.choose(chosen.split, dataset, level)
-    inputs = encoder.inputs(dataset)
+    return run_finetuning(encoder, data, given, folder, resume, on_score, on_epoch)
 
-    varied = ["untrained encoder's weights"] if rule.kind == "given" else ["split", "untrained encoder's weights"]
-    results = Results(
-        data=dataset.name,
-        task=level,
-        mode=chosen.mode,
-        metric=chosen.metric,
-        probe=chosen.probe,
-        split=str(rule),
-        setting="transductive" if encoder.was_trained_on(dataset) else "transfer",
-        seeds=list(range(chosen.seed, chosen.seed + chosen.seeds)),
-        varied=varied if chosen.seeds > 1 else [],
-        rows=compare(encoder.network, dataset, inputs, level, rule, chosen, on_score),
+
+@jax.enable_x64(False)
+def run_finetuning(
+    source: PretrainedEncoder | str | os.PathLike[str] | None,
+    data: Any,
+    given: Mapping[str, Any],
+    folder: Path | None,
+    resume: bool,
+    on_score: Callable[[int, int], None] | None = None,
+    on_epoch: OnEpoch | None = None,
+) -> Results:
+    if resume:
+        given = resumed_settings(folder, given)
+    elif folder is not None:
+        files.require_no_run(folder, "Choose another --out, or add --resume if it is unfinished.")
+    if "split" in given:
+        SplitRule.parse(given["split"])
+    encoder = _encoder(source or given.get("checkpoint"), given.get("mode"))
+    data = given.get("data") if data is None else data
+    dataset = encoder.dataset(data, given) if encoder else first_data(digits.NAME if data is None else data, given)
+    if not isinstance(data, Dataset):
+        logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
+    dataset, settings, plan = _prepare(encoder, dataset, given)
+
+    main, config = settings.main, to_yaml(settings.flat())
+    pretrained = encoder.network if encoder and main.mode != "scratch" else None
+    trainer = Trainer(settings.tuning, main.class_weights == "balanced", on_epoch)
+    fitter = RowFitter(
+        settings, pretrained, trainer, _has_fingerprints(dataset, main.task), folder and folder / files.STATE
     )
-    if folder is not None:
-        checkpoint = str(encoder.folder.resolve()) if encoder.folder else None
-        chosen = replace(chosen, checkpoint=checkpoint, data=dataset.source or OBJECTS, task=level, split=str(rule))
-        files.require_no_run(folder, "Choose another --out.")
-        files.write_atomically(folder / files.CONFIG, to_yaml(asdict(chosen)))
-        files.write_atomically(folder / files.RESULTS, results.to_json().encode())
+    with (
+        resumable(folder, config, run_fingerprint(dataset, plan, pretrained), resume, dataset)
+        if folder
+        else nullcontext()
+    ):
+        comparison = compare(fitter, plan.trials, on_score)
+        model = kept_model(comparison.kept, plan, settings, encoder, config)
+        results = _results(dataset, settings, plan, comparison, _setting(encoder, dataset, settings, plan), model)
+        if folder is not None:
+            finish(folder, results)
     return results
+
+
+def _encoder(source: Any, mode: str | None) -> PretrainedEncoder | None:
+    if source is None and mode != "scratch":
+        raise InputError(
+            "There is no encoder to score. Give --checkpoint a pretraining run's folder, or use --mode scratch."
+        )
+    return source if source is None or isinstance(source, PretrainedEncoder) else load(source)
+
+
+def _prepare(
+    encoder: PretrainedEncoder | None, data: Dataset, given: Mapping[str, Any]
+) -> tuple[Dataset, Finetuning, Plan]:
+    """Settle every setting and split, and refuse what cannot work. Nothing is written."""
+    held = encoder.manifest.held_out if encoder and encoder.was_trained_on(data) else None
+    unlabelled_links = data.links and not data.targets
+    task = given.get("task") or (held.task if held else "link" if unlabelled_links else labelled_level(data))
+    if (kind := given.get("label_type")) and task != "link":
+        data = dataclasses.replace(data, targets={task: data.target(task).recast(kind)})
+    recorded = recorded_settings(data, given) | {"task": task}
+    recorded["checkpoint"] = str(encoder.folder.resolve()) if encoder and encoder.folder else None
+    settings = resolve(
+        {**given, **recorded}, encoder.manifest.architecture if encoder else None, collection=data.is_collection
+    )
+    encoding = checkpoint_encoding(encoder.manifest, data) if encoder else scratch_encoding(data, settings)
+    plan = make_plan(data, settings, encoding, held)
+    first = plan.trials[0].problem
+    encoding.encode(first.schema, data if plan.inductive else first.seen)
+    if encoder and settings.main.mode != "scratch":
+        require_no_leak(encoder, data, plan)
+    main = replace(settings.main, split=str(plan.rule), metric=first.metric.name, inductive=plan.inductive)
+    return data, dataclasses.replace(settings, main=main), plan
+
+
+def _has_fingerprints(data: Dataset, task: str | None) -> bool:
+    if data.smiles is None or task != "graph":
+        return False
+    if not (installed := find_spec("rdkit") is not None):
+        logger.warning("The fingerprint baseline is left out. It needs RDKit: pip install 'graphssl-jax[chem]'")
+    return installed
+
+
+def _setting(encoder: PretrainedEncoder | None, data: Dataset, settings: Finetuning, plan: Plan) -> str:
+    if plan.inductive:
+        return "inductive"
+    if encoder is None or settings.main.mode == "scratch":
+        return "inductive" if settings.main.task == "graph" else "transductive"
+    return "transductive" if has_seen(encoder, data) else "transfer"
+
+
+def _results(
+    data: Dataset, settings: Finetuning, plan: Plan, comparison: Comparison, setting: str, model: Any
+) -> Results:
+    main, metric, kept = settings.main, plan.trials[0].problem.metric, comparison.kept
+    scores = {"validation": None if kept.test is None else kept.fit.validation, "test": kept.test}
+    return Results(
+        data=data.name,
+        **{name: asdict(main)[name] for name in ("task", "mode", "metric", "probe", "split")},
+        setting=setting,
+        seeds=list(range(main.seed, main.seed + main.seeds)),
+        varied=comparison.varied,
+        rows=comparison.rows,
+        kind=metric.kind,
+        label=plan.target.name if plan.target else None,
+        positive_class=plan.target.names[metric.positive] if plan.target and metric.positive is not None else None,
+        head=settings.tuning.head if settings.trains else None,
+        averaged=plan.averaged,
+        undefined=plan.undefined,
+        metrics=comparison.metrics,
+        differences=comparison.differences,
+        verdict=comparison.verdict,
+        kept=model and {"seed": kept.seed, "epoch": kept.fit.outcome and kept.fit.outcome.kept_epoch, **scores},
+        model=model,
+    )

@@ -3,8 +3,7 @@
 import logging
 import os
 import shlex
-from contextlib import ExitStack, suppress
-from importlib.metadata import PackageNotFoundError, version
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +13,19 @@ import numpy as np
 from graphssl import files
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
+from graphssl.api.holding_out import visible_part
 from graphssl.api.inputs import fit_inputs
-from graphssl.api.run_folder import claimed, require_plain_path, resumed_settings
-from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training
+from graphssl.api.run_folder import claimed, continued, require_plain_path
+from graphssl.checkpoint.manifest import Exposure, Manifest, TrainedOn, Training, library_versions
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset
 from graphssl.data.load import OBJECTS
+from graphssl.data.sketch import Sketch
 from graphssl.data.splits import SplitRule
-from graphssl.diagnostics import Diagnostics, diagnose
+from graphssl.diagnostics import diagnose
 from graphssl.errors import DivergedError, InputError
 from graphssl.inference import calibrate, embed
-from graphssl.inputs.schema import Schema
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import make_sampler
 from graphssl.settings.fields import to_yaml
@@ -37,6 +37,8 @@ from graphssl.training.loop import OnEpoch, Outcome, train
 from graphssl.training.objective import Setup
 
 logger = logging.getLogger(__name__)
+# These change nothing that an epoch computes.
+_FREE_ON_RESUME = ("epochs", "save_every", "no_probe")
 
 
 def pretrain(
@@ -77,9 +79,7 @@ def prepare(
     if folder is not None:
         require_plain_path(folder)
     if resume:
-        if folder is None:
-            raise InputError("--resume needs the run's folder. Give it with --out.")
-        given = resumed_settings(folder, given)
+        given = continued(folder, given, lambda path: given_settings({}, path), _FREE_ON_RESUME)
         if data is None and given.get("data", OBJECTS) == OBJECTS:
             raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
     elif folder is not None:
@@ -100,7 +100,8 @@ def run_pretraining(
     data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
 ) -> PretrainedEncoder:
     run, shape = settings.run, settings.architecture
-    inputs = fit_inputs(data, settings)
+    visible = visible_part(data, settings)
+    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
     fingerprint = inputs.schema.narrow(data).fingerprint()
     encoder = Encoder(inputs.schema.shape, shape, run.seed)
     sampler = make_sampler(inputs, run.batch_size, run.seed)
@@ -126,7 +127,15 @@ def run_pretraining(
         diagnostics = None
         if outcome.ending in ("finished", "stopped early"):
             diagnostics = diagnose(embed(encoder, inputs, data.default_level))
-        manifest = _manifest(data, fingerprint, inputs.schema, settings, outcome, diagnostics)
+        manifest = Manifest(
+            architecture=shape,
+            schema=inputs.schema,
+            data=TrainedOn.of(data, fingerprint),
+            training=Training(settings.method, run.seed, versions=library_versions(), **vars(outcome)),
+            diagnostics=diagnostics,
+            held_out=visible.held_out,
+            seen=(Exposure(fingerprint, Sketch.of(inputs.schema.narrow(visible.data))),),
+        )
         if outcome.epochs and folder is not None:
             write_encoder(folder, encoder, manifest)
             if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
@@ -141,36 +150,6 @@ def run_pretraining(
     else:
         logger.info("Embeddings: %s", diagnostics)
     return PretrainedEncoder(encoder, manifest, config, folder)
-
-
-def _manifest(
-    data: Dataset,
-    fingerprint: str,
-    schema: Schema,
-    settings: PretrainSettings,
-    outcome: Outcome,
-    diagnostics: Diagnostics | None,
-) -> Manifest:
-    versions = {}
-    for package in ("graphssl-jax", "jax", "flax", "numpy"):
-        with suppress(PackageNotFoundError):  # A checkout runs without being installed.
-            versions[package] = version(package)
-    return Manifest(
-        architecture=settings.architecture,
-        schema=schema,
-        data=TrainedOn(
-            data.name,
-            data.source,
-            data.ignored,
-            fingerprint,
-            data.num_graphs,
-            data.num_nodes,
-            data.num_edges,
-            dict(data.reading),
-        ),
-        training=Training(settings.method, settings.run.seed, versions=versions, **vars(outcome)),
-        diagnostics=diagnostics,
-    )
 
 
 def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:

@@ -1,7 +1,7 @@
 """Claiming a folder for a new run, and checking that a resumed run is still the same run."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ import filelock
 from graphssl import files
 from graphssl.errors import InputError
 from graphssl.settings.fields import flag
-from graphssl.settings.pretraining import given_settings
 
 _FINGERPRINT = "data.sha256"
-# These change nothing that an epoch computes.
-_FREE_ON_RESUME = ("epochs", "save_every", "no_probe", "data")
+# The fingerprint shows whether these hold the same.
+_FILES = ("data", "nodes", "features", "graph_labels")
 
 
 def require_plain_path(folder: Path) -> None:
@@ -24,16 +23,20 @@ def require_plain_path(folder: Path) -> None:
         raise InputError(f"A run's state cannot be kept in {folder.resolve()}. Choose an --out without [ and ].")
 
 
-def resumed_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of the run in `folder`, with those changes that leave it the same run."""
+def continued(
+    folder: Path | None, given: Mapping[str, Any], read: Callable[[Path], dict[str, Any]], free: Sequence[str]
+) -> dict[str, Any]:
+    """The settings of the run in `folder`, with changes to the `free` ones, which leave it the same run."""
+    if folder is None:
+        raise InputError("--resume needs the run's folder. Give it with --out.")
     if not (folder / files.CONFIG).is_file() or not (folder / files.STATE / _FINGERPRINT).is_file():
         raise InputError(
             f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
             "Check the path, or leave out --resume to start a run."
         )
-    saved = given_settings({}, folder / files.CONFIG)
+    saved = read(folder / files.CONFIG)
     for name, value in given.items():
-        if name not in _FREE_ON_RESUME and value != saved.get(name) and (name, value) != ("sampler", "auto"):
+        if name not in (*free, *_FILES) and value != saved.get(name) and (name, value) != ("sampler", "auto"):
             raise InputError(
                 f"The run in {folder} has {flag(name)} {saved.get(name)}, and cannot go on with {value}. "
                 "Leave that out, or start a new run."
@@ -57,5 +60,5 @@ def claimed(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[None]:
             files.require_no_run(folder)
             files.write_atomically(record, fingerprint.encode())
         elif record.read_bytes() != fingerprint.encode():
-            raise InputError(f"The run in {folder} began on other data. Give that data, or start a new run.")
+            raise InputError(f"The run in {folder} began on other data or weights. Give those, or start a new run.")
         yield

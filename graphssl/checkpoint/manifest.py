@@ -1,11 +1,17 @@
-"""The content of `encoder.json`. Fields added later need defaults, so that older files still open."""
+"""The content of `encoder.json` and `head.json`. New fields need defaults, so that older files open."""
 
-from typing import Any
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any, Literal
 
 import msgspec
 
+from graphssl.checkpoint.saved_split import SavedSplit
+from graphssl.data.dataset import Dataset
+from graphssl.data.sketch import Sketch
 from graphssl.diagnostics import Diagnostics
 from graphssl.inputs.schema import Schema
+from graphssl.nn.task_heads import HeadShape
 from graphssl.settings.architecture import Architecture
 
 FORMAT_VERSION = 1
@@ -22,6 +28,11 @@ class TrainedOn(msgspec.Struct, frozen=True):
     # The other settings with which `source` was read, such as its node table and its columns.
     reading: dict[str, Any] = {}
 
+    @classmethod
+    def of(cls, data: Dataset, fingerprint: str) -> "TrainedOn":
+        counts = data.num_graphs, data.num_nodes, data.num_edges
+        return cls(data.name, data.source, data.ignored, fingerprint, *counts, dict(data.reading))
+
 
 class Training(msgspec.Struct, frozen=True):
     method: str
@@ -31,6 +42,27 @@ class Training(msgspec.Struct, frozen=True):
     kept_epoch: int
     seconds_per_epoch: float | None
     versions: dict[str, str]
+    # After fine-tuning, its task. The epochs are then its own, and the method "scratch" if there was no other.
+    tuned_on: str | None = None
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for package in ("graphssl-jax", "jax", "flax", "numpy"):
+        with suppress(PackageNotFoundError):  # A checkout runs without being installed.
+            versions[package] = version(package)
+    return versions
+
+
+class Exposure(msgspec.Struct, frozen=True):
+    """Data that shaped the weights. The `sketch` is of the part that they saw, and older files have none."""
+
+    fingerprint: str
+    sketch: Sketch | None = None
+    # If they were fine-tuned on it: the columns of the labels, and the rows that trained or validated.
+    labels: tuple[str, ...] = ()
+    level: Literal["node", "graph"] | None = None
+    rows: bytes = b""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,5 +72,33 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     data: TrainedOn
     training: Training
     diagnostics: Diagnostics | None = None
+    # The split of `data` whose test part, and for links also whose validation part, the weights never saw.
+    held_out: SavedSplit | None = None
+    seen: tuple[Exposure, ...] = ()
     # Of `encoder.safetensors`. It shows a damaged file, and one from another run.
     tensors_sha256: str = ""
+
+    @property
+    def exposures(self) -> tuple[Exposure, ...]:
+        return self.seen or (Exposure(self.data.fingerprint),)
+
+
+class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    task: Literal["node", "link", "graph"]
+    kind: Literal["classes", "multi-label", "regression", "links"]
+    label: str
+    names: tuple[str, ...]  # Of the outputs.
+    shape: HeadShape
+    data: TrainedOn
+    # After folds the model is fitted on all labels, and has no split and no scores.
+    split: SavedSplit | None
+    metric: str
+    validation: float | None
+    test: float | None
+    encoder_sha256: str = ""
+    tensors_sha256: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.names) != self.shape.outputs or (self.task == "link") != (self.shape.pairs is not None):
+            raise ValueError("its shape does not fit its task")

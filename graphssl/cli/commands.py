@@ -1,9 +1,9 @@
-"""The commands. Each checks its flags before it imports anything slow."""
+"""The commands that train. Each checks its flags before it imports anything slow."""
 
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +13,10 @@ from graphssl.cli.flags import Parser, shown
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import printable, progress_bar
 from graphssl.errors import InputError
+from graphssl.settings import finetuning
 from graphssl.settings.architecture import Architecture
-from graphssl.settings.fields import Group, build, fields_of, flag, read_settings
-from graphssl.settings.groups import DataSettings, EmbedSettings, FinetuneSettings, RunSettings
+from graphssl.settings.fields import Group, fields_of, flag, read_settings
+from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.methods import METHODS, Method
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
 from graphssl.settings.reading import Reading
@@ -23,6 +24,7 @@ from graphssl.settings.reading import Reading
 if TYPE_CHECKING:
     from graphssl.api.encoder import PretrainedEncoder
     from graphssl.data.dataset import Dataset
+    from graphssl.report.results import Results
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +32,6 @@ logger = logging.getLogger(__name__)
 def pretrain(arguments: Sequence[str]) -> None:
     """Pretrain an encoder without labels, save it, and score it if the data has labels."""
     parser = _run_parser("pretrain", pretrain.__doc__)
-    parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
     varying = {name for method in METHODS.values() for name in (*method.one_graph, *method.collection)}
     groups: dict[str, type[Group]] = {
         "method": MethodChoice,
@@ -48,6 +49,7 @@ def pretrain(arguments: Sequence[str]) -> None:
     given = given_settings(typed, config)
 
     tune_process()
+    from graphssl.api.holding_out import labelled_level
     from graphssl.api.pretraining import prepare, run_pretraining
 
     data, settings = prepare(None, given, out, resume)
@@ -60,7 +62,7 @@ def pretrain(arguments: Sequence[str]) -> None:
                 resume,
                 lambda row, most: advance(row["epoch"], most, f"loss {row['loss']:.4f}"),
             )
-        if data.default_level in data.targets and not settings.run.no_probe:
+        if (settings.data.hold_out_links or labelled_level(data) in data.targets) and not settings.run.no_probe:
             _probe(encoder, data, settings, folder)
 
 
@@ -87,50 +89,43 @@ def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSett
 
 
 def finetune(arguments: Sequence[str]) -> None:
-    """Score a frozen encoder on labels, beside an untrained one, raw features and propagated features."""
+    """Make a model for a node, link or graph task, and say whether pretraining helped it."""
     parser = _run_parser("finetune", finetune.__doc__)
-    parser.add_group("evaluation", FinetuneSettings)
+    varying = {name for defaults in finetuning.DEFAULTS.values() for name in defaults}
+    summary = " ".join(
+        f"Defaults for {task}s: {' '.join(f'{flag(name)} {shown(value)}' for name, value in defaults.items())}."
+        for task, defaults in finetuning.DEFAULTS.items()
+    )
+    titles = ("evaluation", "reading", "training", "links", "encoder (with a checkpoint, only its dropout rates)")
+    for title, group in zip(titles, finetuning.GROUPS, strict=True):
+        parser.add_group(title, group, varying, summary if title == "training" else None, "task")
     typed = parser.typed(arguments)
-    out, config = typed.pop("out", None), typed.pop("config", None)
-    given = read_settings(typed, config, fields_of([FinetuneSettings]))
+    out, resume, config = typed.pop("out", None), typed.pop("resume", False), typed.pop("config", None)
+    given = read_settings(typed, config, fields_of(finetuning.GROUPS))
 
     tune_process()
-    from graphssl.api.finetuning import finetune as score
+    from graphssl.api.finetuning import run_finetuning
 
-    with _folder(out, "probe") as folder, progress_bar("Probing") as advance:
-        results = score(out=folder, on_score=advance, **given)
-    print(printable(f"{results}\n\nThe scores are in {folder / files.RESULTS}"))
+    name = "probe" if given.get("mode", "linear") == "linear" else given["mode"]
+    with nullcontext(out) if resume else _folder(out, name) as folder, progress_bar("Fitting") as advance:
+        scores = [0, None]
+
+        def on_score(done: int, total: int) -> None:
+            scores[:] = done, total
+            advance(done, total)
+
+        results = run_finetuning(
+            None, None, given, folder, resume, on_score, lambda row, _: advance(*scores, f"epoch {row['epoch']}")
+        )
+    print(printable(f"\n{results}\n\n{_kept(results)} in {folder}"))
 
 
-def embed(arguments: Sequence[str]) -> None:
-    """Write an embedding of each node or graph, with its id."""
-    parser = Parser("embed", embed.__doc__)
-    parser.add_argument("--out", type=_path, help="A new .npz file. Default: vectors.npz.")
-    parser.add_group("input", EmbedSettings)
-    parser.add_group("reading", Reading)
-    typed = parser.typed(arguments)
-    out = typed.pop("out", Path("vectors.npz"))
-    given = read_settings(typed, None, fields_of([EmbedSettings, Reading]))
-    chosen = build(EmbedSettings, given)
-    if chosen.checkpoint is None:
-        raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
-    if out.suffix.lower() != ".npz":
-        raise InputError(f"Cannot write {out}: embeddings are saved in NumPy's format. End the name in .npz.")
-    if out.exists():
-        raise InputError(f"{out} exists, and is never overwritten. Choose another --out, or remove it.")
-
-    tune_process()
-    import numpy as np
-
-    from graphssl.api.encoder import load
-
-    encoder = load(chosen.checkpoint)
-    data = encoder.dataset(chosen.data, given)
-    level = data.level(chosen.level)
-    embeddings = encoder.embed(data, level=level)
-    with files.replacing(out) as stream:
-        np.savez(stream, ids=data.ids(level), embeddings=embeddings)
-    print(printable(f"Wrote {len(embeddings):,} {level} embeddings of width {encoder.width} to {out}"))
+def _kept(results: "Results") -> str:
+    if results.kept is None:
+        return f"--probe {results.probe} keeps no model. The scores are"
+    if results.kept["test"] is None:
+        return "The scores, and a model fitted on all labels, are"
+    return f"The scores, and the model of seed {results.kept['seed']}, are"
 
 
 def _path(text: str) -> Path:
@@ -141,6 +136,7 @@ def _run_parser(command: str, description: str | None) -> Parser:
     parser = Parser(command, description)
     parser.add_argument("--config", type=_path, help="A YAML file of settings. Flags win over it.")
     parser.add_argument("--out", type=_path, help="The run's folder. Default: a new one under runs/.")
+    parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
     return parser
 
 

@@ -27,14 +27,19 @@ class Parser(argparse.ArgumentParser):
         )
 
     def add_group(
-        self, title: str, group: type[Group], varying: Container[str] = (), summary: str | None = None
+        self,
+        title: str,
+        group: type[Group],
+        varying: Container[str] = (),
+        summary: str | None = None,
+        by: str = "method",
     ) -> None:
-        """`varying` names the settings for which some method has a default of its own."""
+        """`varying` names the settings for which some method, or whatever `by` names, has a default of its own."""
         section = self.add_argument_group(title, summary and summary.replace("%", "%%"))
         for field in fields_of([group]).values():
             if flag(field.name) in self._option_string_actions:
                 continue
-            text = _help(field, field.name in varying)
+            text = _help(field, by if field.name in varying else None)
             if field.is_switch:
                 section.add_argument(flag(field.name), nargs="?", const=True, metavar="false", help=text)
             else:
@@ -63,8 +68,8 @@ def shown(value: Any) -> str:
     return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
-def _help(field: Field, varies: bool) -> str:
+def _help(field: Field, varies_by: str | None) -> str:
     text = field.help + (f" One of: {', '.join(field.choices)}." if field.choices else "")
     if field.default not in (None, ()) and not (field.is_switch and not field.default):
-        text += f" Default: {shown(field.default)}{', or as the method sets it' * varies}."
+        text += f" Default: {shown(field.default)}{f', or as the {varies_by} sets it' if varies_by else ''}."
     return text.replace("%", "%%")

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from graphssl.cli import commands
+from graphssl.cli.embed import embed
 from graphssl.cli.plugins import run_plugins
+from graphssl.cli.predict import predict
 from graphssl.cli.terminal import library_messages, printable
 from graphssl.errors import DivergedError, InputError, unknown
 
-COMMANDS = {"pretrain": commands.pretrain, "finetune": commands.finetune, "embed": commands.embed}
+COMMANDS = {"pretrain": commands.pretrain, "finetune": commands.finetune, "embed": embed, "predict": predict}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

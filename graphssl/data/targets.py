@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
 from graphssl.data.columns import Categories
-from graphssl.errors import InputError
+from graphssl.errors import InputError, unknown
 
 Kind: TypeAlias = Literal["classes", "multi-label", "regression"]
 
@@ -87,6 +87,26 @@ class Target:
     @property
     def labelled(self) -> Bool[np.ndarray, " rows"]:
         return self.values >= 0 if self.kind == "classes" else ~np.isnan(self.values).all(axis=1)
+
+    def varies(self, rows: Int[np.ndarray, " rows"]) -> bool:
+        """Whether these labelled rows differ in any label."""
+        columns = self.values[rows].reshape(len(rows), -1).T if len(rows) else []
+        return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in columns)
+
+    def positive(self, name: str | None = None) -> int | None:
+        """Which of two classes is the one to find: the one named, else 1, true or yes, else the rarer."""
+        if self.kind != "classes" or len(self.names) != 2:
+            if name is not None:
+                raise InputError(f"--positive-class needs two classes, unlike {self.name!r}. Leave it out.")
+            return None
+        if name is not None:
+            if name not in self.names:
+                raise unknown("--positive-class", name, self.names)
+            return self.names.index(name)
+        meanings = [_TRUTH.get(name.lower(), name) for name in self.names]
+        if "1" in meanings and {"0", "-1"} & set(meanings):
+            return meanings.index("1")
+        return int(np.sum(self.values == 1) <= np.sum(self.values == 0))
 
     def strata(self) -> Int[np.ndarray, " rows"]:
         """Numbers that put alike rows side by side, for stratified splits, and -1 for an unlabelled row.

@@ -1,26 +1,37 @@
-"""Representations that need no training."""
+"""Representations and link scores that need no training."""
 
+from typing import Any
+
+import jax
 import numpy as np
-from jaxtyping import Float
+from flax import nnx
+from jax import Array
+from jaxtyping import Float, Int
 from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
 from graphssl.data.columns import Matrix
 from graphssl.data.dataset import Dataset, Level
-from graphssl.inference import calibrate, embed
+from graphssl.graph.batch import Graph
+from graphssl.graph.features import times
+from graphssl.graph.pool import pool
+from graphssl.graph.propagate import smooth
+from graphssl.inference import calibrate
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 from graphssl.settings.architecture import Architecture
 
 HOPS = 2
+# Wider features reach a trained head as this many principal directions.
+MOST_WIDTH = 256
+_PAIRS_PER_BLOCK = 2**13
 
 
-def untrained(
-    architecture: Architecture, inputs: Inputs, level: Level, seed: int
-) -> Float[np.ndarray, "rows width"]:
+def untrained(architecture: Architecture, inputs: Inputs, seed: int) -> Encoder:
     """The same encoder with its initial weights, and its norms calibrated as the pretrained one's are."""
     encoder = Encoder(inputs.schema.shape, architecture, seed)
     calibrate(encoder, inputs)
-    return embed(encoder, inputs, level)
+    return encoder
 
 
 def raw(data: Dataset, features: Matrix, level: Level) -> Matrix:
@@ -41,3 +52,46 @@ def propagated(data: Dataset, features: Matrix, level: Level) -> Matrix:
     for _ in range(HOPS):
         features = smoothing @ features
     return raw(data, features, level)
+
+
+class Unlearned(Encoder):
+    """`raw` or `propagated` as a frozen encoder, so that a step's hidden links are hidden from it too."""
+
+    def __init__(self, features: Matrix, hops: int) -> None:
+        width = features.shape[1]
+        basis = np.eye(width) if width <= MOST_WIDTH else randomized_svd(features, MOST_WIDTH, random_state=0)[2].T
+        self.basis = nnx.Param(jax.device_put(np.ascontiguousarray(basis, np.float32)))
+        self.hops = nnx.Variable(jax.device_put(np.int32(hops)))  # As data, so that both share a program.
+
+    @property
+    def width(self) -> int:
+        return self.basis.shape[1]
+
+    def __call__(
+        self, graph: Graph, key: Any = None, *, pooled: bool = False, **_: Any
+    ) -> Float[Array, "rows width"]:
+        x = times(graph.nodes.features, jax.lax.stop_gradient(self.basis[...]))
+        x = jax.lax.fori_loop(0, self.hops[...], lambda _, x: smooth(graph, x), x)
+        return pool(graph, x, "sum") if pooled else x
+
+
+def common_neighbours(
+    data: Dataset, pairs: Int[np.ndarray, "pairs 2"], adamic_adar: bool
+) -> Float[np.ndarray, " pairs"]:
+    """Their number, or the sum of 1 / log(degree) over them. Weights and directions are not used."""
+    adjacency = data.adjacency()
+    worth = 1 / np.log(np.maximum(adjacency.sum(axis=1), 2)) if adamic_adar else np.ones(data.num_nodes)
+    blocks = np.split(pairs, np.arange(_PAIRS_PER_BLOCK, len(pairs), _PAIRS_PER_BLOCK))
+    return np.concatenate([(adjacency[block[:, 0]] * adjacency[block[:, 1]]) @ worth for block in blocks])
+
+
+def three_step_paths(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Float[np.ndarray, " pairs"]:
+    """What common neighbours are to two sides, which have none (Kovács et al. 2019).
+
+    Each path counts 1 / sqrt(the product of its two inner nodes' degrees).
+    """
+    adjacency = data.adjacency()
+    step = adjacency @ sparse.diags_array(np.maximum(adjacency.sum(axis=1), 1) ** -0.5)
+    size = max(2**23 // data.num_nodes, 1)
+    blocks = np.split(pairs, np.arange(size, len(pairs), size))
+    return np.concatenate([((step[block[:, 0]] @ step) * adjacency[block[:, 1]]).sum(axis=1) for block in blocks])

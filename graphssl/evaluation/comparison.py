@@ -1,24 +1,24 @@
-"""The pretrained encoder beside its baselines, on the same splits and with the same probe."""
+"""One row beside its baselines, on the same splits and seeds."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from graphssl.data.columns import Matrix
-from graphssl.data.dataset import Dataset, Level
-from graphssl.data.splits import SplitRule
-from graphssl.evaluation import baselines
-from graphssl.evaluation.probes import Probe
-from graphssl.inference import embed
-from graphssl.inputs.schema import Inputs
-from graphssl.nn.encoder import Encoder
-from graphssl.settings.groups import FinetuneSettings
+from graphssl.data.targets import Split
+from graphssl.evaluation.fitting import Fit
+from graphssl.evaluation.problems import LabelProblem, Problem
+from graphssl.evaluation.rows import RowFitter
+from graphssl.evaluation.verdict import Answered, Difference, Verdict, differences, outcome_of
+from graphssl.metrics import NAMES, Metric, mean_defined
+
+_USUAL_K = 20
 
 
 @dataclass(frozen=True)
 class Row:
-    """Test scores as fractions, one for each seed. `std` is `None` unless the seeds changed something."""
+    """A test score for each seed: a fraction, or an error in the label's unit. No `std` if nothing varied."""
 
     mean: float
     std: float | None
@@ -26,38 +26,91 @@ class Row:
     validation: float
 
 
+class Trial(NamedTuple):
+    """Seeds on one split share their problem."""
+
+    seed: int
+    fold: int
+    problem: Problem
+
+
+class Kept(NamedTuple):
+    seed: int
+    problem: Problem
+    fit: Fit
+    test: float | None  # A model that is fitted on all labels has no test score.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: dict[str, Row]
+    differences: dict[str, Difference]
+    verdict: Verdict
+    # Each row's mean test score by every metric that its outputs allow.
+    metrics: dict[str, dict[str, float]]
+    varied: list[str]
+    kept: Kept
+
+
 def compare(
-    encoder: Encoder,
-    data: Dataset,
-    inputs: Inputs,
-    level: Level,
-    rule: SplitRule,
-    settings: FinetuneSettings,
-    on_score: Callable[[int, int], None] | None = None,
-) -> dict[str, Row]:
-    """The table's rows by name. With folds, a seed's score is the mean over its folds."""
-    seeds = range(settings.seed, settings.seed + settings.seeds)
-    splits = {seed: rule.draw(data, level, seed) for seed in seeds}
-    codes = data.target(level).values
-    makers: dict[str, Callable[[int], Matrix]] = {
-        "pretrained": lambda _: embed(encoder, inputs, level),
-        "untrained": lambda seed: baselines.untrained(encoder.architecture, inputs, level, seed),
-        "raw": lambda _: baselines.raw(data, inputs.nodes, level),
-        "propagated": lambda _: baselines.propagated(data, inputs.nodes, level),
-    }
-    rows: dict[str, Row] = {}
-    for name, make in makers.items():
-        varies = name == "untrained" or rule.kind != "given"
-        tests, validations = [], []
-        for done, seed in enumerate(seeds):
-            if done == 0 or name == "untrained":
-                probe = Probe(make(seed), codes, settings.probe, settings.metric)
-            if done == 0 or varies:
-                scores = probe.score(splits[seed], seed)
-            tests.append(float(np.mean([score.test for score in scores])))
-            validations.append(float(np.mean([score.validation for score in scores])))
+    fitter: RowFitter, trials: Sequence[Trial], on_score: Callable[[int, int], None] | None = None
+) -> Comparison:
+    """With folds, a seed's score is the mean over its folds."""
+    first, folded = trials[0].problem, trials[-1].fold > 0
+    metric, names = first.metric, fitter.names(first)
+    subject, one_split = names[0], all(trial.problem is first for trial in trials)
+    fits: dict[str, list[Fit]] = {name: [] for name in names}
+    answered, kept = [], None
+    for seed, fold, drawn in trials:
+        problem = drawn if one_split else replace(drawn)  # What a copy caches goes with it.
+        for name in names:
+            repeats = one_split and fits[name] and not fitter.is_seeded(name)
+            fit = fits[name][0] if repeats else fitter.fit(name, problem, seed, fold)
+            if name == subject and (
+                kept is None or metric.sign * fit.validation > metric.sign * kept.fit.validation
+            ):
+                kept = Kept(seed, problem, fit, metric(problem.questions("test").truth, fit.outputs))
+            fits[name].append(replace(fit, encoder=None, head=None))
             if on_score:
-                on_score(len(rows) * len(seeds) + done + 1, len(makers) * len(seeds))
-        std = float(np.std(tests, ddof=1)) if varies and len(seeds) > 1 else None
-        rows[name] = Row(float(np.mean(tests)), std, tests, float(np.mean(validations)))
-    return rows
+                on_score(sum(map(len, fits.values())), len(names) * len(trials))
+        answered.append(Answered(seed, problem.questions("test"), {name: fits[name][-1].outputs for name in names}))
+    assert kept is not None
+    if folded and isinstance(first, LabelProblem):
+        everything = Split(np.flatnonzero(first.target.labelled), None, np.zeros(0, int))
+        problem = replace(first, split=everything, inductive=False)
+        kept = Kept(trials[0].seed, problem, fitter.refit(subject, problem, fits[subject], trials[0].seed), None)
+
+    seeds = len({trial.seed for trial in trials})
+    rows = {}
+    for name in names:
+        tests = _scores(answered, name, metric).reshape(seeds, -1).mean(axis=1)
+        std = float(tests.std(ddof=1)) if seeds > 1 and (fitter.is_seeded(name) or not one_split) else None
+        validation = mean_defined(np.array([fit.validation for fit in fits[name]]))
+        rows[name] = Row(float(tests.mean()), std, tests.tolist(), float(validation))
+    found, items = differences(answered, {name: row.values for name, row in rows.items()}, subject, metric)
+    strongest = max(names[1:], key=lambda name: np.nan_to_num(metric.sign * rows[name].validation, nan=-np.inf))
+    splits = ["splits"] * (seeds > 1 and not one_split)
+    seeded = seeds > 1 and (fitter.is_seeded(subject) or fitter.is_seeded(strongest))
+    verdict = Verdict(
+        outcome_of(found[strongest], metric), strongest, ["test items", *splits, *["seeds"] * seeded], items
+    )
+    weights = "random weights" if fitter.settings.trains else "untrained encoder's weights"
+    varied = [*["split"] * len(splits), *[weights] * (seeds > 1)]
+    return Comparison(
+        rows, found, verdict, {name: _all_metrics(answered, name, metric) for name in names}, varied, kept
+    )
+
+
+def _scores(answered: Sequence[Answered], name: str, metric: Metric) -> np.ndarray:
+    return np.array([metric(part.questions.truth, part.outputs[name]) for part in answered])
+
+
+def _all_metrics(answered: Sequence[Answered], name: str, metric: Metric) -> dict[str, float]:
+    names = list(NAMES[metric.kind])
+    if metric.kind == "links":  # MRR asks other questions than the rest.
+        enough = all(np.sum(part.questions.truth == 0) > _USUAL_K for part in answered)
+        names = [] if metric.name == "mrr" else names[:2] + [f"hits@{_USUAL_K}"] * enough
+    means = {
+        other: mean_defined(_scores(answered, name, replace(metric, name=other))) for other in (*names, metric.name)
+    }
+    return {other: float(mean) for other, mean in means.items() if not np.isnan(mean)}

@@ -1,39 +1,39 @@
-"""Classifiers on frozen representations, with their scaling and strength chosen on validation data."""
+"""Estimators on frozen representations, with their scaling and strength chosen on validation data."""
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeAlias
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import StandardScaler, normalize
-from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
+from threadpoolctl import ThreadpoolController
 
 from graphssl.data.columns import Matrix
 from graphssl.data.splits import stratified_folds
-from graphssl.data.targets import Split
+from graphssl.data.targets import Split, Target
 from graphssl.errors import InputError
-from graphssl.metrics import METRICS
+from graphssl.evaluation.estimators import ESTIMATORS, GRIDS, Lesson
+from graphssl.evaluation.fitting import Fit
+from graphssl.metrics import Metric, Outputs, mean_defined
+from graphssl.nn.task_heads import Head, HeadShape
+from graphssl.tasks.supervised import label_weights, standardisation
 
 INNER_FOLDS = 3
+# From this many training rows, one inner fold is enough to choose on.
+_PLENTY_OF_ROWS = 10_000
 SVM_MOST_ROWS = 15_000
-# Values of C for each probe and scaling. Standardised rows are longer than unit rows, and need a smaller C.
-GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
-    "logistic": {"unit": (0.01, 0.1, 1, 10, 100, 1000), "standard": (0.001, 0.01, 0.1, 1, 10)},
-    "svm": {"standard": (0.1, 1, 10, 100)},
-}
+_NEVER = -1e4  # The logit of a class that the training rows lack.
 
-Labels: TypeAlias = Int[np.ndarray, " rows"]
-Scores: TypeAlias = Float[np.ndarray, "rows classes"]
-# From training rows, their labels, other rows and values of C: the other rows' class scores for each C.
-Path: TypeAlias = Callable[[Matrix, Labels, Matrix, tuple[float, ...]], Iterator[Scores]]
+Rows = Int[np.ndarray, " rows"]
 
 
 class Choice(NamedTuple):
@@ -41,80 +41,119 @@ class Choice(NamedTuple):
     strength: float
 
 
-class Score(NamedTuple):
-    test: float
-    validation: float
-    choice: Choice
+def require_small_enough(kind: str, split: Split) -> None:
+    if kind == "svm" and len(split.train) > SVM_MOST_ROWS:
+        raise InputError(
+            f"The SVM probe takes up to {SVM_MOST_ROWS:,} training rows, and this split has {len(split.train):,}. "
+            "Use --probe logistic."
+        )
 
 
-def _logistic(train: Matrix, labels: Labels, other: Matrix, strengths: tuple[float, ...]) -> Iterator[Scores]:
-    model = LogisticRegression(max_iter=300, warm_start=True)
-    for strength in strengths:
-        yield model.set_params(C=strength).fit(train, labels).predict_proba(other)
+@contextmanager
+def _quiet_and_serial() -> Iterator[None]:
+    """The fits are small, so they run best side by side, on one thread each."""
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ThreadpoolController().limit(limits=1),
+    ):
+        yield
 
 
-def _svm(train: Matrix, labels: Labels, other: Matrix, strengths: tuple[float, ...]) -> Iterator[Scores]:
-    spread = StandardScaler(with_mean=False).fit(train).var_.sum()
-    gamma = 1 / spread if spread > 0 else 1.0
-    among, against = rbf_kernel(train, gamma=gamma), rbf_kernel(other, train, gamma=gamma)
-    for strength in strengths:
-        margin = SVC(C=strength, kernel="precomputed").fit(among, labels).decision_function(against)
-        yield np.stack([-margin, margin], axis=1) if margin.ndim == 1 else margin
-
-
-_PATHS: dict[str, Path] = {"logistic": _logistic, "svm": _svm}
-
-
-def _scaled(train: Matrix, other: Matrix, scaling: str) -> tuple[Matrix, Matrix]:
-    if scaling == "unit":
-        return normalize(train), normalize(other)
-    scaler = StandardScaler(with_mean=not sparse.issparse(train)).fit(train)
-    return scaler.transform(train), scaler.transform(other)
-
-
+@dataclass(frozen=True, eq=False)
 class Probe:
-    """Scores one representation `x` of the rows that `codes` labels."""
+    """Fits one representation `x` of the rows that `target` labels. Each column of labels has its own estimator."""
 
-    def __init__(self, x: Matrix, codes: Labels, kind: str, metric: str) -> None:
-        self._x, self._codes, self._kind, self._metric = x, codes, kind, METRICS[metric]
+    x: Matrix
+    target: Target
+    kind: str
+    metric: Metric
+    balanced: bool = False
 
-    def score(self, splits: list[Split], seed: int) -> list[Score]:
-        """For each split, the test score of the choice that did best on validation data or inner folds."""
-        if self._kind == "svm" and (rows := max(len(split.train) for split in splits)) > SVM_MOST_ROWS:
-            raise InputError(
-                f"The SVM probe takes up to {SVM_MOST_ROWS:,} training rows, and this split has {rows:,}. "
-                "Use --probe logistic."
-            )
-        # The fits are small, so they run best side by side, on one thread each.
-        with (
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-            threadpool_limits(1),
-            ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool,
-        ):
-            return list(pool.map(lambda split: self._score_split(split, seed), splits))
-
-    def _score_split(self, split: Split, seed: int) -> Score:
+    def fit(self, split: Split, seed: int) -> Fit:
+        """The test outputs of the choice that did best on validation data or inner folds."""
+        grid = GRIDS[self.kind]
         if split.validation is not None:
             trials = [(split.train, split.validation)]
         else:
-            inner = stratified_folds(self._codes[split.train], min(INNER_FOLDS, len(split.train)), seed)
-            trials = [(split.train[fold.train], split.train[fold.test]) for fold in inner]
-        validation: dict[Choice, float] = {}
-        for scaling, strengths in GRIDS[self._kind].items():
-            means = np.mean([self._fit(*trial, scaling, strengths) for trial in trials], axis=0)
-            validation |= {Choice(scaling, c): float(mean) for c, mean in zip(strengths, means, strict=True)}
-        best = max(validation, key=validation.__getitem__)
-        return Score(self._fit(split.train, split.test, best.scaling, (best.strength,))[0], validation[best], best)
+            inner = stratified_folds(self.target.strata()[split.train], min(INNER_FOLDS, len(split.train)), seed)
+            one = len(split.train) >= _PLENTY_OF_ROWS or self.kind == "forest"
+            trials = [(split.train[fold.train], split.train[fold.test]) for fold in inner[: 1 if one else None]]
 
-    def _fit(self, train: Labels, other: Labels, scaling: str, strengths: tuple[float, ...]) -> list[float]:
-        """The score on the `other` rows for each strength. A class that `train` lacks is never predicted."""
-        seen = np.unique(self._codes[train])
-        scores = np.full((len(other), self._codes.max() + 1), -1e30)
-        if len(seen) == 1:
-            scores[:, seen] = 0
-            return [self._metric(self._codes[other], scores)] * len(strengths)
-        x_train, x_other = _scaled(self._x[train].astype(np.float64), self._x[other].astype(np.float64), scaling)
-        values = []
-        for scores[:, seen] in _PATHS[self._kind](x_train, self._codes[train], x_other, strengths):
-            values.append(self._metric(self._codes[other], scores))
-        return values
+        def validate(scaling: str, trial: tuple[Rows, Rows]) -> list[float]:
+            outputs, _ = self._fit(*trial, scaling, grid[scaling], seed)
+            return [self.metric(self.target.values[trial[1]], answer) for answer in outputs]
+
+        with _quiet_and_serial(), ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            scores = list(pool.map(lambda job: validate(*job), product(grid, trials)))
+        means = np.concatenate(
+            [mean_defined(np.array(scores[at : at + len(trials)])) for at in range(0, len(scores), len(trials))]
+        )
+        best = int(np.argmax(np.nan_to_num(self.metric.sign * means, nan=-np.inf)))
+        choice = [Choice(scaling, strength) for scaling in grid for strength in grid[scaling]][best]
+        outputs, head = self.refit(split.train, split.test, choice, seed)
+        return Fit(float(means[best]), outputs, head=head, choice=choice)
+
+    def refit(self, train: Rows, other: Rows, choice: Choice, seed: int) -> tuple[Outputs, Head | None]:
+        """The outputs for the `other` rows, and the same function as a head if it is linear."""
+        with _quiet_and_serial():
+            (outputs,), fitted = self._fit(train, other, choice.scaling, (choice.strength,), seed)
+        return outputs, self._head(train, *fitted) if self.kind == "logistic" else None
+
+    def _fit(
+        self, train: Rows, other: Rows, scaling: str, strengths: tuple[float, ...], seed: int
+    ) -> tuple[np.ndarray, tuple[Any, list[Any]]]:
+        """The outputs at each strength; the scaler; and each column's last estimator, unless it is constant."""
+        target, kind = self.target, self.target.kind
+        scalers = {"unit": Normalizer(), "standard": StandardScaler(with_mean=not sparse.issparse(self.x))}
+        scaler = scalers.get(scaling, FunctionTransformer())
+        x = scaler.fit_transform(self.x[train].astype(np.float64))
+        x_other = scaler.transform(self.x[other].astype(np.float64))
+        labels = target.values[train].reshape(len(train), -1)
+        weights = label_weights(target, train, self.balanced).reshape(labels.shape)
+        centre, scale = self._standardisation(train)
+        outputs, models = np.zeros((len(strengths), len(other), len(target.names))), []
+
+        for column, known in enumerate(weights.T > 0):
+            y = (labels[known, column] - centre[column]) / scale[column]
+            y, model = y if kind == "regression" else y.astype(int), None
+            present = np.unique(y)
+            places = present if kind == "classes" else [column]
+            if len(present) < 2:
+                outputs[..., places] = 1 if kind == "classes" else present.sum()
+            else:
+                lesson = Lesson(
+                    x if known.all() else x[known], y, weights[known, column] if self.balanced else None, seed
+                )
+                for at, (model, answer) in enumerate(ESTIMATORS[self.kind](lesson, x_other, strengths)):  # noqa: B007
+                    outputs[at][:, places] = answer[:, -len(places) :]
+            models.append(model)
+        if kind == "classes":  # Below any margin.
+            outputs[..., np.setdiff1d(np.arange(len(target.names)), labels)] = _NEVER
+        return outputs * scale + centre, (scaler, models)
+
+    def _standardisation(self, train: Rows) -> tuple[np.ndarray, np.ndarray]:
+        if self.target.kind == "regression":
+            return standardisation(self.target.values[train])
+        return np.zeros(len(self.target.names)), np.ones(len(self.target.names))
+
+    def _head(self, train: Rows, scaler: Any, models: list[Any]) -> Head:
+        target, width, outputs = self.target, self.x.shape[1], len(self.target.names)
+        weight, bias = np.zeros((width, outputs), np.float32), np.full(outputs, _NEVER, np.float32)
+        for column, model in enumerate(models):
+            if model is None:
+                ones = target.kind == "multi-label" and (target.values[train, column] == 1).any()
+                bias[column] = 0 if target.kind == "regression" else -_NEVER if ones else _NEVER
+                continue
+            places = model.classes_ if target.kind == "classes" else [column]
+            coefficients = np.atleast_2d(model.coef_)
+            bias[places] = 0  # Of two classes, the first has a logit of 0.
+            places = places[-len(coefficients) :]
+            weight[:, places], bias[places] = coefficients.T, model.intercept_
+        shape = HeadShape("linear", width, outputs, unit_rows=isinstance(scaler, Normalizer))
+        head = Head(shape, np.random.default_rng(0))
+        head.output.weight.set_value(jax.device_put(weight))
+        head.output.bias.set_value(jax.device_put(bias))
+        head.targets.set(*self._standardisation(train))
+        if isinstance(scaler, StandardScaler):
+            head.inputs.set(scaler.mean_ * scaler.with_mean, scaler.scale_)
+        return head

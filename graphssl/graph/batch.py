@@ -24,6 +24,7 @@ class Nodes(NamedTuple):
     features: Any  # Features [nodes, features]
     mask: Any  # bool [nodes]
     graph: Any  # int32 [nodes], the position of each node's graph
+    rows: Any = None  # int32 [nodes], each node's number in the data set
 
 
 @jax.tree_util.register_dataclass
@@ -41,6 +42,7 @@ class Edges:
 
 class Globals(NamedTuple):
     mask: Any  # bool [graphs]
+    rows: Any = None  # int32 [graphs], each graph's number in the data set
 
 
 def row_starts(

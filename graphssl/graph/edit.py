@@ -79,13 +79,23 @@ def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, 
 def first_slot(
     graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]
 ) -> Int[Array, "*pairs"]:
-    """Where the slots of each pair begin, or would: a binary search among each receiver's senders."""
-    start, end = graph.edges.row_starts[receivers], graph.edges.row_starts[receivers + 1]
+    """Where the slots of each pair begin, or would."""
+    return search_rows(graph.edges.row_starts, graph.senders, receivers, senders)
+
+
+def search_rows(
+    row_starts: Int[Array, " starts"],
+    columns: Int[Array, " entries"],
+    rows: Int[Array, "*pairs"],
+    wanted: Int[Array, "*pairs"],
+) -> Int[Array, "*pairs"]:
+    """A binary search among the sorted columns of each of `rows`."""
+    start, end = row_starts[rows], row_starts[rows + 1]
 
     def halve(bounds: tuple[Array, Array]) -> tuple[Array, Array]:
         low, high = bounds
         middle = low + (high - low) // 2
-        above = (low < high) & (graph.senders[middle] < senders)
+        above = (low < high) & (columns[middle] < wanted)
         return jnp.where(above, middle + 1, low), jnp.where(above, high, middle)
 
     return jax.lax.while_loop(lambda bounds: jnp.any(bounds[0] < bounds[1]), halve, (start, end))[0]

@@ -1,26 +1,41 @@
-"""The outcome of an evaluation, as a table and as `results.json`."""
+"""The outcome of an evaluation, as a table, a verdict and `results.json`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from graphssl.evaluation.comparison import Row
+from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Difference, Verdict
+from graphssl.report.text import one_line
 
 FORMAT_VERSION = 1
 _ROW_TITLES = {
     "pretrained": "pretrained encoder",
+    "scratch": "trained from scratch",
     "untrained": "untrained encoder",
     "raw": "raw features",
     "propagated": "propagated features",
+    "common-neighbours": "common neighbours",
+    "adamic-adar": "Adamic-Adar",
+    "three-step-paths": "three-step paths",
+    "fingerprints": "fingerprint forest",
 }
-_PROBE_TITLES = {"logistic": "logistic regression", "svm": "RBF SVM"}
+_PROBE_TITLES = {
+    "logistic": "logistic regression",
+    "svm": "RBF SVM",
+    "knn": "nearest neighbours",
+    "forest": "random forest",
+}
+_KIND_TITLES = {"classes": "classification", "multi-label": "multi-label classification", "links": "prediction"}
 
 
 @dataclass(frozen=True)
 class Results:
-    """Scores of a pretrained encoder and its baselines. Printing it gives the table.
+    """Scores of an encoder and its baselines. Printing it gives the table and the verdict.
 
-    `rows` has the keys "pretrained", "untrained", "raw" and "propagated". Each row has `mean`, `std`,
-    `values` (test scores as fractions, one for each seed) and `validation`.
+    The first of the `rows` is "pretrained", or in that mode "scratch". Each row has `mean`, `std`, `values`
+    (test scores, one for each seed) and `validation`. `model` is the kept `graphssl.Model`, or `None` after a
+    probe that only scores. `docs/checkpoints.md` describes every field.
     """
 
     data: str
@@ -29,30 +44,105 @@ class Results:
     metric: str
     probe: str
     split: str
-    # "transductive" if the encoder was pretrained on this very data, without its labels, else "transfer".
     setting: str
     seeds: list[int]
     varied: list[str]
     rows: dict[str, Row]
+    kind: str = "classes"
+    label: str | None = None
+    positive_class: str | None = None
+    head: str | None = None
+    # How many labels or classes the metric averages, and those that some test part cannot score.
+    averaged: int = 1
+    undefined: list[str] = field(default_factory=list)
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    differences: dict[str, Difference] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    kept: dict[str, Any] | None = None
+    model: Any = field(default=None, compare=False, repr=False)
 
     def to_json(self) -> str:
         """The content of `results.json`."""
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+        values = {name: value for name, value in asdict(replace(self, model=None)).items() if name != "model"}
+        if self.verdict:
+            values["verdict"]["sentence"] = self.sentence
+        plain = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN.
+        return json.dumps({"format_version": FORMAT_VERSION, **plain}, indent=2) + "\n"
+
+    def _number(self, value: float, sign: str = "") -> str:
+        if self.kind != "regression":
+            return f"{100 * value:{sign}.1f}"
+        # Four significant digits of the first row, whatever the label's unit.
+        power = int(f"{next(iter(self.rows.values())).mean:e}".partition("e")[2] or 0)
+        return f"{value:{sign}.{min(max(3 - power, 0), 12)}f}" if power else f"{value:{sign}.3f}"
+
+    def _interval(self, difference: Difference) -> str:
+        if difference.low is None or difference.high is None:
+            return ""
+        return f"{self._number(difference.low, '+')} to {self._number(difference.high, '+')}"
+
+    @property
+    def sentence(self) -> str:
+        """The verdict in plain words."""
+        if self.verdict is None:
+            return ""
+        difference, outcome = self.differences[self.verdict.baseline], self.verdict.outcome
+        what = "Training from scratch" if self.mode == "scratch" else "Pretraining"
+        did = "made no clear difference" if outcome == "no clear difference" else outcome
+        unit = f" {self.metric.upper()}" if self.kind == "regression" else " points"
+        interval = self._interval(difference)
+        sure = (
+            f"{CONFIDENCE:.0%} interval {interval}"
+            if interval
+            else f"under {LEAST_ITEMS} test items are too few to tell"
+        )
+        return (
+            f"{what} {did}: {self._number(difference.mean, '+')}{unit} against the strongest baseline, "
+            f"{_ROW_TITLES[self.verdict.baseline]} ({sure})."
+        )
+
+    def _heading(self) -> list[str]:
+        task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
+        unit = ", lower is better" if self.kind == "regression" else " in percent"
+        of_class = self.positive_class is not None and self.metric not in ("accuracy", "roc-auc")
+        metric = f"{self.metric} of class {one_line(self.positive_class)}" if of_class else self.metric
+        probe = (
+            "ridge regression"
+            if (self.probe, self.kind) == ("logistic", "regression")
+            else _PROBE_TITLES.get(self.probe)
+        )
+        how = probe or f"{self.head} head"
+        if self.mode != "linear":
+            how = f"{'fine-tuned' if self.mode == 'full' else 'from scratch'}, {self.head} head"
+            how += f", frozen rows by {probe}" if probe else ""
+        return [
+            f"{task} {_KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
+            f"({how}, split {one_line(self.split)}, {self.setting})",
+        ]
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.task.capitalize()} classification on {self.data}: {self.metric} in percent",
-            f"({_PROBE_TITLES[self.probe]}, split {self.split}, {self.setting})",
-            "",
-            f"{'':21}{'validation':>10}{'test':>8}",
-        ]
+        spreads = {
+            name: "" if row.std is None else f" ± {self._number(row.std)}" for name, row in self.rows.items()
+        }
+        width = max(map(len, spreads.values()))
+        lines = [*self._heading(), "", f"{'':21}{'validation':>10}{'test':>9}{'':{width}}  first row less this"]
         for name, row in self.rows.items():
-            spread = "" if row.std is None else f" ± {100 * row.std:.1f}"
-            lines.append(f"{_ROW_TITLES[name]:21}{100 * row.validation:10.1f}{100 * row.mean:8.1f}{spread}")
-        if self.varied:
-            varied = " and ".join(self.varied)
-            lines += [
-                "",
-                f"± is the standard deviation over {len(self.seeds)} seeds, which vary the {varied}.",
-            ]
+            line = f"{_ROW_TITLES[name]:21}{self._number(row.validation):>10}{self._number(row.mean):>9}"
+            line += spreads[name].ljust(width)
+            if difference := self.differences.get(name):
+                interval = self._interval(difference)
+                line += f"  {self._number(difference.mean, '+'):>6}" + (f" ({interval})" if interval else "")
+            lines.append(line.rstrip())
+        lines += ["", self.sentence]
+        if self.verdict and self.differences[self.verdict.baseline].low is not None:
+            items = f"the {self.verdict.test_items:,} test {'pair' if self.task == 'link' else self.task}s"
+            covered = [items, *(f"{len(self.seeds)} {source}" for source in self.verdict.covers[1:2])]
+            lines.append(f"Intervals cover the choice of {' and of '.join(covered)}.")
+        if varied := " and ".join(self.varied):
+            lines.append(f"± is the standard deviation over {len(self.seeds)} seeds, which vary the {varied}.")
+        if self.undefined:
+            lines.append(
+                f"{self.averaged - len(self.undefined)} of {self.averaged} scored: {self.metric} is undefined for "
+                f"{one_line(', '.join(self.undefined))}, where a test part has only one class or none."
+            )
         return "\n".join(lines)

@@ -83,7 +83,7 @@ class Packer:
         n_edge[padding] = budget.edges - n_edge.sum(axis=1)
         owner = np.repeat(np.indices(members.shape, np.int32)[1], n_node.ravel()).reshape(node_mask.shape)
         return Graph(
-            nodes=Nodes(self._features(node_rows, real_nodes, budget), node_mask, owner),
+            nodes=Nodes(self._features(node_rows, real_nodes, budget), node_mask, owner, node_rows),
             edges=Edges(
                 per_edge(edges.weights[edge_rows], np.float32(0)),
                 edge_mask,
@@ -95,7 +95,7 @@ class Packer:
             ),
             senders=per_edge(edges.senders[edge_rows] - sender_shift, real_nodes[:, None]),
             receivers=per_edge(edges.receivers[edge_rows] - sender_shift, real_nodes[:, None]),
-            globals=Globals(real),
+            globals=Globals(real, np.maximum(members, 0).astype(np.int32)),
             n_node=n_node,
             n_edge=n_edge,
         )

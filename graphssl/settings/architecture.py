@@ -1,12 +1,17 @@
 """The encoder's settings. A checkpoint records all of them."""
 
-from typing import Annotated, Literal
+import logging
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from graphssl.errors import InputError
-from graphssl.settings.fields import Group, one_of
+from graphssl.settings.fields import Group, flag, one_of
 from graphssl.settings.registry import LAYERS
+
+logger = logging.getLogger(__name__)
 
 _LAYER_OF_SETTING = {
     "aggregation": "sage",
@@ -70,7 +75,14 @@ class Architecture(Group, frozen=True):
         """The cap, or 0 without two-hop edges."""
         return self.two_hop_cap if self.two_hop_edges else 0
 
-    def needs(self) -> dict[str, str]:
+    def warn_of_unused(self, defaults: Mapping[str, Any]) -> None:
+        """Of each setting that differs from the defaults, and has no effect."""
+        plain = asdict(Architecture())
+        for setting, need in self._needs().items():
+            if getattr(self, setting) not in (plain[setting], defaults.get(setting, plain[setting])):
+                logger.warning("%s has no effect without %s.", flag(setting), need)
+
+    def _needs(self) -> dict[str, str]:
         """For each setting that has no effect on this encoder, the flag that would give it one."""
         needs = {name: f"--encoder {layer}" for name, layer in _LAYER_OF_SETTING.items() if layer != self.encoder}
         if self.depth < 2:

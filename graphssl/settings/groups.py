@@ -10,22 +10,30 @@ Seed = Annotated[int, Meta(ge=0, le=2**30, description="Seed of every random cho
 SplitRule = Annotated[
     str | None,
     Meta(
-        description="How labels are split: given, random:0.1,0.1 (train, validation), per-class:20 or "
-        "folds:10. Default: the data's own, else random:0.1,0.1 for nodes and folds:10 for graphs."
+        description="How labels or links are split: given, random:0.1,0.1 (train, validation), per-class:20, "
+        "folds:10, time:0.8,0.1, scaffold or column:NAME. Default: the data's own, else random:0.1,0.1 for nodes, "
+        "folds:10 for graphs and random:0.85,0.05 for links."
     ),
 ]
+Inductive = Annotated[bool | None, Meta(description="The split's test nodes or graphs are absent from training.")]
+NodeFeatures = Annotated[
+    tuple[Literal["constant", "degree", "random", "identity", "structural"], ...],
+    Meta(description="Features made from the graph, beside any that it has. Default: degree if it has none."),
+]
+SaveEvery = Annotated[float, Meta(ge=0, description="Seconds between saves of the state that --resume needs.")]
 
 
 class DataSettings(Group, frozen=True):
     data: Annotated[
         str | None,
-        Meta(description="A known name, a Planetoid or TU folder, or a zip of one. Default: digits."),
+        Meta(description="A known name, or a file or folder in any supported format. Default: digits."),
     ] = None
-    node_features: Annotated[
-        tuple[Literal["constant", "degree", "random", "identity", "structural"], ...],
-        Meta(description="Features made from the graph, beside any that it has. Default: degree if it has none."),
-    ] = ()
+    node_features: NodeFeatures = ()
     split: SplitRule = None
+    inductive: Inductive = None
+    hold_out_links: Annotated[
+        bool, Meta(description="The validation and test links of --split are absent, so that they can be scored.")
+    ] = False
 
 
 class RunSettings(Group, frozen=True):
@@ -51,32 +59,8 @@ class RunSettings(Group, frozen=True):
     sampler: Annotated[
         Literal["auto", "full"], Meta(description="How batches are made. full keeps every graph whole.")
     ] = "auto"
-    save_every: Annotated[
-        float, Meta(ge=0, description="Seconds between saves of the state that --resume needs.")
-    ] = 15.0
+    save_every: SaveEvery = 15.0
     no_probe: Annotated[bool, Meta(description="Do not end the command with the table of scores.")] = False
-
-
-class FinetuneSettings(Group, frozen=True):
-    checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining run.")] = None
-    data: Annotated[
-        str | None, Meta(description="Labelled data. Default: the data that the checkpoint records.")
-    ] = None
-    task: Annotated[
-        Literal["node", "graph"] | None,
-        Meta(description="What is labelled. Default: node for one graph, graph for a collection."),
-    ] = None
-    mode: Annotated[Literal["linear"], Meta(description="linear leaves the encoder frozen.")] = "linear"
-    probe: Annotated[
-        Literal["logistic", "svm"], Meta(description="Logistic regression, or the papers' RBF SVM.")
-    ] = "logistic"
-    metric: Annotated[Literal["accuracy", "roc-auc"], Meta(description="What is scored.")] = "accuracy"
-    split: SplitRule = None
-    seed: Seed = 0
-    seeds: Annotated[
-        int,
-        Meta(ge=1, le=1000, description="Repeats, each with its own random split and untrained encoder."),
-    ] = 1
 
 
 class EmbedSettings(Group, frozen=True):

@@ -1,6 +1,5 @@
 """Resolving a pretraining run's settings: flag, then config file, then the method's defaults."""
 
-import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.reading import Reading
 
-logger = logging.getLogger(__name__)
 DEFAULT_METHOD = "graphcl"
 
 
@@ -87,10 +85,8 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
     ):
         del defaults["augment_rate"]  # Those rates belong to the default augmentations.
     values = {**defaults, **given}
-    architecture, usual = build(Architecture, values), asdict(Architecture()) | defaults
-    for setting, need in architecture.needs().items():
-        if getattr(architecture, setting) not in (usual[setting], getattr(Architecture(), setting)):
-            logger.warning("%s has no effect without %s.", flag(setting), need)
+    architecture = build(Architecture, values)
+    architecture.warn_of_unused(defaults)
     if values.get("sampler", "auto") == "auto":
         values["sampler"] = "full"
     return PretrainSettings(

@@ -17,11 +17,12 @@ from graphssl.nn.encoder import Encoder
 from graphssl.sampling.packing import Table, assemble
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
-from graphssl.training.objective import Objective
+from graphssl.training.objective import Fixed, Objective
 
 MOST_EPOCHS_PER_CALL = 256
 # Far from the small numbers that objectives split or fold a key by.
 _FEATURE_STREAM = 2**31 - 1
+STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
 
 
 class TrainState(NamedTuple):
@@ -31,8 +32,10 @@ class TrainState(NamedTuple):
     stats: Any
     optimizer: Any
     epoch: Any  # Epochs done.
-    best: Any  # The encoder's (params, stats) after its best epoch, if there is early stopping.
-    best_loss: Any
+    best: (
+        Any  # The encoder's (params, stats) after its best epoch under early stopping, or the pair's if validated.
+    )
+    best_loss: Any  # If validated, the score with the sign that makes less better.
     best_epoch: Any
 
 
@@ -45,51 +48,62 @@ class Program:
     weight_decay: float
     patience: int
     decay_steps: int  # 0 for a constant learning rate.
+    encoder_lr: float | None = None  # If it is not `lr`.
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
+        if self.encoder_lr is None:
+            return self._adam(self.lr)
+        parts = {0: self._adam(self.encoder_lr) if self.encoder_lr else optax.set_to_zero(), 1: self._adam(self.lr)}
+        return optax.partition(parts, lambda params: {part: part for part in params})
+
+    def _adam(self, lr: float) -> optax.GradientTransformation:
         decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
-        rate = optax.cosine_decay_schedule(self.lr, self.decay_steps) if self.decay_steps else self.lr
+        rate = optax.cosine_decay_schedule(lr, self.decay_steps) if self.decay_steps else lr
         return optax.chain(decay, optax.adam(rate))
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
         return (epoch - best_epoch >= self.patience) & (self.patience > 0)
 
 
-def start(encoder: Encoder, objective: Objective, run: RunSettings, steps: int) -> tuple[Program, TrainState]:
-    """For a run of `steps` steps in all."""
-    graphdef, *states = nnx.split((encoder, objective), nnx.Param, ...)
-    params, stats = map(nnx.to_pure_dict, states)
-    program = Program(graphdef, run.lr, run.weight_decay, run.patience, steps if run.schedule == "cosine" else 0)
+def start(
+    encoder: Encoder,
+    objective: Objective,
+    run: RunSettings,
+    steps: int,
+    encoder_lr: float | None = None,
+    validated: bool = False,
+) -> tuple[Program, TrainState, Any]:
+    """For a run of `steps` steps in all. The last part is the objective's `Fixed` data."""
+    graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
+    params, fixed, stats = map(nnx.to_pure_dict, states)
+    decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
+    program = Program(graphdef, run.lr, run.weight_decay, patience, decay_steps, encoder_lr)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
     )
-    best = _encoder_part(params, stats) if run.patience else None
+    best = (params, stats) if validated else _encoder_part(params, stats) if patience else None
     state = TrainState(params, stats, optimizer, np.int32(0), best, np.float32(np.inf), np.int32(0))
-    return program, jax.device_put(state)
+    return program, jax.device_put(state), jax.device_put(fixed)
 
 
 def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
     return params[0], stats.get(0, {})
 
 
-def kept_weights(state: TrainState) -> tuple[Any, Any]:
-    """The encoder that the run ends with, as arguments of `nnx.update`."""
-    return state.best or _encoder_part(state.params, state.stats)
-
-
 def _run_epochs(
     program: Program,
     state: TrainState,
+    fixed: Any,
     table: Table,
     batches: Graph,
     seed: Array,
     count: Array,
 ) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
     def loss_of(params: Any, stats: Any, graph: Graph, key: PRNGKeyArray) -> tuple[Array, Any]:
-        encoder, objective = model = nnx.merge(program.graphdef, params, stats)
+        encoder, objective = model = nnx.merge(program.graphdef, params, stats, fixed)
         loss, metrics = objective(encoder, graph, key)
-        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, nnx.Not(nnx.Param))))
+        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, STATE)))
 
     def step(carry: tuple[Any, Any, Any], inputs: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Any]:
         (params, stats, optimizer), (packed, key) = carry, inputs
@@ -134,6 +148,7 @@ def _compiled() -> Any:
 def run_epochs(
     program: Program,
     state: TrainState,
+    fixed: Any,
     table: Table,
     batches: Graph,
     seed: int,
@@ -143,4 +158,4 @@ def run_epochs(
 
     `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
     """
-    return _compiled()(program, state, table, batches, np.uint32(seed), np.int32(count))
+    return _compiled()(program, state, fixed, table, batches, np.uint32(seed), np.int32(count))

@@ -19,7 +19,7 @@ STATE_VERSION = 1
 class Journal:
     """Only the newest state is kept. Orbax removes the one before once the new one is whole."""
 
-    def __init__(self, folder: Path, config: bytes) -> None:
+    def __init__(self, folder: Path, config: bytes | None = None) -> None:
         self._config_path, self._config = folder / files.CONFIG, config
         self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
         options = ocp.CheckpointManagerOptions(
@@ -36,7 +36,8 @@ class Journal:
         Nothing is written unless the state could be read.
         """
         state = self._read(fresh) if self.saved_epoch() else fresh
-        files.write_atomically(self._config_path, self._config)
+        if self._config is not None:
+            files.write_atomically(self._config_path, self._config)
         if self._metrics.exists():
             lines = self._metrics.read_bytes().splitlines(keepends=True)
             files.write_atomically(self._metrics, b"".join(lines[: int(state.epoch)]))

@@ -12,7 +12,7 @@ from flax import nnx
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import Sampler
 from graphssl.settings.groups import RunSettings
-from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, kept_weights, run_epochs, start
+from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, STATE, TrainState, run_epochs, start
 from graphssl.training.interrupt import deferred_interrupt
 from graphssl.training.objective import Objective
 
@@ -36,6 +36,16 @@ class Outcome:
     seconds_per_epoch: float | None
 
 
+@dataclass(frozen=True)
+class Validation:
+    """Early stopping on a score, in place of the loss."""
+
+    # Of the pair after an epoch. It may set the encoder's norm statistics, which are then kept with its weights.
+    score: Callable[[Encoder, Any], float]
+    sign: int  # 1 if more is better, else -1.
+    grace: int = 0  # Patience does not run down in this many first epochs.
+
+
 def train(
     encoder: Encoder,
     objective: Objective,
@@ -43,24 +53,28 @@ def train(
     run: RunSettings,
     journal: "Journal | None" = None,
     on_epoch: OnEpoch | None = None,
+    *,
+    encoder_lr: float | None = None,
+    validation: Validation | None = None,
 ) -> Outcome:
-    """Train `encoder` in place, going on from the journal's state if it has one.
+    """Train `encoder` and `objective` in place, going on from the journal's state if it has one.
 
-    The encoder ends with the weights after its best epoch if there is early stopping, else after the last
-    epoch whose loss and weights were finite.
+    With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
+    Otherwise they end as after the last epoch whose loss and weights were finite.
     """
-    program, state = start(encoder, objective, run, run.epochs * sampler.steps)
+    program, state, fixed = start(encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation))
+    grace = validation.grace if validation else 0
     if journal:
         state = journal.begin(state)
     first_epoch = epoch = int(state.epoch)
     batches = sampler.epoch(epoch)
-    count, most_per_call = 1, MOST_EPOCHS_PER_CALL if sampler.repeats else 1
+    count, most_per_call = 1, MOST_EPOCHS_PER_CALL if sampler.repeats and not validation else 1
     compiled_at = saved_at = time.perf_counter()
     ending: Ending = "finished"
 
     with deferred_interrupt() as interrupt:
         while epoch < run.epochs:
-            if program.out_of_patience(epoch, int(state.best_epoch)):
+            if 0 < run.patience <= epoch - max(int(state.best_epoch), grace):
                 ending = "stopped early"
                 break
             if interrupt.is_set():
@@ -68,7 +82,7 @@ def train(
                 break
             began = time.perf_counter()
             count = min(count, run.epochs - epoch)
-            after, log = run_epochs(program, state, sampler.table, batches, run.seed, count)
+            after, log = run_epochs(program, state, fixed, sampler.table, batches, run.seed, count)
             batches = sampler.epoch(epoch + count)  # While the device works.
             done, log = int(after.epoch) - epoch, jax.device_get(log)
             if not _is_finite((log, after.params, after.stats, after.optimizer)):
@@ -85,6 +99,8 @@ def train(
                 {"epoch": epoch + 1 + row, **{name: float(log[name][row]) for name in ("loss", *log)}}
                 for row in range(done)
             ]
+            if validation:
+                after, rows[0]["validation"] = _validated(after, program.graphdef, fixed, validation)
             state, epoch = after, epoch + done
             count = int(np.clip(_SECONDS_PER_CALL * done / (now - began), 1, most_per_call))
             if journal:
@@ -100,8 +116,21 @@ def train(
 
     timed = epoch - first_epoch - 1
     seconds = (time.perf_counter() - compiled_at) / timed if timed > 0 else None
-    nnx.update(encoder, *kept_weights(state))
-    return Outcome(ending, epoch, int(state.best_epoch) if run.patience else epoch, seconds)
+    nnx.update((encoder, objective), *(state.best if validation else state[:2]))
+    if program.patience:
+        nnx.update(encoder, *state.best)
+    return Outcome(ending, epoch, int(state.best_epoch) if state.best else epoch, seconds)
+
+
+def _validated(
+    state: TrainState, graphdef: nnx.GraphDef, fixed: Any, validation: Validation
+) -> tuple[TrainState, float]:
+    pair = nnx.merge(graphdef, state.params, state.stats, fixed)
+    score = validation.score(*pair)
+    if (loss := np.float32(-validation.sign * score)) < np.asarray(state.best_loss):
+        best = state.params, nnx.to_pure_dict(nnx.state(pair, STATE))
+        state = state._replace(best=best, best_loss=jax.device_put(loss), best_epoch=state.epoch)
+    return state, score
 
 
 def _is_finite(tree: Any) -> bool:

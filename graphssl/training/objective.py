@@ -38,13 +38,17 @@ class Setup:
         return self.inputs.data.is_collection
 
 
+class Fixed(nnx.Variable):
+    """An objective's data, such as labels: neither trained, nor carried from step to step, nor saved."""
+
+
 class Objective(nnx.Module):
     """A loss on an encoder, built from a `Setup`. It owns its heads, and never the encoder.
 
     Building it raises `InputError` if it cannot work on this data or with this encoder.
 
-    Its `nnx.Param`s are trained. Any other variable is state: the loop carries it from step to step, and
-    saves it for resuming.
+    Its `nnx.Param`s are trained. Any other variable that is not `Fixed` is state: the loop carries it from
+    step to step, and saves it for resuming.
     """
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:

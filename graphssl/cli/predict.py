@@ -1,0 +1,39 @@
+"""`graphssl predict`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphssl.cli.flags import Parser
+from graphssl.cli.process import tune_process
+from graphssl.errors import InputError
+from graphssl.settings.fields import fields_of, read_settings
+from graphssl.settings.finetuning import PredictSettings
+from graphssl.settings.reading import Reading
+
+logger = logging.getLogger(__name__)
+
+
+def predict(arguments: Sequence[str]) -> None:
+    """Write a model's classes, values or link scores, under the data's own ids."""
+    parser = Parser("predict", predict.__doc__)
+    parser.add_argument("--out", help="A new .csv, .parquet or .npz file. Default: predictions.csv.")
+    parser.add_group("prediction", PredictSettings)
+    parser.add_group("reading", Reading)
+    typed = parser.typed(arguments)
+    out = Path(typed.pop("out", "predictions.csv")).expanduser()
+    given = read_settings(typed, None, fields_of([PredictSettings, Reading]))
+    if (folder := given.pop("model", None)) is None:
+        raise InputError("There is no model to predict with. Give --model the folder of a fine-tuning.")
+
+    tune_process()
+    from graphssl.report.export import guard_notice, require_writable, write_table
+
+    require_writable(out)
+    from graphssl.api.model import load_model
+
+    table = load_model(folder).predict(**given)
+    guarded = write_table(out, table)
+    logger.info("Wrote %s predictions to %s", f"{len(next(iter(table.values()))):,}", out)
+    if guarded:
+        logger.warning("%s", guard_notice(guarded, out))

@@ -1,0 +1,103 @@
+"""Training a head on a problem, with or without its encoder, in the loop that pretraining uses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flax import nnx
+
+from graphssl.errors import DivergedError
+from graphssl.evaluation.problems import Problem
+from graphssl.inference import Calibrator, embed
+from graphssl.metrics import Outputs
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.task_heads import Head, HeadShape
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.finetuning import Tuning
+from graphssl.tasks.supervised import TaskSetup, standardisation
+from graphssl.training.loop import OnEpoch, Outcome, Validation, train
+
+# After each epoch, the norms' statistics are measured on at most this many clean training batches.
+_CALIBRATION_BATCHES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One row of the table on one split. A probe has a `choice`, and the training loop an `outcome`."""
+
+    validation: float
+    outputs: Outputs  # For the test questions.
+    encoder: Encoder | None = None
+    head: Head | None = None
+    choice: Any = None
+    outcome: Outcome | None = None
+
+
+@dataclass(frozen=True)
+class Trainer:
+    tuning: Tuning
+    balanced: bool
+    on_epoch: OnEpoch | None = None
+
+    def fit(self, problem: Problem, encoder: Encoder, encoder_lr: float, seed: int, folder: Path | None) -> Fit:
+        """Train `encoder` in place, or leave it frozen at a rate of 0. `folder` makes the training resumable."""
+        validate, truth = problem.answerer("validation"), problem.questions("validation").truth
+
+        def score(encoder: Encoder, head: Head) -> float:
+            return problem.metric(truth, validate(encoder, head))
+
+        head, outcome = self.train(problem, encoder, encoder_lr, seed, folder, score)
+        return Fit(score(encoder, head), problem.answerer("test")(encoder, head), encoder, head, outcome=outcome)
+
+    def train(
+        self,
+        problem: Problem,
+        encoder: Encoder,
+        encoder_lr: float,
+        seed: int,
+        folder: Path | None,
+        score: Any = None,
+    ) -> tuple[Head, Outcome]:
+        """With a `score` of the encoder and the head, it keeps the best epoch. Without, it keeps the last."""
+        tuning, frozen, rng = self.tuning, encoder_lr == 0, np.random.default_rng([seed, 1])
+        head = Head(HeadShape(tuning.head, encoder.width, problem.outputs, tuning.head_width, problem.pairs), rng)
+        if frozen:
+            head.inputs.set(*standardisation(embed(encoder, problem.inputs, problem.level)[problem.train]))
+        sampler = problem.sampler(tuning.batch_size, seed)
+        objective = problem.objective(TaskSetup(head, frozen, tuning, self.balanced, sampler.steps), rng)
+        has_norms = not frozen and nnx.state(encoder, nnx.BatchStat)
+        calibrate = Calibrator(sampler, _CALIBRATION_BATCHES) if has_norms else lambda _: None
+
+        def validate(encoder: Encoder, objective: Any) -> float:
+            calibrate(encoder)
+            return score(encoder, objective.head)
+
+        grace = tuning.curriculum_epochs * (tuning.curriculum != "none")
+        validation = Validation(validate, problem.metric.sign, grace) if score else None
+        journal = None
+        if folder is not None:
+            from graphssl.training.journal import Journal  # Orbax is slow to import.
+
+            journal = Journal(folder)
+        run = tuning.run(seed)
+        outcome = train(
+            encoder, objective, sampler, run, journal, self.on_epoch, encoder_lr=encoder_lr, validation=validation
+        )
+        if outcome.ending == "interrupted":
+            raise KeyboardInterrupt
+        if outcome.ending == "diverged":
+            raise DivergedError(
+                f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}. "
+                "Start again with a lower --lr or --encoder-lr."
+            )
+        if not score:
+            calibrate(encoder)
+        return head, outcome
+
+
+def copied(encoder: Encoder, problem: Problem, architecture: Architecture) -> Encoder:
+    """With the same weights, in an architecture that may differ in its regularisers."""
+    copy = Encoder(problem.schema.shape, architecture, 0)
+    nnx.update(copy, nnx.to_pure_dict(nnx.state(encoder)))
+    return copy

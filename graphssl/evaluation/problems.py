@@ -1,0 +1,218 @@
+"""One split of one task: what training may see, and the questions that validation and testing ask."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from graphssl.data.columns import Matrix
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.link_splits import link_types, links_of, training_graph
+from graphssl.data.non_edges import Partners
+from graphssl.data.splits import SplitRule, with_validation
+from graphssl.data.subsets import nodes_of, pair_keys, without_rows
+from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
+from graphssl.inference import Embedder
+from graphssl.inputs.schema import Inputs, Schema
+from graphssl.metrics import Metric, Outputs, Truth
+from graphssl.nn.encoder import Encoder
+from graphssl.nn.task_heads import Head
+from graphssl.prediction import predict_pairs, predict_rows
+from graphssl.sampling.samplers import Sampler, WholeGraph, make_sampler
+from graphssl.settings.finetuning import LinkSettings
+from graphssl.tasks.labels import LabelTask
+from graphssl.tasks.links import LinkTask, LinkTypeTask
+from graphssl.tasks.supervised import Supervised, TaskSetup
+
+Part: TypeAlias = Literal["validation", "test"]
+Answerer: TypeAlias = Callable[[Encoder, Head], Outputs]
+Rows: TypeAlias = Int[np.ndarray, " rows"]
+# MRR ranks each link among this many non-edges, unless the data brings its own.
+RIVALS = 100
+
+
+class Questions(NamedTuple):
+    truth: Truth
+    items: Rows  # A number for each node, graph or pair, the same in every split.
+    asked: np.ndarray  # Rows, or pairs: for MRR a link's and then its rivals'.
+
+
+class Encoding(NamedTuple):
+    # From what training sees and its training nodes, if not all are: a checkpoint's schema, or a new one.
+    schema: Callable[[Dataset, Rows | None], Schema]
+    encode: Callable[[Schema, Dataset], Inputs]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelProblem:
+    """If it is `inductive`, the test nodes or graphs are absent until they are scored."""
+
+    data: Dataset
+    encoding: Encoding
+    metric: Metric
+    level: Level
+    target: Target
+    split: Split
+    inductive: bool
+    seed: int
+
+    pairs: ClassVar[None] = None
+
+    @property
+    def outputs(self) -> int:
+        return len(self.target.names)
+
+    @cached_property
+    def seen(self) -> Dataset:
+        return without_rows(self.data, self.level, self.split.test) if self.inductive else self.data
+
+    @cached_property
+    def _present(self) -> Rows:
+        """The rows of `data` that `seen` has."""
+        return np.setdiff1d(np.arange(self.data.count(self.level)), self.split.test if self.inductive else [])
+
+    @cached_property
+    def schema(self) -> Schema:
+        train = np.searchsorted(self._present, self.split.train)
+        return self.encoding.schema(self.seen, nodes_of(self.seen, self.level, train))
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.encoding.encode(self.schema, self.seen)
+
+    @cached_property
+    def _parts(self) -> Split:
+        """The split of the training loop, which needs a validation part unless nothing is tested."""
+        return with_validation(self.split, self.target.strata(), self.seed) if len(self.split.test) else self.split
+
+    def _graphs(self, data: Dataset, rows: Rows) -> Rows:
+        return np.unique(rows if self.level == "graph" else data.graph_of_node[rows])
+
+    def questions(self, part: Part) -> Questions:
+        rows = getattr(self._parts, part)
+        return Questions(self.target.values[rows], rows, rows)
+
+    def represent(self, function: Callable[[Dataset, Inputs], Matrix]) -> Matrix:
+        """A row for each node or graph of `data`. Only those of absent ones come from the whole of it."""
+        seen = function(self.seen, self.inputs)
+        if not self.inductive:
+            return seen
+        parts = [seen, function(self.data, self.encoding.encode(self.schema, self.data))[self.split.test]]
+        if any(map(sparse.issparse, parts)):
+            joined = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+        else:
+            joined = np.vstack(parts)
+        return joined[np.argsort(np.append(self._present, self.split.test))]
+
+    @property
+    def train(self) -> Rows:
+        """Rows of `seen`."""
+        return np.searchsorted(self._present, self._parts.train)
+
+    def sampler(self, batch_size: int, seed: int) -> Sampler:
+        return make_sampler(self.inputs, batch_size, seed, self._graphs(self.seen, self.train))
+
+    def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
+        target = replace(self.target, values=self.target.values[self._present])
+        return LabelTask(setup, self.seen, self.level, target, self.train, rng)
+
+    def answerer(self, part: Part) -> Answerer:
+        data, rows = self.data, self.questions(part).asked
+        if part == "validation":
+            data, rows = self.seen, np.searchsorted(self._present, rows)
+        graphs = self._graphs(data, rows)
+        embedded = graphs if self.level == "graph" else nodes_of(data, "graph", graphs)
+        embedder = Embedder(self.encoding.encode(self.schema, data), self.level, graphs).kept()
+        places = np.searchsorted(embedded, rows)
+        return lambda encoder, head: predict_rows(head, embedder(encoder)[places], self.target.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class LinkProblem:
+    partners: Partners
+    encoding: Encoding
+    metric: Metric
+    rule: SplitRule
+    links: GivenLinks
+    options: LinkSettings
+    seed: int
+
+    level: ClassVar[Level] = "node"
+    train: ClassVar[slice] = slice(None)
+
+    @property
+    def data(self) -> Dataset:
+        return self.partners.data
+
+    @property
+    def pairs(self) -> Literal["directed", "undirected"]:
+        return "directed" if self.data.directed else "undirected"
+
+    @cached_property
+    def target(self) -> Target | None:
+        """The types of the training links, if those are what is predicted."""
+        return link_types(self.data, links_of(self.seen)[0]) if self.options.link_target == "type" else None
+
+    @property
+    def outputs(self) -> int:
+        return len(self.target.names) if self.target else 1
+
+    @cached_property
+    def seen(self) -> Dataset:
+        return training_graph(self.data, self.rule, self.links)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self.encoding.schema(self.seen, None)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.encoding.encode(self.schema, self.seen)
+
+    @cached_property
+    def _questions(self) -> dict[Part, Questions]:
+        held: dict[Part, HeldLinks] = {"validation": self.links.validation, "test": self.links.test}
+        return {part: link_questions(links, self.partners, self.metric, self.seed) for part, links in held.items()}
+
+    def questions(self, part: Part) -> Questions:
+        return self._questions[part]
+
+    def answer(self, part: Part, score: Callable[[np.ndarray], Float[np.ndarray, "pairs ..."]]) -> Outputs:
+        """From a function of pairs."""
+        asked = self.questions(part).asked
+        return score(asked.reshape(-1, 2)).reshape(len(asked), -1)
+
+    def sampler(self, batch_size: int, seed: int) -> Sampler:
+        return WholeGraph(self.inputs)
+
+    def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
+        arguments = setup, self.options, self.inputs.data, links_of(self.seen)[0]
+        return LinkTypeTask(*arguments, self.target) if self.target else LinkTask(*arguments, self.partners)
+
+    def answerer(self, part: Part) -> Answerer:
+        embedder, kind = Embedder(self.inputs, "node").kept(), self.metric.kind
+        return lambda encoder, head: self.answer(
+            part, lambda pairs: predict_pairs(head, embedder(encoder), pairs, kind)
+        )
+
+
+Problem: TypeAlias = LabelProblem | LinkProblem
+
+
+def link_questions(held: HeldLinks, partners: Partners, metric: Metric, seed: int) -> Questions:
+    pairs = held.pairs
+    if metric.kind != "links":
+        types = link_types(partners.data, pairs)
+        return Questions(types.values[types.labelled], pair_keys(pairs[types.labelled]), pairs[types.labelled])
+    if metric.name == "mrr":
+        rng = np.random.default_rng([seed, 4])
+        rivals = partners.rivals(pairs[:, 0], RIVALS, rng) if held.rivals is None else held.rivals
+        asked = np.stack(np.broadcast_arrays(pairs[:, :1], np.column_stack([pairs[:, 1], rivals])), axis=-1)
+        return Questions(np.ones((len(pairs), 1)), pair_keys(pairs), asked)
+    assert held.negatives is not None
+    asked = np.vstack([pairs, held.negatives])
+    return Questions(1.0 * (np.arange(len(asked)) < len(pairs))[:, None], pair_keys(asked), asked)

@@ -1,0 +1,1 @@
+"""Objectives of the downstream tasks. Each owns a head."""

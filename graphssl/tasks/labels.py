@@ -1,0 +1,42 @@
+"""Predicting the labels of nodes or graphs: cross-entropy, binary cross-entropy or squared error."""
+
+import jax
+import numpy as np
+from jaxtyping import Int, PRNGKeyArray
+
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.targets import Target
+from graphssl.graph.batch import Graph
+from graphssl.nn.encoder import Encoder
+from graphssl.tasks.curriculum import difficulty, ranks
+from graphssl.tasks.supervised import Labels, Supervised, TaskSetup, weighted_mean
+from graphssl.training.objective import Fixed, LossAndMetrics
+
+
+class LabelTask(Supervised):
+    def __init__(
+        self,
+        setup: TaskSetup,
+        data: Dataset,
+        level: Level,
+        target: Target,
+        train: Int[np.ndarray, " train"],
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(setup)
+        self.pooled, self.labels = level == "graph", Labels(target, train, setup)
+        measure, order = setup.tuning.curriculum, np.zeros(len(target.values), np.float32)
+        self.is_ranked = measure not in ("none", "loss")
+        if self.is_ranked:
+            order[train] = ranks(difficulty(measure, target, train, data), rng)
+            self.ranks = Fixed(jax.device_put(order))
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        items = graph.globals if self.pooled else graph.nodes
+        losses, weights = self.labels(
+            self.head(self.embed(encoder, graph, key, self.pooled)), items.rows, items.mask
+        )
+        chosen, figures = self.curriculum(
+            losses, weights > 0, self.ranks[...][items.rows] if self.is_ranked else None
+        )
+        return weighted_mean(losses, weights * chosen), figures

@@ -1,0 +1,114 @@
+"""Predicting links, or their types. Each step draws some training links, and hides them from the encoder."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Bool, Int, PRNGKeyArray
+
+from graphssl.data.dataset import Dataset
+from graphssl.data.non_edges import Partners
+from graphssl.data.subsets import ends_of, pair_keys
+from graphssl.data.targets import Target
+from graphssl.graph.batch import Graph
+from graphssl.nn.encoder import Encoder
+from graphssl.settings.finetuning import LinkSettings
+from graphssl.tasks.negatives import Negatives, on_device
+from graphssl.tasks.supervised import Labels, Supervised, TaskSetup, weighted_mean
+from graphssl.training.objective import LossAndMetrics, masked_mean
+
+# A step scores at most about this many pairs.
+MOST_PAIRS = 2**16
+HARD_POOL = 8
+
+
+class _OnLinks(Supervised):
+    def __init__(
+        self, setup: TaskSetup, options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], cost: int
+    ) -> None:
+        """`data` is one batch. Each of the `links` that a step draws costs `cost` scored pairs."""
+        super().__init__(setup)
+        self.options, self.links = options, on_device(links)
+        self.count = min(int(np.ceil(options.supervision_rate * len(links))), MOST_PAIRS // cost)
+        keys, pair = np.unique(pair_keys(links), return_inverse=True)
+        of_slots = np.append(pair_keys(ends_of(data)), -1)  # With the padding slot.
+        place = np.minimum(np.searchsorted(keys, of_slots), len(keys) - 1)
+        self.pair_of_link = on_device(pair)
+        self.pair_of_slot = on_device(np.where(keys[place] == of_slots, place, len(links)))
+
+    def draw(self, graph: Graph, key: PRNGKeyArray) -> tuple[Graph, Int[Array, " drawn"]]:
+        """The graph that the encoder sees, and the drawn links. All edges between their ends are hidden."""
+        links = len(self.pair_of_link[...])
+        drawn = jax.random.randint(key, (self.count,), 0, links)
+        if self.options.supervision_messages:
+            return graph, drawn
+        visible = jnp.ones(links + 1, bool).at[self.pair_of_link[...][drawn]].set(False)[self.pair_of_slot[...]]
+        return graph._replace(edges=replace(graph.edges, mask=graph.edges.mask & visible)), drawn
+
+
+class LinkTask(_OnLinks):
+    """Binary cross-entropy, in which links and non-edges each count half."""
+
+    def __init__(
+        self,
+        setup: TaskSetup,
+        options: LinkSettings,
+        data: Dataset,
+        links: Int[np.ndarray, "links 2"],
+        partners: Partners,
+    ) -> None:
+        self.pool = HARD_POOL if options.negative_sampling == "hard" else 1
+        super().__init__(setup, options, data, links, 1 + options.negative_ratio * self.pool)
+        self.negatives = Negatives(partners, links, options.negative_sampling == "degree")
+
+    def strangers(
+        self, key: PRNGKeyArray, anchors: Int[Array, " pairs"], first: Array, second: Array
+    ) -> tuple[Int[Array, " pairs"], Bool[Array, " pairs"]]:
+        """A negative's other end for each anchor, and whether there is one."""
+        anchors = jnp.repeat(anchors, self.pool)
+        drawn, found = self.negatives(key, anchors)
+        if self.pool == 1:
+            return drawn, found
+        scores = jnp.where(found, self.head.join(first[anchors], second[drawn])[:, 0], -jnp.inf)
+        best = jnp.arange(0, len(drawn), self.pool) + scores.reshape(-1, self.pool).argmax(axis=1)
+        return drawn[best], found[best]
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        draw_key, side_key, negative_key, dropout_key = jax.random.split(key, 4)
+        visible, drawn = self.draw(graph, draw_key)
+        pairs = self.links[...][drawn]
+        if self.head.shape.pairs == "undirected":
+            pairs = jnp.where(jax.random.bernoulli(side_key, shape=(len(pairs), 1)), pairs, pairs[:, ::-1])
+        first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
+        anchors = jnp.repeat(pairs[:, 0], self.options.negative_ratio)
+        strangers, found = self.strangers(negative_key, anchors, first, second)
+
+        of_links = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
+        of_others = jax.nn.softplus(self.head.join(first[anchors], second[strangers])[:, 0])
+        chosen, figures = self.curriculum(of_links, jnp.ones(len(pairs), bool))
+        return (masked_mean(of_links, chosen) + masked_mean(of_others, found)) / 2, figures
+
+
+class LinkTypeTask(_OnLinks):
+    def __init__(
+        self,
+        setup: TaskSetup,
+        options: LinkSettings,
+        data: Dataset,
+        links: Int[np.ndarray, "links 2"],
+        types: Target,
+    ) -> None:
+        super().__init__(setup, options, data, links, 1)
+        self.labels = Labels(types, np.flatnonzero(types.labelled), setup)
+
+    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        draw_key, dropout_key = jax.random.split(key)
+        visible, drawn = self.draw(graph, draw_key)
+        first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
+        pairs = self.links[...][drawn]
+        outputs = self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])
+        losses, weights = self.labels(outputs, drawn, jnp.ones(len(drawn), bool))
+        chosen, figures = self.curriculum(losses, weights > 0)
+        return weighted_mean(losses, weights * chosen), figures
