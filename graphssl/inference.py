@@ -1,6 +1,7 @@
 """Running an encoder over a whole `Dataset`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 from flax import nnx
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 from jaxtyping import Float, Int
 
@@ -16,6 +18,7 @@ from graphssl.errors import DivergedError
 from graphssl.graph.batch import Graph
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
+from graphssl.nn.snapshot import Snapshot
 from graphssl.sampling.packing import Packer, Table, assemble
 from graphssl.sampling.samplers import Sampler, make_sampler
 
@@ -23,10 +26,9 @@ GRAPHS_PER_CHUNK = 128
 _CALIBRATION_BATCHES = 64
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _embed_batch(graphdef: nnx.GraphDef, level: Level, state: Any, table: Table, packed: Graph) -> Array:
-    encoder, graph = nnx.merge(graphdef, state), assemble(table, packed)
-    return encoder(graph, pooled=level == "graph")
+@partial(jax.jit, static_argnums=0)
+def _embed_batch(level: Level, encoder: Snapshot, table: Table, packed: Graph) -> Array:
+    return encoder.module()(assemble(table, packed), pooled=level == "graph")
 
 
 class Embedder:
@@ -60,12 +62,11 @@ class Embedder:
         self._kept = jax.device_put(list(self._batches()))
         return self
 
-    def __call__(self, encoder: Encoder) -> Float[np.ndarray, "rows width"]:
-        graphdef, state = nnx.split(encoder)
+    def __call__(self, encoder: Snapshot) -> Float[np.ndarray, "rows width"]:
         rows = []
         for packed in self._kept or self._batches():
             real = np.asarray(packed.nodes.mask if self._level == "node" else packed.globals.mask)
-            rows.append(np.asarray(_embed_batch(graphdef, self._level, state, self._table, packed))[real])
+            rows.append(np.asarray(_embed_batch(self._level, encoder, self._table, packed))[real])
             if not np.isfinite(rows[-1]).all():
                 raise DivergedError(
                     f"The embeddings of {self._name} are not finite: the encoder's weights or the features are "
@@ -79,32 +80,32 @@ def embed(
     encoder: Encoder, inputs: Inputs, level: Level, graphs_per_chunk: int = GRAPHS_PER_CHUNK
 ) -> Float[np.ndarray, "rows width"]:
     """An embedding of each node or graph, in input order."""
-    return Embedder(inputs, level, None, graphs_per_chunk)(encoder)
+    return Embedder(inputs, level, None, graphs_per_chunk)(Snapshot.of(encoder))
 
 
-@partial(jax.jit, static_argnums=0)
-def _batch_statistics(graphdef: nnx.GraphDef, state: Any, table: Table, packed: Graph) -> Any:
-    encoder = nnx.merge(graphdef, state, copy=True)
+@jax.jit
+def _batch_statistics(snapshot: Snapshot, table: Table, packed: Graph) -> Any:
+    encoder = snapshot.module()
     encoder(assemble(table, packed), training=True)
     return nnx.to_pure_dict(nnx.state(encoder, nnx.BatchStat))
 
 
 class Calibrator:
-    """Sets an encoder's norm statistics to their averages over shuffled batches without augmentation or dropout."""
+    """Gives an encoder the norm statistics that are the averages over clean, shuffled batches."""
 
     def __init__(self, sampler: Sampler, most_batches: int = _CALIBRATION_BATCHES) -> None:
         batches, steps = jax.device_get(sampler.epoch(0)), range(min(sampler.steps, most_batches))
-        self._table, self._batches = sampler.table, [jax.tree.map(itemgetter(step), batches) for step in steps]
+        self._table = sampler.table
+        self._batches = jax.device_put([jax.tree.map(itemgetter(step), batches) for step in steps])
 
-    def __call__(self, encoder: Encoder) -> None:
-        if not nnx.state(encoder, nnx.BatchStat):
-            return
-        graphdef, state = nnx.split(encoder)
-        statistics = [_batch_statistics(graphdef, state, self._table, batch) for batch in self._batches]
-        nnx.update(encoder, jax.tree.map(lambda *values: jax.device_put(np.mean(values, axis=0)), *statistics))
+    def __call__(self, encoder: Snapshot) -> Snapshot:
+        statistics = jax.device_get([_batch_statistics(encoder, self._table, batch) for batch in self._batches])
+        means = jax.device_put(jax.tree.map(lambda *values: np.mean(values, axis=0), *statistics))
+        return replace(encoder, stats=unflatten_dict(flatten_dict(encoder.stats) | flatten_dict(means)))
 
 
 @jax.enable_x64(False)
 def calibrate(encoder: Encoder, inputs: Inputs) -> None:
     if nnx.state(encoder, nnx.BatchStat):
-        Calibrator(make_sampler(inputs, GRAPHS_PER_CHUNK, seed=0))(encoder)
+        calibrator = Calibrator(make_sampler(inputs, GRAPHS_PER_CHUNK, seed=0))
+        nnx.update(encoder, calibrator(Snapshot.of(encoder)).stats)

@@ -1,18 +1,15 @@
-"""Running a head on embeddings, in chunks of bounded size."""
+"""Running the snapshot of a `Head` on embeddings, in chunks of bounded size."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
-from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int
 from scipy.special import expit, softmax
 
 from graphssl.data.non_edges import Partners
-from graphssl.nn.task_heads import Head
+from graphssl.nn.snapshot import Snapshot
 
 PAIRS_PER_CHUNK = 2**14
 # Proposing links holds about this many scores at once, or one node's if those are more.
@@ -22,26 +19,26 @@ _CANDIDATES_PER_CHUNK = 2**12
 Embeddings = Float[np.ndarray, "rows width"]
 
 
-@partial(jax.jit, static_argnums=0)
-def _of_rows(graphdef: nnx.GraphDef, state: Any, z: Array) -> Array:
-    head = nnx.merge(graphdef, state)
+@jax.jit
+def _of_rows(snapshot: Snapshot, z: Array) -> Array:
+    head = snapshot.module()
     return head(head.prepare(z))
 
 
-@partial(jax.jit, static_argnums=0)
-def _ends(graphdef: nnx.GraphDef, state: Any, z: Array) -> tuple[Array, Array]:
-    head = nnx.merge(graphdef, state)
+@jax.jit
+def _ends(snapshot: Snapshot, z: Array) -> tuple[Array, Array]:
+    head = snapshot.module()
     return head.ends(head.prepare(z))
 
 
-@partial(jax.jit, static_argnums=0)
-def _of_pairs(graphdef: nnx.GraphDef, state: Any, ends: tuple[Array, Array], pairs: Array) -> Array:
-    return nnx.merge(graphdef, state).join(ends[0][pairs[:, 0]], ends[1][pairs[:, 1]])
+@jax.jit
+def _of_pairs(snapshot: Snapshot, ends: tuple[Array, Array], pairs: Array) -> Array:
+    return snapshot.module().join(ends[0][pairs[:, 0]], ends[1][pairs[:, 1]])
 
 
-@partial(jax.jit, static_argnums=0)
-def _of_all(graphdef: nnx.GraphDef, state: Any, ends: tuple[Array, Array], firsts: Array, seconds: Array) -> Array:
-    return nnx.merge(graphdef, state).join_all(ends[0][firsts], ends[1][seconds])
+@jax.jit
+def _of_all(snapshot: Snapshot, ends: tuple[Array, Array], firsts: Array, seconds: Array) -> Array:
+    return snapshot.module().join_all(ends[0][firsts], ends[1][seconds])
 
 
 def _chunks(rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
@@ -52,44 +49,39 @@ def _chunks(rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
         yield np.concatenate([chunk, np.zeros((size - len(chunk), *rows.shape[1:]), rows.dtype)])
 
 
-def _finished(head: Head, chunks: list[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
+def _finished(head: Snapshot, chunks: list[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
     """In float64, so that confident probabilities do not tie."""
     outputs = np.concatenate(chunks, dtype=np.float64)[:count]
     if kind == "regression":
-        return outputs * np.asarray(head.targets.scale.get_value()) + np.asarray(head.targets.centre.get_value())
+        return outputs * np.asarray(head.stats["targets"]["scale"]) + np.asarray(head.stats["targets"]["centre"])
     return softmax(outputs, axis=1) if kind == "classes" else expit(outputs)
 
 
-def predict_rows(head: Head, z: Embeddings, kind: str) -> Float[np.ndarray, "rows outputs"]:
+def predict_rows(head: Snapshot, z: Embeddings, kind: str) -> Float[np.ndarray, "rows outputs"]:
     """Probabilities, or values."""
-    graphdef, state = nnx.split(head)
-    return _finished(
-        head, [_of_rows(graphdef, state, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)], len(z), kind
-    )
+    return _finished(head, [_of_rows(head, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)], len(z), kind)
 
 
 def predict_pairs(
-    head: Head, z: Embeddings, pairs: Int[np.ndarray, "pairs 2"], kind: str
+    head: Snapshot, z: Embeddings, pairs: Int[np.ndarray, "pairs 2"], kind: str
 ) -> Float[np.ndarray, "pairs outputs"]:
-    graphdef, state = nnx.split(head)
-    ends = _ends(graphdef, state, z)
-    chunks = [_of_pairs(graphdef, state, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK)]
+    ends = _ends(head, z)
+    chunks = [_of_pairs(head, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK)]
     return _finished(head, chunks, len(pairs), kind)
 
 
 def best_new_links(
-    head: Head, z: Embeddings, partners: Partners, sources: Int[np.ndarray, " sources"], count: int
+    head: Snapshot, z: Embeddings, partners: Partners, sources: Int[np.ndarray, " sources"], count: int
 ) -> tuple[Int[np.ndarray, "links 2"], Float[np.ndarray, " links"]]:
     """For each source in turn, its `count` best partners that no known link leads to, best first."""
-    graphdef, state = nnx.split(head)
-    ends, linked = _ends(graphdef, state, z), partners.linked()
+    ends, linked = _ends(head, z), partners.linked()
     size = int(np.clip(SCORES_PER_BLOCK // len(z), 1, 256))
     found = []
     for start in range(0, len(sources), size):
         block = sources[start : start + size]
         others = np.flatnonzero(np.isin(partners.group, partners.wanted[block])).astype(np.int32)
         firsts = np.resize(block, size).astype(np.int32)
-        parts = [_of_all(graphdef, state, ends, firsts, chunk) for chunk in _chunks(others, _CANDIDATES_PER_CHUNK)]
+        parts = [_of_all(head, ends, firsts, chunk) for chunk in _chunks(others, _CANDIDATES_PER_CHUNK)]
         scores = np.concatenate(parts, axis=1)[: len(block), : len(others)]
         barred = (partners.wanted[block, None] != partners.group[others]) | (block[:, None] == others)
         scores[barred | linked[block][:, others].toarray()] = -np.inf

@@ -24,6 +24,7 @@ from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
 from graphssl.evaluation.problems import link_questions
 from graphssl.metrics import Metric
+from graphssl.nn.snapshot import Snapshot
 from graphssl.nn.task_heads import Head
 from graphssl.prediction import best_new_links, predict_pairs, predict_rows
 from graphssl.settings.fields import convert_all, fields_of, flag
@@ -89,7 +90,7 @@ class Model:
         return self._rows(dataset, self.manifest.task, split)
 
     def _rows(self, data: Dataset, level: Level, split: SavedSplit | None) -> Table:
-        outputs = predict_rows(self.head, self.encoder.embed(data, level=level), self.manifest.kind)
+        outputs = predict_rows(Snapshot.of(self.head), self.encoder.embed(data, level=level), self.manifest.kind)
         table = {"id": data.ids(level), **self._columns(outputs)}
         if split:
             table["split"] = np.full(len(outputs), "", "U10")
@@ -135,14 +136,14 @@ class Model:
         )
         z = self.encoder.embed(graph, level="node")
         if pairs is None:
-            asked, scores = best_new_links(self.head, z, partners, asked, top_k or _USUAL_TOP_K)
+            asked, scores = best_new_links(Snapshot.of(self.head), z, partners, asked, top_k or _USUAL_TOP_K)
             starts = np.flatnonzero(np.diff(asked[:, 0], prepend=-1))
             more = {
                 "score": scores,
                 "rank": np.arange(len(asked)) + 1 - np.repeat(starts, np.diff(starts, append=len(asked))),
             }
         else:
-            more = self._columns(predict_pairs(self.head, z, asked, kind))
+            more = self._columns(predict_pairs(Snapshot.of(self.head), z, asked, kind))
             more["linked"] = np.asarray(partners.linked()[asked[:, 0], asked[:, 1]]).astype(np.int8)
         return {"source": ids[asked[:, 0]], "destination": ids[asked[:, 1]], **more}
 

@@ -12,6 +12,7 @@ from graphssl.evaluation.problems import Problem
 from graphssl.inference import Calibrator, embed
 from graphssl.metrics import Outputs
 from graphssl.nn.encoder import Encoder
+from graphssl.nn.snapshot import Snapshot
 from graphssl.nn.task_heads import Head, HeadShape
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.finetuning import Tuning
@@ -44,11 +45,12 @@ class Trainer:
         """Train `encoder` in place, or leave it frozen at a rate of 0. `folder` makes the training resumable."""
         validate, truth = problem.answerer("validation"), problem.questions("validation").truth
 
-        def score(encoder: Encoder, head: Head) -> float:
+        def score(encoder: Snapshot, head: Snapshot) -> float:
             return problem.metric(truth, validate(encoder, head))
 
         head, outcome = self.train(problem, encoder, encoder_lr, seed, folder, score)
-        return Fit(score(encoder, head), problem.answerer("test")(encoder, head), encoder, head, outcome=outcome)
+        kept = Snapshot.of(encoder), Snapshot.of(head)
+        return Fit(score(*kept), problem.answerer("test")(*kept), encoder, head, outcome=outcome)
 
     def train(
         self,
@@ -67,11 +69,13 @@ class Trainer:
         sampler = problem.sampler(tuning.batch_size, seed)
         objective = problem.objective(TaskSetup(head, frozen, tuning, self.balanced, sampler.steps), rng)
         has_norms = not frozen and nnx.state(encoder, nnx.BatchStat)
-        calibrate = Calibrator(sampler, _CALIBRATION_BATCHES) if has_norms else lambda _: None
+        calibrate = Calibrator(sampler, _CALIBRATION_BATCHES) if has_norms else lambda snapshot: snapshot
+        structures = Snapshot.of(encoder).structure, Snapshot.of(head).structure
 
-        def validate(encoder: Encoder, objective: Any) -> float:
-            calibrate(encoder)
-            return score(encoder, objective.head)
+        def validate(params: Any, stats: Any) -> tuple[float, Any]:
+            now = calibrate(Snapshot(params[0], stats.get(0, {}), structures[0]))
+            value = score(now, Snapshot(params[1]["head"], stats[1]["head"], structures[1]))
+            return value, stats | {0: now.stats} if has_norms else stats
 
         grace = tuning.curriculum_epochs * (tuning.curriculum != "none")
         validation = Validation(validate, problem.metric.sign, grace) if score else None
@@ -92,7 +96,7 @@ class Trainer:
                 "Start again with a lower --lr or --encoder-lr."
             )
         if not score:
-            calibrate(encoder)
+            nnx.update(encoder, calibrate(Snapshot.of(encoder)).stats)
         return head, outcome
 
 

@@ -19,8 +19,7 @@ from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.inference import Embedder
 from graphssl.inputs.schema import Inputs, Schema
 from graphssl.metrics import Metric, Outputs, Truth
-from graphssl.nn.encoder import Encoder
-from graphssl.nn.task_heads import Head
+from graphssl.nn.snapshot import Snapshot
 from graphssl.prediction import predict_pairs, predict_rows
 from graphssl.sampling.samplers import Sampler, WholeGraph, make_sampler
 from graphssl.settings.finetuning import LinkSettings
@@ -29,7 +28,7 @@ from graphssl.tasks.links import LinkTask, LinkTypeTask
 from graphssl.tasks.supervised import Supervised, TaskSetup
 
 Part: TypeAlias = Literal["validation", "test"]
-Answerer: TypeAlias = Callable[[Encoder, Head], Outputs]
+Answerer: TypeAlias = Callable[[Snapshot, Snapshot], Outputs]  # Of an encoder and a head.
 Rows: TypeAlias = Int[np.ndarray, " rows"]
 # MRR ranks each link among this many non-edges, unless the data brings its own.
 RIVALS = 100

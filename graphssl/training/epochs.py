@@ -14,6 +14,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.nn.encoder import Encoder
+from graphssl.nn.snapshot import Structure, structure_of
 from graphssl.sampling.packing import Table, assemble
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
@@ -22,7 +23,7 @@ from graphssl.training.objective import Fixed, Objective
 MOST_EPOCHS_PER_CALL = 256
 # Far from the small numbers that objectives split or fold a key by.
 _FEATURE_STREAM = 2**31 - 1
-STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
+_STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
 
 
 class TrainState(NamedTuple):
@@ -43,7 +44,7 @@ class TrainState(NamedTuple):
 class Program:
     """What the compiled code depends on. Runs that agree in it, such as other seeds, compile once."""
 
-    graphdef: nnx.GraphDef
+    structure: Structure
     lr: float
     weight_decay: float
     patience: int
@@ -78,7 +79,7 @@ def start(
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
-    program = Program(graphdef, run.lr, run.weight_decay, patience, decay_steps, encoder_lr)
+    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps, encoder_lr)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
     )
@@ -101,9 +102,9 @@ def _run_epochs(
     count: Array,
 ) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
     def loss_of(params: Any, stats: Any, graph: Graph, key: PRNGKeyArray) -> tuple[Array, Any]:
-        encoder, objective = model = nnx.merge(program.graphdef, params, stats, fixed)
+        encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, fixed)
         loss, metrics = objective(encoder, graph, key)
-        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, STATE)))
+        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
 
     def step(carry: tuple[Any, Any, Any], inputs: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Any]:
         (params, stats, optimizer), (packed, key) = carry, inputs

@@ -12,7 +12,7 @@ from flax import nnx
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import Sampler
 from graphssl.settings.groups import RunSettings
-from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, STATE, TrainState, run_epochs, start
+from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, TrainState, run_epochs, start
 from graphssl.training.interrupt import deferred_interrupt
 from graphssl.training.objective import Objective
 
@@ -40,8 +40,8 @@ class Outcome:
 class Validation:
     """Early stopping on a score, in place of the loss."""
 
-    # Of the pair after an epoch. It may set the encoder's norm statistics, which are then kept with its weights.
-    score: Callable[[Encoder, Any], float]
+    # From the `params` and `stats` of `TrainState`: the score, and the statistics to keep with these weights.
+    score: Callable[[Any, Any], tuple[float, Any]]
     sign: int  # 1 if more is better, else -1.
     grace: int = 0  # Patience does not run down in this many first epochs.
 
@@ -100,7 +100,7 @@ def train(
                 for row in range(done)
             ]
             if validation:
-                after, rows[0]["validation"] = _validated(after, program.graphdef, fixed, validation)
+                after, rows[0]["validation"] = _validated(after, validation)
             state, epoch = after, epoch + done
             count = int(np.clip(_SECONDS_PER_CALL * done / (now - began), 1, most_per_call))
             if journal:
@@ -122,14 +122,10 @@ def train(
     return Outcome(ending, epoch, int(state.best_epoch) if state.best else epoch, seconds)
 
 
-def _validated(
-    state: TrainState, graphdef: nnx.GraphDef, fixed: Any, validation: Validation
-) -> tuple[TrainState, float]:
-    pair = nnx.merge(graphdef, state.params, state.stats, fixed)
-    score = validation.score(*pair)
+def _validated(state: TrainState, validation: Validation) -> tuple[TrainState, float]:
+    score, stats = validation.score(state.params, state.stats)
     if (loss := np.float32(-validation.sign * score)) < np.asarray(state.best_loss):
-        best = state.params, nnx.to_pure_dict(nnx.state(pair, STATE))
-        state = state._replace(best=best, best_loss=jax.device_put(loss), best_epoch=state.epoch)
+        state = state._replace(best=(state.params, stats), best_loss=jax.device_put(loss), best_epoch=state.epoch)
     return state, score
 
 

@@ -1,0 +1,35 @@
+"""A module as a plain pytree. Taking a module apart costs more than a small step, so loops do it only once."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import jax
+from flax import nnx
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Stands for a `GraphDef`, which is slow to hash and to compare."""
+
+    graphdef: nnx.GraphDef
+
+
+structure_of = lru_cache(128)(Structure)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Snapshot:
+    params: Any
+    stats: Any  # Every other variable.
+    structure: Structure = field(metadata={"static": True})
+
+    @classmethod
+    def of(cls, module: nnx.Module) -> "Snapshot":
+        graphdef, *states = nnx.split(module, nnx.Param, ...)
+        params, stats = map(nnx.to_pure_dict, states)
+        return cls(params, stats, structure_of(graphdef))
+
+    def module(self) -> Any:
+        return nnx.merge(self.structure.graphdef, self.params, self.stats)
