@@ -1,7 +1,9 @@
 """Opening the data of a command: for a new encoder, or as a checkpoint's own data was read."""
 
 import logging
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,30 +11,41 @@ from msgspec.structs import replace
 from graphssl.checkpoint.manifest import Manifest
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
-from graphssl.data.load import OBJECTS, read_data, require_ignored
+from graphssl.data.load import OBJECTS, canonical_source, read_data, require_ignored, split_column
+from graphssl.data.tables.names import matching
 from graphssl.errors import InputError
-from graphssl.settings.fields import build
-from graphssl.settings.reading import Reading
+from graphssl.inputs.given import OneHot, Words
+from graphssl.settings.fields import build, convert_all, fields_of
+from graphssl.settings.reading import FILES, Reading
 
 logger = logging.getLogger(__name__)
 
 
+def _chosen(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of `Reading` among `given`, which holds all that the user gave to the command."""
+    chosen = {name: value for name, value in given.items() if name in Reading.__struct_fields__}
+    if column := split_column(given.get("split")):
+        chosen["split_column"] = column
+    return {name: value for name, value in chosen.items() if value is not None and (name in FILES or value != ())}
+
+
 def first_data(source: Any, given: Mapping[str, Any]) -> Dataset:
     """The data for a new encoder. `given` holds the settings that the user gave to the command."""
-    reading = build(Reading, given)
+    reading = build(Reading, _chosen(given))
     return require_ignored(read_data(source, reading), reading.ignore)
 
 
 def recorded_settings(data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that load `data` again, from any working directory."""
     ignored = tuple(dict.fromkeys([*given.get("ignore", ()), *data.ignored]))
-    return {**data.reading, "data": data.source or OBJECTS, "ignore": ignored, "directed": data.directed}
+    objects = {name: OBJECTS for name in FILES if given.get(name) is not None}
+    return objects | {**data.reading, "data": data.source or OBJECTS, "ignore": ignored, "directed": data.directed}
 
 
 def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Dataset:
     """The data for a saved encoder: `source`, or if that is `None` the data that it records.
 
-    What its run ignored is left out.
+    What its run ignored is left out, and its choices of columns hold in new tables that have those columns.
     """
     recorded, directed = manifest.data, manifest.schema.directed or None
     if directed and isinstance(source, Dataset) and not source.directed:
@@ -41,14 +54,25 @@ def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Datas
             "To keep their directions, use load_data(..., directed=True).",
             source.name,
         )
-    reading = build(Reading, {"directed": directed, **(recorded.reading if source is None else {}), **given})
-    ignore = [name for name in recorded.ignored if name not in (*LABEL_NAMES, *reading.label)]
+    chosen, before = _chosen(given), convert_all(recorded.reading, fields_of([Reading]))
+    is_same = source is None or (
+        isinstance(source, str | os.PathLike) and canonical_source(os.fspath(source)) == recorded.source
+    )
+    reading = build(Reading, {"directed": directed, **(before if is_same else {}), **chosen})
+    # A column that was the label or the split is still no feature.
+    replaced = [name for name in before.get("label", ()) if "label" in chosen]
+    ignore = [name for name in (*recorded.ignored, *replaced) if not matching(name, (*LABEL_NAMES, *reading.label))]
     reading = replace(reading, ignore=tuple(dict.fromkeys([*ignore, *reading.ignore])))
     if source is not None:
-        return read_data(source, reading)
+        # A few new rows may look like numbers or dates, where the encoder's own were text.
+        texts = tuple(part.name for part in manifest.schema.given if isinstance(part, OneHot | Words))
+        earlier = build(Reading, before | {"categorical": (*before.get("categorical", ()), *texts)})
+        return read_data(source, reading, None if is_same else earlier)
     if recorded.source is None:
         raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
     try:
         return read_data(recorded.source, reading)
     except InputError as error:
+        if chosen and Path(recorded.source).exists():
+            raise
         raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None

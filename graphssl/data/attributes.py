@@ -163,8 +163,9 @@ def _column(name: str, values: Any, what: str) -> Column:
             return Categories.of(values)
         if texts:
             raise InputError(f"Feature {name!r} mixes text and numbers. Give it one type, {cure}.")
-        if missing := sum(value is None for value in values):
-            raise InputError(f"Feature {name!r} is missing on {missing:,} {what}s. Fill it in, {cure}.")
+        if any(value is None for value in values):
+            blank = np.full(np.size(next((value for value in values if value is not None), 0)), np.nan)
+            values = [blank if value is None else np.ravel(np.array(value, object)) for value in values]
     try:
         return np.array(values, np.float64).reshape(len(values), -1)
     except (TypeError, ValueError):

@@ -1,5 +1,6 @@
 """The kinds of value that a node, an edge or a graph can hold."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 Matrix: TypeAlias = Float[np.ndarray, "rows columns"] | sparse.csr_array
+TRUTH = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,10 @@ class Categories:
         if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
             distinct, codes = np.unique(values, return_inverse=True)
             return cls(codes, tuple(map(str, distinct)))
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            distinct, codes = np.unique(values, return_inverse=True)
+            few = cls.of(list(distinct))
+            return cls(few.codes[codes], few.names)
         texts = [_class_name(value) for value in values]
         names = tuple(sorted(set(texts) - {""}))
         code = {name: index for index, name in enumerate(names)}
@@ -36,6 +42,23 @@ def _class_name(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def category_key(name: str) -> str:
+    """The same for spellings of one category. Case counts in a short code: `Co` is not `CO`."""
+    name = unicodedata.normalize("NFKC", name)
+    return name.casefold() if len(name) > 2 else name
+
+
+class IdSets(sparse.csr_array):
+    """1 for each numbered feature that a row has. Unlike a matrix's, its width means nothing."""
+
+    @classmethod
+    def of(cls, rows: Int[np.ndarray, " entries"], ids: Int[np.ndarray, " entries"], count: int) -> "IdSets":
+        sets = cls((np.ones(len(ids)), (rows, ids)), (count, int(ids.max(initial=0)) + 1))
+        sets.data[:] = 1
+        return sets
+
+
+# A dense matrix has NaN where a number is missing.
 Column: TypeAlias = Matrix | Categories
 
 

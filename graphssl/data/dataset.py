@@ -68,10 +68,11 @@ class Dataset:
             )
 
     def _check_finite(self, name: str, matrix: Matrix) -> None:
-        values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-        if not np.isfinite(values).all():
+        """NaN is a missing number, which a sparse matrix cannot have."""
+        is_bad = np.isinf if isinstance(matrix, np.ndarray) else lambda values: ~np.isfinite(values)
+        if is_bad(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
             entries = sparse.coo_array(matrix)
-            first = np.flatnonzero(~np.isfinite(entries.data))[0]
+            first = np.flatnonzero(is_bad(entries.data))[0]
             raise InputError(
                 f"{self.name}: feature {name!r} of node {self.ids('node')[entries.row[first]]} is "
                 f"{entries.data[first]}. Features must be finite: fill in or correct the value."
@@ -154,9 +155,10 @@ class Dataset:
 
     def narrowed(self, nodes: Sequence[str], edges: Sequence[str], directed: bool) -> "Dataset":
         """With only those of its node and edge features that are named, and with or without directions."""
+        kept = set(nodes)
         return replace(
             self,
-            columns={name: column for name, column in self.columns.items() if name in nodes},
+            columns={name: column for name, column in self.columns.items() if name in kept},
             edges=self.edges.recast(self.n_node, [name for name in self.edges.columns if name in edges], directed),
         )
 

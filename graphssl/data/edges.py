@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
+from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.errors import InputError
@@ -99,32 +100,28 @@ def make_edges(
             "Weights must be finite and not negative: correct it or remove the edge."
         )
 
-    kind = _kinds(columns, len(senders), where, first_id)
     rows = np.flatnonzero(ends[0] != ends[1])
-    loops, ends = len(senders) - len(rows), ends[:, rows]
+    loops, ends = len(senders) - len(rows), ends[:, rows].astype(np.int32)
+    keys = [*(ends if directed else (ends.min(axis=0), ends.max(axis=0)))]
+    keys += [_kinds(columns, len(senders), where, first_id)[rows]] if columns else []
+    by_edge = _sorted(keys)
+    starts = np.flatnonzero(np.any([np.diff(key[by_edge], prepend=np.int32(-1)) != 0 for key in keys], axis=0))
+    first = by_edge[starts]
+    merged = np.maximum.reduceat(weights[rows[by_edge]].astype(np.float32), starts)
+    earliest = None if times is None else np.fmin.reduceat(times[rows[by_edge]].astype(np.float64), starts)
+    # An undirected edge that is listed once each way is no repeat.
+    upward = (ends[0] < ends[1])[by_edge]
+    repeats = len(rows) - sum(int(np.logical_or.reduceat(way, starts).sum()) for way in (upward, ~upward))
 
-    def identity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        pair = source * nodes + target
-        return np.unique(pair, return_inverse=True)[1] * len(senders) + kind[rows] if columns else pair
-
-    repeats = len(rows) - len(np.unique(identity(*ends)))
-    ends = ends if directed else np.sort(ends, axis=0)
-    _, first, edge_of_row = np.unique(identity(*ends), return_index=True, return_inverse=True)
-    merged = np.zeros(len(first), np.float32)
-    np.maximum.at(merged, edge_of_row, weights[rows].astype(np.float32))
-    earliest = None
-    if times is not None:
-        earliest = np.full(len(first), np.nan)
-        np.fmin.at(earliest, edge_of_row, times[rows])
-
-    both_senders, both_receivers = ends[:, first].ravel(), ends[::-1, first].ravel()
-    order = np.argsort(both_receivers * nodes + both_senders, kind="stable")
+    ends = np.stack([keys[0][first], keys[1][first]])
+    both_senders, both_receivers = ends.ravel(), ends[::-1].ravel()
+    order = _sorted([both_receivers, both_senders])
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
     row = (order % max(len(first), 1)).astype(np.int32)
     edges = EdgeList(
-        both_senders[order].astype(np.int32),
-        both_receivers[order].astype(np.int32),
+        both_senders[order],
+        both_receivers[order],
         merged[row],
         np.roll(position, len(first))[order],
         row,
@@ -138,22 +135,37 @@ def make_edges(
     return edges, notes
 
 
+def _sorted(keys: list[Int[np.ndarray, " rows"]]) -> Int[np.ndarray, " rows"]:
+    """The stable order by the first key, then the second, and so on, in linear time.
+
+    SciPy transposes a matrix with a counting sort.
+    """
+    order = np.arange(len(keys[0]), dtype=np.int32)
+    for key in reversed(keys):
+        whole = np.array([0, len(order)], np.int32)
+        order = sparse.csr_array((order, key[order], whole), (1, int(key.max(initial=0)) + 1)).tocsc().data
+    return order
+
+
 def _kinds(columns: Mapping[str, Column], rows: int, where: str, first_id: int) -> Int[np.ndarray, " rows"]:
     """A number for each row, the same for rows that agree in every column."""
-    parts = []
+    kinds = np.zeros(rows, np.int64)
     for name in sorted(columns):
         column = columns[name]
-        parts.append(column.codes[:, None] if isinstance(column, Categories) else dense(column))
-        if len(parts[-1]) != rows:
+        part = column.codes[:, None] if isinstance(column, Categories) else dense(column)
+        if len(part) != rows:
             raise InputError(
-                f"{where}: edge feature {name!r} has {len(parts[-1]):,} rows for {rows:,} edges. "
+                f"{where}: edge feature {name!r} has {len(part):,} rows for {rows:,} edges. "
                 "Give one row for each edge."
             )
-        if (bad := np.flatnonzero(~np.isfinite(parts[-1]).all(axis=1))).size:
-            raise InputError(
-                f"{where}: feature {name!r} of edge {bad[0] + first_id} is not finite. Fill in or correct it."
-            )
-    return np.unique(np.hstack(parts), axis=0, return_inverse=True)[1].ravel() if parts else np.zeros(0, int)
+        if (bad := np.flatnonzero(np.isinf(part).any(axis=1))).size:
+            raise InputError(f"{where}: feature {name!r} of edge {bad[0] + first_id} is not finite. Correct it.")
+        for values in part.T:
+            distinct, codes = np.unique(values, return_inverse=True)
+            kinds = kinds * len(distinct) + codes
+            if kinds.max(initial=0) >= rows:
+                kinds = np.unique(kinds, return_inverse=True)[1]
+    return kinds.astype(np.int32)
 
 
 def checked_ends(
@@ -179,6 +191,8 @@ def checked_ends(
             f"{where}: edge {row + first_id} names node {typed[side, row]}, but the nodes are numbered "
             f"{first_id} to {nodes - 1 + first_id}. Add the node or remove the edge."
         )
+    if len(n_node) == 1:
+        return ends
     graph = np.repeat(np.arange(len(n_node), dtype=np.int32), n_node)[ends]
     if (across := np.flatnonzero(graph[0] != graph[1])).size:
         row = across[0]

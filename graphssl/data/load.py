@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from graphssl import files
 from graphssl.data import digits, download
+from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.formats import FORMATS, read_objects, read_path
+from graphssl.data.parts import part_codes, to_split
+from graphssl.data.tables import folders
+from graphssl.data.tables.names import matching
 from graphssl.errors import InputError, unknown
-from graphssl.settings.fields import build, convert_all, fields_of
-from graphssl.settings.reading import Reading
+from graphssl.settings.fields import build, convert_all, fields_of, flag
+from graphssl.settings.reading import FILES, Reading
 
 # What a config holds as the data of a run that has no name or path for it.
 OBJECTS = "(Python objects)"
+_OF_TABLES = [f"{role}_column" for role in ("id", "source", "destination", "weight", "type", "graph", "smiles")]
 
 
 def load_data(
@@ -32,21 +38,34 @@ def load_data(
     """Read and check one graph or a collection.
 
     Args:
-        source: A known name such as "cora", which is downloaded once; the path of a Planetoid or TU folder
-            or zip; a networkx graph or a `jraph.GraphsTuple`, or a list of either. A path that exists
+        source: A known name such as "cora", which is downloaded once; the path of an edge list, a table of
+            SMILES, or a file or folder in another format; a pandas frame of edges or SMILES; a networkx graph,
+            a `jraph.GraphsTuple` or a PyG `Data`, or a list of them; or a SciPy matrix. A path that exists
             wins over a name, unless it holds a run. Default: the built-in digits.
-        label: The attribute or attributes of Python objects to predict. Default: `label`, `labels` or `y`.
+        label: The columns or attributes to predict. Default: `label`, `labels` or `y`.
         ignore: Node or edge features to leave out, or the edges' `weight`.
         directed: Whether an edge points from its first node to its second. Default: as a networkx graph or
             a `Dataset` says, and otherwise not.
-        **reading: Any other flag of reading, such as `time_column="year"`.
+        **reading: Any other flag of reading, such as `id_column="account"` or `split="column:part"`.
+            `nodes` and `graph_labels` take a path or a frame, and `features` also an array or a dict.
 
     Raises:
         InputError: The data is missing, damaged or inconsistent.
     """
     given = {"label": label, "ignore": ignore if isinstance(ignore, str) else list(ignore), "directed": directed}
-    chosen = build(Reading, convert_all(given | reading, fields_of([Reading])))
+    files = {name: reading.pop(name) for name in FILES if name in reading}
+    if (split := reading.pop("split", None)) is not None:
+        if (column := split_column(split)) is None:
+            raise InputError(f"load_data takes split='column:NAME' only. Give {split!r} to pretrain or finetune.")
+        reading["split_column"] = column
+    chosen = build(Reading, convert_all(given | reading, fields_of([Reading])) | files)
     return require_ignored(read_data(source, chosen), chosen.ignore)
+
+
+def split_column(split: Any) -> str | None:
+    """The name in `--split column:NAME`."""
+    kind, _, name = str(split).partition(":")
+    return name.strip() if kind.strip().lower() == "column" and name.strip() else None
 
 
 def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
@@ -56,14 +75,111 @@ def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
     return data
 
 
-def read_data(source: Any, reading: Reading) -> Dataset:
-    """`load_data`, but the data need not have what is to be ignored."""
-    if isinstance(source, str | os.PathLike):
-        source = _read_named(os.fspath(source), reading)
-    if not isinstance(source, Dataset):
-        source = read_objects(source, reading)
-    elif fixed := set(reading.label) - {name for target in source.targets.values() for name in target.columns}:
-        raise InputError(f"The format of {source.name} fixes its labels. Leave out label={min(fixed)!r}.")
+def read_data(source: Any, reading: Reading, earlier: Reading | None = None) -> Dataset:
+    """`load_data`, but the data need not have what is to be ignored.
+
+    The column choices of `earlier` hold in tables that have those columns.
+    """
+    files = {name: _found(name, file) for name in FILES if (file := getattr(reading, name)) is not None}
+    reading = structs.replace(reading, **files)
+    name = canonical_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    if isinstance(source, Dataset):
+        data = _with_tables(source, reading, earlier) if files else source
+        if not files and (fixed := set(reading.label) - _label_columns(data, reading)):
+            raise InputError(f"The format of {source.name} fixes its labels. Leave out label={min(fixed)!r}.")
+        data = replace(data, source=None, reading={}) if files else _with_split(data, reading.split_column)
+    else:
+        data = _read(name or source, reading, earlier)
+        own = all(isinstance(file, str) for file in files.values())
+        chosen = {key: value for key, value in structs.asdict(reading).items() if own or key not in FILES}
+        chosen = {key: value for key, value in chosen.items() if value and key not in ("ignore", "directed")}
+        data = replace(data, source=name if own else None, reading=chosen)
+    return _narrowed(data, reading)
+
+
+def _found(name: str, file: Any) -> Any:
+    """A path as it is from any working directory."""
+    if not isinstance(file, str | os.PathLike):
+        return file
+    if file == OBJECTS:
+        raise InputError(f"These settings are those of a run on Python objects, so give {flag(name)} too.")
+    if not (path := Path(file).expanduser()).is_file():
+        raise InputError(f"There is no file {os.fspath(file)!r} for {flag(name)}. Check the path.")
+    return str(path.resolve())
+
+
+def _read(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
+    if folders.is_frame(source):
+        return _with_tables(source, reading, earlier)
+    # Beside another format, the flags for columns speak of the tables.
+    beside = any(getattr(reading, name) is not None for name in FILES)
+    own = Reading(ignore=reading.ignore, directed=reading.directed) if beside else reading
+    if not isinstance(source, str):
+        data = read_objects(source, own)
+    elif source == digits.NAME:
+        data = digits.read_digits()
+    else:
+        path = download.fetch(source) if source in download.KNOWN else Path(source)
+        if folders.is_table(path) or (found := read_path(path, own)) is None:
+            if path.suffix.lower() == ".zip" or (path.is_dir() and not folders.table_files(path)):
+                raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")
+            return _with_tables(path, reading, earlier)
+        data = found
+    if beside:
+        return _with_tables(data, reading, earlier)
+    if fixed := set(reading.label) - _label_columns(data, reading):
+        raise InputError(f"The format of {data.name} fixes its labels. Leave out label={min(fixed)!r}.")
+    for setting in _OF_TABLES:
+        if getattr(reading, setting):
+            raise InputError(f"{flag(setting)} is for tables, and {data.name} is none. Leave it out.")
+    return _with_split(_with_categories(data, reading.categorical), reading.split_column)
+
+
+def _with_tables(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
+    from graphssl.data.tables.read import read_tables  # Arrow is slow to import.
+
+    return read_tables(source, reading, earlier or Reading())
+
+
+def _label_columns(data: Dataset, reading: Reading) -> set[str]:
+    """Those of the labels that were asked for which `data` has."""
+    columns = [name for target in data.targets.values() for name in target.columns]
+    return {name for name in reading.label if name in data.reading.get("label", ()) or matching(name, columns)}
+
+
+def _with_categories(data: Dataset, names: Sequence[str]) -> Dataset:
+    columns = dict(data.columns)
+    for name in names:
+        if name not in columns:
+            raise unknown("--categorical", name, columns)
+        if isinstance(column := columns[name], np.ndarray) and column.shape[1] == 1:
+            columns[name] = Categories.of(column[:, 0])
+    return replace(data, columns=columns) if names else data
+
+
+def _with_split(data: Dataset, name: str | None) -> Dataset:
+    """With the node attribute `name` as its split, unless a table's reader has seen to that."""
+    if name is None:
+        return data
+    if (found := matching(name, data.columns)) is None:
+        has_own = data.links is not None or any(target.split for target in data.targets.values())
+        if name == data.reading.get("split_column") or (has_own and "split_column" not in data.reading):
+            return data
+        raise unknown("split column", name, data.columns)
+    if not isinstance(column := data.columns[found], Categories):
+        raise InputError(f"The split {name!r} holds numbers. Write train, validation or test.")
+    notes = list(data.notes)
+    split = to_split(part_codes(name, column, lambda row: f"{data.name}, node {data.ids('node')[row]}"), notes)
+    return replace(
+        data,
+        columns={key: column for key, column in data.columns.items() if key != found},
+        targets={key: replace(each, split=split) if key == "node" else each for key, each in data.targets.items()},
+        notes=tuple(notes),
+        reading={**data.reading, "split_column": name},
+    )
+
+
+def _narrowed(source: Dataset, reading: Reading) -> Dataset:
     names = [*source.columns, *source.edges.columns, "weight"]
     ignore = [name for name in reading.ignore if name in names and name not in source.ignored]
     directed = source.directed if reading.directed is None else reading.directed
@@ -88,14 +204,3 @@ def canonical_source(source: str) -> str:
     close = get_close_matches(source.lower(), names, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Check the path, or use one of: {', '.join(names)}."
     raise InputError(f"There is no file, folder or known data set {source!r}. {hint}")
-
-
-def _read_named(source: str, reading: Reading) -> Dataset:
-    source = canonical_source(source)
-    if source == digits.NAME:
-        return replace(digits.read_digits(), source=source)
-    path = download.fetch(source) if source in download.KNOWN else Path(source)
-    if (data := read_path(path, reading)) is None:
-        fault = "is not in a format" if path.is_file() and path.suffix.lower() != ".zip" else "holds no data set"
-        raise InputError(f"{path} {fault} that graphssl reads. Give {FORMATS}.")
-    return replace(data, source=source)

@@ -1,5 +1,7 @@
 """Encodings of the features that a data set brings, on its nodes or its edges."""
 
+import shlex
+from contextlib import suppress
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
@@ -7,10 +9,14 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from graphssl.data.columns import Categories, Column, Matrix, dense, one_hot
+from graphssl.data.attributes import TYPE_NAMES
+from graphssl.data.columns import TRUTH, Categories, Column, IdSets, Matrix, category_key, dense, one_hot
 from graphssl.data.dataset import Dataset
+from graphssl.data.tables.names import listed, matching
 from graphssl.errors import InputError
+from graphssl.inputs import text
 
+MAX_CATEGORIES = 100_000
 # A matrix this wide and this empty is read as a bag of words.
 _BAG_MIN_WIDTH, _BAG_MAX_DENSITY = 32, 0.5
 
@@ -24,18 +30,23 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
     name: str
     on: Holder
 
+    def find(self, data: Dataset) -> str | None:
+        """Its name in `data`, which may be in another case."""
+        columns = data.columns if self.on == "node" else data.edges.columns
+        return self.name if self.name in columns else matching(self.name, columns)
+
     def _column(self, data: Dataset) -> Column:
         columns = data.columns if self.on == "node" else data.edges.columns
-        if self.name in columns:
-            return columns[self.name]
-        if self.on == "node" and any(self.name in target.columns for target in data.targets.values()):
+        if (name := self.find(data)) is not None:
+            return columns[name]
+        if self.on == "node" and any(matching(self.name, target.columns) for target in data.targets.values()):
             raise InputError(
                 f"The encoder took {self.name!r} as a feature, so it cannot also be the label. "
-                f"Pretrain again with --ignore {self.name}."
+                f"Pretrain again with --ignore {shlex.quote(self.name)}."
             )
         raise InputError(
             f"The encoder needs the {'edge ' * (self.on == 'edge')}feature {self.name!r}, and {data.name} has "
-            f"{', '.join(map(repr, columns)) or 'none'}. Add it, or pretrain on this data."
+            f"{listed(columns)}. Add it, or pretrain on this data."
         )
 
     def require(self, data: Dataset) -> None:
@@ -43,6 +54,11 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
 
     def _matrix(self, data: Dataset, width: int) -> Matrix:
         column = self._column(data)
+        if isinstance(column, Categories):
+            with suppress(ValueError):  # Such as 08, which a table takes for a code.
+                column = np.array([*map(float, column.names), np.nan])[column.codes, None]
+        if isinstance(column, np.ndarray) and column.shape[1] == 1 and np.isnan(column).all():
+            return np.full((len(column), width), np.nan)
         if isinstance(column, Categories) or column.shape[1] != width:
             found = "categories" if isinstance(column, Categories) else f"{column.shape[1]:,}"
             raise InputError(
@@ -51,26 +67,46 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
             )
         return column
 
+    def _categories(self, data: Dataset) -> Categories:
+        """A few new rows may all look like numbers, or be blank."""
+        column = self._column(data)
+        if isinstance(column, Categories):
+            return column
+        if column.shape[1] != 1:
+            raise InputError(
+                f"The encoder needs categories in feature {self.name!r}, and {data.name} has numbers. "
+                "Give them as text, or pretrain on this data."
+            )
+        return Categories.of(dense(column)[:, 0])
+
 
 class Numbers(Given, frozen=True, tag="numbers"):
-    """`(value - centre) / scale` for each dimension."""
+    """`(value - centre) / scale` for each dimension, and 0 for a missing value.
+
+    Then a flag for each dimension in `blanks`, which is 1 where its value is missing.
+    """
 
     centre: tuple[float, ...]
     scale: Scales
+    blanks: tuple[Count, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.centre) != len(self.scale):
-            raise ValueError("centre and scale differ in length")
+        if len(self.centre) != len(self.scale) or max(self.blanks, default=-1) >= len(self.centre):
+            raise ValueError("centre, scale and blanks differ in length")
 
     @property
     def width(self) -> int:
-        return len(self.centre)
+        return len(self.centre) + len(self.blanks)
 
     def encode(self, data: Dataset) -> Matrix:
-        return (dense(self._matrix(data, self.width)) - np.array(self.centre)) / np.array(self.scale)
+        values = (dense(self._matrix(data, len(self.centre))) - np.array(self.centre)) / np.array(self.scale)
+        values[missing := np.isnan(values)] = 0
+        return np.hstack([values, missing[:, self.blanks]]) if self.blanks else values
 
     def __str__(self) -> str:
-        return f"{self.name} ({f'{self.width:,} numbers, ' if self.width > 1 else ''}scaled)"
+        count = f"{len(self.centre):,} numbers, " if len(self.centre) > 1 else ""
+        how = "0 or 1" if set(self.centre) == {0} and set(self.scale) == {1} else "scaled"
+        return f"{self.name} ({count}{how}{', with a flag where missing' * bool(self.blanks)})"
 
 
 class Bag(Given, frozen=True, tag="bag"):
@@ -78,13 +114,52 @@ class Bag(Given, frozen=True, tag="bag"):
 
     width: Count
 
+    def _values(self, data: Dataset) -> Matrix:
+        return self._matrix(data, self.width)
+
     def encode(self, data: Dataset) -> Matrix:
-        matrix = sparse.csr_array(self._matrix(data, self.width), dtype=np.float64)
+        matrix = sparse.csr_array(self._values(data), dtype=np.float64)
+        matrix.data = np.nan_to_num(matrix.data)
         total = abs(matrix).sum(axis=1)
         return sparse.diags_array(1 / np.where(total > 0, total, 1)) @ matrix
 
     def __str__(self) -> str:
         return f"{self.name} ({self.width:,} sparse numbers, rows scaled to sum 1)"
+
+
+class Members(Bag, frozen=True, tag="members"):
+    """A bag of numbered features. A number from `width` up was never seen, and is left out."""
+
+    def _values(self, data: Dataset) -> Matrix:
+        column = self._column(data)
+        if isinstance(column, np.ndarray) and column.shape[1] != self.width and not (column % 1 != 0).any():
+            rows, places = np.nonzero((column >= 0) & (column < self.width))  # Lists that are all as long.
+            column = IdSets.of(rows, column[rows, places].astype(np.int64), len(column))
+        if not isinstance(column, IdSets):
+            return self._matrix(data, self.width)
+        matrix = sparse.csr_array(column, copy=True)
+        matrix.resize(matrix.shape[0], self.width)
+        return matrix
+
+    def __str__(self) -> str:
+        return f"{self.name} (sets of {self.width:,} numbered features, rows scaled to sum 1)"
+
+
+class Words(Bag, frozen=True, tag="words"):
+    """Free text as TF-IDF, in rows of length 1. A word that is not among `words` is left out."""
+
+    words: tuple[str, ...]
+    idf: Scales
+
+    def __post_init__(self) -> None:
+        if not self.width == len(set(self.words)) == len(self.words) == len(self.idf):
+            raise ValueError("width, words and idf differ in length")
+
+    def encode(self, data: Dataset) -> Matrix:
+        return text.tf_idf(self._categories(data), self.words, self.idf)
+
+    def __str__(self) -> str:
+        return f"{self.name} (text, TF-IDF of {self.width:,} words)"
 
 
 class OneHot(Given, frozen=True, tag="one-hot"):
@@ -101,39 +176,71 @@ class OneHot(Given, frozen=True, tag="one-hot"):
 
     def codes(self, data: Dataset) -> Int[np.ndarray, " rows"]:
         """Each row's position in `values`, or -1."""
-        column = self._column(data)
-        if not isinstance(column, Categories):
-            raise InputError(
-                f"The encoder needs categories in feature {self.name!r}, and {data.name} has numbers. "
-                "Give them as text, or pretrain on this data."
-            )
+        column = self._categories(data)
+        spelled = category_key if isinstance(self._column(data), Categories) else _as_number
         position = {value: index for index, value in enumerate(self.values)}
-        known = np.array([*(position.get(name, -1) for name in column.names), -1])
+        alike = {spelled(value): index for value, index in position.items()}
+        known = np.array([*(position.get(name, alike.get(spelled(name), -1)) for name in column.names), -1])
         return known[column.codes]
 
     def __str__(self) -> str:
         return f"{self.name} ({self.width:,} categories)"
 
 
-def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Numbers | Bag | OneHot:
+def _as_number(name: str) -> float | str:
+    try:
+        return float(TRUTH.get(name.lower(), name))
+    except ValueError:
+        return name
+
+
+Fitted: TypeAlias = Numbers | Bag | Members | Words | OneHot
+
+
+def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Fitted:
+    """One that says nothing about these rows has no width."""
     if isinstance(column, Categories):
-        return OneHot(name, on, tuple(column.names[code] for code in np.unique(column.codes[rows]) if code >= 0))
+        return _fit_categories(name, on, Categories(column.codes[rows], column.names))
+    if isinstance(column, IdSets):
+        return Members(name, on, column.shape[1])
     values = column[rows]
     count, width = values.shape
+    missing = np.isnan(values) if isinstance(values, np.ndarray) else np.zeros((1, width), bool)
+    if missing.all() and count:
+        return Numbers(name, on, (), ())
     if width >= _BAG_MIN_WIDTH and (values != 0).sum() < _BAG_MAX_DENSITY * count * width:
         return Bag(name, on, width)
-    return Numbers(name, on, *fit_scaler(name, dense(values), centred=not sparse.issparse(column)))
+    blanks = np.flatnonzero(missing.any(axis=0))
+    if len(blanks) and (missing[:, blanks] == missing[:, blanks[:1]]).all():  # A vector is missing as a whole.
+        blanks = blanks[:1]
+    scaler = fit_scaler(name, dense(values), centred=not sparse.issparse(column))
+    return Numbers(name, on, *scaler, tuple(blanks.tolist()))
+
+
+def _fit_categories(name: str, on: Holder, column: Categories) -> Words | OneHot:
+    if text.is_free_text(column) and not (on == "edge" and name in TYPE_NAMES):
+        words, idf = text.fit_words(column, text.MAX_WORDS[on])
+        if words:
+            return Words(name, on, len(words), words, idf)
+    values = tuple(column.names[code] for code in np.unique(column.codes) if code >= 0)
+    if len(values) > MAX_CATEGORIES:
+        raise InputError(
+            f"Feature {name!r} has {len(values):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            f"Group them, or leave it out with --ignore {shlex.quote(name)}."
+        )
+    return OneHot(name, on, values)
 
 
 def fit_scaler(
     name: str, values: Float[np.ndarray, "rows width"], centred: bool = True
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The centre and scale of each dimension. One that holds only 0 and 1 stays as it is."""
-    binary = ((values == 0) | (values == 1)).all(axis=0)
-    count = max(len(values), 1)
+    missing = np.isnan(values)
+    binary = ((values == 0) | (values == 1) | missing).all(axis=0)
+    count = np.maximum(len(values) - missing.sum(axis=0), 1)
     with np.errstate(over="ignore", invalid="ignore"):
-        centre = np.where(binary | (not centred), 0, values.sum(axis=0) / count)
-        spread = np.sqrt(((values - centre) ** 2).sum(axis=0) / count)
+        centre = np.where(binary | (not centred), 0, np.nansum(values, axis=0) / count)
+        spread = np.sqrt(np.nansum((values - centre) ** 2, axis=0) / count)
     if not np.isfinite(spread).all():
         raise InputError(f"Feature {name!r} has values too large to scale. Rescale them.")
     # The spread of a constant column is rounding error, which must not be blown up.

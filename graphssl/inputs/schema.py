@@ -13,17 +13,20 @@ from scipy import sparse
 from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import Categories, Column, Matrix, dense
 from graphssl.data.dataset import Dataset
+from graphssl.data.tables import names as usual
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
-from graphssl.inputs.given import Bag, Given, Numbers, OneHot, Rows, fit_column
+from graphssl.inputs.given import Fitted, Given, OneHot, Rows, fit_column
+from graphssl.inputs.text import fit_words, is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
 logger = logging.getLogger(__name__)
 
 # Past either bound a dense product is as fast as a sparse one.
 _DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
+_MOST_SHOWN = 20
 
-Feature: TypeAlias = Numbers | Bag | OneHot | Constant | Degrees | Structural | Identity | Random
+Feature: TypeAlias = Fitted | Constant | Degrees | Structural | Identity | Random
 
 
 class InputShape(NamedTuple):
@@ -51,7 +54,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     features: Annotated[tuple[Feature, ...], msgspec.Meta(min_length=1)]
     fitted_on: Literal["all", "train"] = "all"
-    edge_features: tuple[Numbers | Bag | OneHot, ...] = ()
+    edge_features: tuple[Fitted, ...] = ()
     edge_types: OneHot | None = None
     directed: bool = False
 
@@ -76,7 +79,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def narrow(self, data: Dataset) -> Dataset:
         """`data` without what the encoder does not take."""
-        nodes, edges = ([part.name for part in self.given if part.on == on] for on in ("node", "edge"))
+        nodes, edges = ([part.find(data) or "" for part in self.given if part.on == on] for on in ("node", "edge"))
         return data.narrowed(nodes, edges, self.directed)
 
     def encode(self, data: Dataset, two_hop_cap: int = 0) -> Inputs:
@@ -104,7 +107,9 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Inputs(self, extended, nodes, features, types)
 
     def __str__(self) -> str:
-        text = ", ".join(map(str, self.features))
+        text = ", ".join(map(str, self.features[:_MOST_SHOWN]))
+        if (more := len(self.features) - _MOST_SHOWN) > 0:
+            text += f" and {more:,} more"
         if not any(part.on == "node" for part in self.given):
             text = f"none given, so {text}"
         if self.edge_features:
@@ -132,14 +137,20 @@ def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
 
 
 def without_ids(data: Dataset) -> Dataset:
-    """Leaves out categories that no two nodes, or no two edges, share. A warning names them."""
+    """Leaves out categories that hardly any two nodes, or edges, share, but not free text. A warning names them."""
 
     def is_id(name: str, column: Column, on: str) -> bool:
         if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
             return False
-        if unique := np.sum(column.codes >= 0) == len(column.names) > 2:
-            logger.warning("%r is not used: it differs for every %s, like an id.", name, on)
-        return bool(unique)
+        rows, distinct = np.sum(column.codes >= 0), len(column.names)
+        if not (rows == distinct > 2 or distinct > max(0.9 * rows, 20)):
+            return False
+        if not usual.is_id(name) and is_free_text(column) and fit_words(column, 1)[0]:
+            return False
+        logger.warning(
+            "%r is not used: it differs for %severy %s, like an id.", name, "nearly " * (distinct < int(rows)), on
+        )
+        return True
 
     nodes = [name for name, column in data.columns.items() if not is_id(name, column, "node")]
     edges = [name for name, column in data.edges.columns.items() if not is_id(name, column, "edge")]
@@ -148,10 +159,14 @@ def without_ids(data: Dataset) -> Dataset:
 
 def type_column(data: Dataset) -> str | None:
     """The edge feature that holds the type: the one named so, or else the only one of categories."""
-    names = [name for name, column in data.edges.columns.items() if isinstance(column, Categories)]
-    names = [name for name in names if name in TYPE_NAMES] or names
+    found = {name: column for name, column in data.edges.columns.items() if isinstance(column, Categories)}
+    names = [name for name in found if name in TYPE_NAMES] or [
+        name for name in found if not is_free_text(found[name])
+    ]
     if len(names) > 1:
-        raise InputError(f"{' and '.join(names)} could each be the edge type. Leave out all but one with --ignore.")
+        raise InputError(
+            f"{' and '.join(names)} could each be the edge type. Choose with --type-column, or --ignore the others."
+        )
     return names[0] if names else None
 
 

@@ -1,0 +1,178 @@
+"""A text file or a worksheet as rows of cells. Every cell stays text, and every row knows its line."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Bool, Int
+from pyarrow import compute as pc
+
+from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
+from graphssl.errors import InputError
+
+# A packed file may always unpack to the first size, and up to the second if that is within the ratio.
+ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 500
+SAMPLE_ROWS = 200
+ROWS = pa.large_list(TEXT)
+_SPACE = " \t\0\xa0\u3000\ufeff"
+
+
+@dataclass(eq=False)
+class Cells:
+    where: str
+    rows: pa.Array
+    lines: Int[np.ndarray, " rows"]
+    unit: str = "line"
+    separator: str = ""
+    # The cells of the last comment above the first row, where SNAP and `numpy.savetxt` put the names.
+    comment: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def unpack_limit(path: Path) -> int:
+    return min(max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size), MAX_UNPACKED)
+
+
+def require_size(path: Path, unpacked: int) -> None:
+    if unpacked > (limit := unpack_limit(path)):
+        raise InputError(
+            f"{path} unpacks to over {limit // 2**20:,} MiB, the limit for a file of its size. "
+            "If that is right, save it without compression."
+        )
+
+
+def read_text(path: Path) -> str:
+    packed = path.suffix.lower() == ".gz"
+    try:
+        if packed:
+            with gzip.open(path) as stream:
+                require_size(path, stream.seek(unpack_limit(path) + 1))
+        with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig") as text:
+            return str(text.read())
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line} is not UTF-8 text. Save the file as CSV UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is cut off or is not a gzip file ({error}). Copy it again.") from None
+
+
+def text_cells(path: Path) -> Cells:
+    where = str(path)
+    lines = pc.split_pattern(pa.array([read_text(path)], TEXT), "\n").values
+    comments = _comments(lines)
+    kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(pc.utf8_trim(lines, _SPACE))) > 0))
+    sample = lines.take(kept[:SAMPLE_ROWS]).to_pylist()
+    separator = _separator(where, sample)
+    above = np.flatnonzero(comments[: kept[0] if len(kept) else 0])
+    comment = _split(lines[above[-1]].as_py().lstrip("#% \t"), separator) if len(above) else []
+
+    if pc.match_substring(lines, '"').true_count and (quoted := _quoted(where, lines, kept, separator)):
+        rows, kept = quoted
+    else:
+        lines = lines.take(kept)
+        if separator == " ":
+            rows = pc.ascii_split_whitespace(pc.utf8_trim(lines, _SPACE))
+        else:
+            rows = pc.split_pattern(lines, separator)
+    del lines
+    skipped = int(comments.sum()) - len(above)
+    notes = [f"{skipped:,} comment lines among the rows skipped"] if skipped else []
+    return tidy(Cells(where, rows, kept + 1, "line", separator, comment, notes))
+
+
+def tidy(cells: Cells) -> Cells:
+    """Without space around the cells, and without rows that hold nothing."""
+    starts = as_numpy(cells.rows.offsets).astype(np.int64)
+    values = pc.utf8_trim(cells.rows.values, _SPACE)
+    cells.rows = pa.LargeListArray.from_arrays(starts, values)
+    if pc.index(values, "").as_py() >= 0:
+        filled = np.append(0, np.cumsum(as_numpy(pc.not_equal(values, ""))))
+        kept = np.flatnonzero(np.diff(filled[starts]))
+        cells.rows, cells.lines = cells.rows.take(kept), cells.lines[kept]
+    return cells
+
+
+def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
+    """A line that starts with `#`, unless that is how this file's ids start, as hashtags do."""
+    marked = np.flatnonzero(as_numpy(pc.or_(pc.starts_with(lines, "#"), pc.starts_with(lines, "% "))))
+    comments, texts = np.zeros(len(lines), bool), lines.take(marked)
+    comments[marked] = ~matches(texts, r"#[,;].*|#N/A.*")
+    if len(tags := marked[matches(texts, r"#[^#\s].*")]):
+        elsewhere = pc.match_substring_regex(lines, r"[,;|\t]\s*\x22?#[\pL\d_]+\x22?\s*($|[,;|\t])|^\S+ #\pL\S*$")
+        most = len(tags) > max(2, pc.greater(pc.binary_length(lines), 0).true_count / 2)
+        comments[tags] &= not (most or elsewhere.true_count)
+    return comments
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = re.sub(r'"[^"]*"', "quoted", line) if line.count('"') else line
+    return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+
+
+def _separator(where: str, sample: list[str]) -> str:
+    """The one that divides the most lines, and most evenly. A space is one only where no other is."""
+    sample = [re.sub(r"\s\{.*\}\s*$", " {}", line) for line in sample]  # networkx's attributes.
+
+    def score(separator: str) -> float:
+        widths = Counter(len(_split(line, separator)) for line in sample)
+        even = max((count for width, count in widths.items() if width > 1), default=0)
+        return (len(sample) - widths[1] + even) / max(len(sample), 1)
+
+    if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
+        require_width(where, max(wide) // 2)
+    best = max("\t;,|", key=score)
+    if score(best) <= 1 or (best == "\t" and score(" ") > score(best)):
+        one_column = sample and len(sample[0].split()) == 1 and score(" ") < 1.5
+        return " " if score(" ") > max(score(best), 1) and not one_column else best if score(best) else "\t"
+    return best
+
+
+def _quoted(
+    where: str, lines: pa.Array, kept: Int[np.ndarray, " kept"], separator: str
+) -> tuple[pa.Array, Int[np.ndarray, " rows"]] | None:
+    """The rows and their first lines, or `None` for tab-separated text whose quotes are part of the text."""
+    plain = rf'[^"\t{separator}]*'
+    if separator != " " and matches(lines.take(kept), rf'(("{plain}"|{plain})([{separator}]|$))*').all():
+        return pc.split_pattern(pc.replace_substring(lines.take(kept), '"', ""), separator), kept
+    begins_row = np.zeros(len(lines), bool)
+    begins_row[kept] = True
+    starts: list[int] = []
+    done = 0
+
+    def feed() -> Iterator[str]:
+        for start in range(0, len(lines), 2**16):
+            for number, line in enumerate(lines[start : start + 2**16].to_pylist(), start):
+                if len(starts) == done:  # Not inside quotes, where any line belongs to the cell.
+                    if not begins_row[number]:
+                        continue
+                    starts.append(number)
+                yield (line.replace("\t", " ").strip() if separator == " " else line.rstrip(" ")) + "\n"
+
+    def rows() -> Iterator[list[str]]:
+        nonlocal done
+        for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+            done += 1
+            yield row
+
+    parts, source, limit = [], rows(), csv.field_size_limit(2**30)
+    try:
+        while batch := list(islice(source, 2**14)):
+            parts.append(pa.array(batch, ROWS))
+    except csv.Error:
+        if separator == "\t":
+            return None
+        raise InputError(
+            f"{where}, line {starts[-1] + 1}: a quote is not closed at the end of its cell. "
+            'Close it, and write a quote inside a cell as "".'
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+    return pa.concat_arrays(parts or [pa.array([], ROWS)]), np.array(starts, np.int64)

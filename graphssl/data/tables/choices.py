@@ -1,0 +1,87 @@
+"""Which column has which role: as a flag says, as it was for the encoder's own data, or by its usual name."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from graphssl.data.tables import names
+from graphssl.data.tables.table import Table
+from graphssl.errors import InputError, unknown
+from graphssl.settings.fields import flag
+from graphssl.settings.reading import Reading
+
+SETTINGS = ("label", "ignore", "categorical", *(name for name in Reading.__struct_fields__ if "_column" in name))
+
+
+def _named(reading: Reading, setting: str) -> tuple[str, ...]:
+    value = getattr(reading, setting)
+    return (value,) if isinstance(value, str) else value or ()
+
+
+@dataclass(eq=False)
+class Choices:
+    """A flag of `reading` must fit some table. One of `earlier` holds only where a table has that column."""
+
+    reading: Reading
+    earlier: Reading
+    notes: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    _found: set[tuple[str, str]] = field(default_factory=set)
+
+    def keys(self) -> set[str]:
+        """Of the names that flags give, but not their positions."""
+        named = (name for each in (self.reading, self.earlier) for key in SETTINGS for name in _named(each, key))
+        return {names.key(name) for name in named if not name.isdigit()}
+
+    def asked(self, table: Table, setting: str) -> list[str]:
+        """The columns of `table` that a flag names. Without a header, `3` is `column_3`."""
+        columns = []
+        for name in _named(self.reading, setting) or _named(self.earlier, setting):
+            spelled = f"column_{name}" if name.isdigit() and not table.headed else name
+            if (column := names.matching(spelled, table.columns)) is not None:
+                self._found.add((setting, name))
+                columns.append(column)
+        return columns
+
+    def reserved(self, table: Table) -> set[str]:
+        """The columns that some flag speaks for, so that none gets a role unasked."""
+        return {column for setting in SETTINGS for column in self.asked(table, setting)}
+
+    def usual(self, table: Table, usual: Collection[str]) -> list[str]:
+        found = [name for name in table.free if names.key(name) in usual]
+        reserved = self.reserved(table) if found else ()
+        return [name for name in found if name not in reserved]
+
+    def one(self, table: Table, setting: str, usual: Collection[str] = ()) -> str | None:
+        """The column for a role, if there is one. It is then no longer free."""
+        found = self.asked(table, setting)
+        if found and found[0] not in table.free:
+            raise InputError(f"{table.where}: {found[0]!r} has another role, and cannot be {flag(setting)} too.")
+        if not found and not getattr(self.reading, setting):
+            found = self.usual(table, usual)
+        if len(found) > 1:
+            raise self.ambiguous(table, found, setting)
+        table.use(*found)
+        return found[0] if found else None
+
+    def ambiguous(self, table: Table, found: list[str], setting: str) -> InputError:
+        return InputError(
+            f"{table.where}: {names.listed(found)} could each be the {setting.removesuffix('_column')}. "
+            f"Choose with {flag(setting)}. The columns are {names.listed(table.columns)}."
+        )
+
+    def note(self, table: Table, text: str) -> None:
+        if (note := f"{table.name}: {text}") not in self.notes:
+            self.notes.append(note)
+
+    def ignored(self) -> tuple[str, ...]:
+        return tuple(name for name in self.reading.ignore if ("ignore", name) in self._found)
+
+    def require_found(self, *settings: str) -> None:
+        """Refuse a flag that names no table's column."""
+        for setting in settings or [name for name in SETTINGS if name != "ignore"]:
+            for table in self.tables:
+                self.asked(table, setting)
+            for name in _named(self.reading, setting):
+                if (setting, name) not in self._found:
+                    columns = [column for table in self.tables for column in table.columns]
+                    raise unknown(flag(setting), name, columns[:200])

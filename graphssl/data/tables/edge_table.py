@@ -1,0 +1,176 @@
+"""The columns of an edge list: its two ends, weight, type, time, split and features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Float, Int
+from pyarrow import compute as pc
+
+from graphssl.data.columns import Column, take_rows
+from graphssl.data.edges import EdgeList, make_edges
+from graphssl.data.parts import to_split
+from graphssl.data.tables import names, values
+from graphssl.data.tables.choices import Choices
+from graphssl.data.tables.features import read_features
+from graphssl.data.tables.labels import read_parts
+from graphssl.data.tables.table import Table, matches
+from graphssl.data.targets import GivenLinks, HeldLinks
+from graphssl.errors import InputError
+
+# Without a header, whole numbers from here up are Unix times, and not weights.
+_TIMES_FROM = 10**8
+
+
+def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
+    asked = [choices.one(table, setting) for setting in ("source_column", "destination_column")]
+    choices.require_found("source_column", "destination_column")
+    reserved = choices.reserved(table)
+    free = [name for name in table.free if name not in reserved]
+    roles = (*names.WEIGHT, *names.TYPE, *names.TIME, *names.GRAPH, *names.SPLIT, "index", "unnamed0", "label")
+    rest = [name for name in free if names.key(name) not in roles]
+    pairs = names.end_pairs([*filter(None, asked), *free][:200]) if table.headed else []
+    pairs = [pair for pair in pairs if all(name in (None, end) for name, end in zip(asked, pair, strict=True))]
+    open_ends = asked.count(None)
+    if len(pairs) == 1:
+        rest = [name for name in pairs[0] if name not in asked]
+    elif not table.headed:
+        rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
+    elif len(rest) > open_ends:
+        rest = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
+    if open_ends and len(rest) != open_ends:
+        cure = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
+        if len(table.columns) < 2:
+            cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
+        raise InputError(
+            f"Cannot tell which columns of {table.where} are an edge's two nodes. "
+            f"Its columns are {names.listed(table.columns)}. {cure}"
+        )
+    source, destination = (name or rest.pop(0) for name in asked)
+    table.use(source, destination)
+    choices.note(table, f"edges go from {source!r} to {destination!r}")
+    return source, destination
+
+
+def _are_triples(table: Table, columns: list[str]) -> bool:
+    """Head, relation, tail: the outer columns share ids, and the middle one has words of its own."""
+    if len(columns) < 3:
+        return False
+    head, middle, tail = (table.text(name)[:100_000].unique() for name in columns[:3])
+    worded = matches(middle, r".*\pL.*").all()
+    return bool(worded and pc.is_in(tail, head).true_count and not pc.is_in(middle, head).true_count)
+
+
+@dataclass(eq=False)
+class EdgeRows:
+    """What each row says of its edge, apart from its ends."""
+
+    weights: Float[np.ndarray, " rows"] | None
+    times: Float[np.ndarray, " rows"] | None
+    parts: Int[np.ndarray, " rows"] | None
+    columns: dict[str, Column]
+    directed: bool
+
+
+def read_rows(table: Table, choices: Choices, label_elsewhere: bool) -> EdgeRows:
+    reading = choices.reading
+    if (labels := choices.asked(table, "label")) and reading.label and not label_elsewhere:
+        raise InputError(
+            f"{table.where}: --label {labels[0]} is a column of the edges, and labels belong to nodes or graphs. "
+            "Give them in --nodes or --graph-labels."
+        )
+    table.use(*labels)
+    parts = read_parts(table, choices)
+    weight = choices.one(table, "weight_column", names.WEIGHT)
+    time = choices.one(table, "time_column", names.TIME)
+    kind = choices.one(table, "type_column", names.TYPE)
+    if not table.headed:
+        weight, time, kind = _by_content(table, choices, weight, time, kind)
+    directed = bool(reading.directed)
+    if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
+        directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
+        kind = None
+    ignore = choices.asked(table, "ignore")
+    weight = None if weight in ignore or "weight" in reading.ignore else weight
+    kind = None if kind in ignore else kind
+    for role, name in (("weight", weight), ("type", kind), ("time", time)):
+        if name:
+            choices.note(table, f"{name!r} is the {role}")
+    columns = read_features(table, choices)
+    if kind:  # The schema knows an edge's type by this name.
+        columns = {
+            f"{name} (other)" if names.key(name) in names.TYPE else name: part for name, part in columns.items()
+        }
+        columns["type"] = values.categories(table, kind, choices)
+    weights = _weights(table, weight, choices) if weight else None
+    return EdgeRows(weights, values.times(table, time, choices) if time else None, parts, columns, directed)
+
+
+def _by_content(table: Table, choices: Choices, *roles: str | None) -> list[str | None]:
+    """Without a header, the one or two columns after the ends are a weight, a Unix time or date, or a type."""
+    found, reserved = list(roles), choices.reserved(table)
+    for name in [name for name in table.free if name not in reserved] if len(table.free) <= 2 else ():
+        if (numbers := values.numbers(table, name, choices)) is None:
+            role = 2 if values.dates(table, name, choices) is None else 1
+        else:
+            role = int((numbers >= _TIMES_FROM).all())
+        if found[role] is None:
+            found[role] = name
+            table.use(name)
+    return found
+
+
+def _weights(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
+    weights = values.required_numbers(table, name, choices)
+    if (bad := np.flatnonzero((weights < 0) | (weights > np.finfo(np.float32).max))).size:
+        raise InputError(
+            f"{table.at(bad[0])}: the weight {name!r} is {weights[bad[0]]:g}. Weights must be finite and not "
+            "negative: correct it, or leave them out with --ignore weight."
+        )
+    if blanks := int(np.isnan(weights).sum()):
+        choices.note(table, f"{blanks:,} edges without a weight get 1")
+    return np.nan_to_num(weights, nan=1)
+
+
+def make_graph(
+    table: Table,
+    rows: EdgeRows,
+    ends: Int[np.ndarray, "rows 2"],
+    n_node: Int[np.ndarray, " graphs"],
+    notes: list[str],
+) -> tuple[EdgeList, GivenLinks | None]:
+    """The rows that a split holds out are no edges, and nor is any other row between the same two nodes."""
+    weights, times, columns, links = rows.weights, rows.times, rows.columns, None
+    if rows.parts is not None and (rows.parts > 0).any():
+        split = to_split(np.maximum(rows.parts, 0), notes)
+        pair = ends.min(axis=1).astype(np.int64) * n_node.sum() + ends.max(axis=1)
+        open_rows, held = np.ones(len(ends), bool), []
+        for part in (split.test, split.validation):
+            assert part is not None
+            part = part[open_rows[part] & (ends[part, 0] != ends[part, 1])]
+            held.append(np.sort(part[np.unique(pair[part], return_index=True)[1]]))
+            open_rows &= ~np.isin(pair, pair[part])
+        kept = split.train[open_rows[split.train]]
+        links = GivenLinks(*(HeldLinks(ends[part].astype(np.int64)) for part in reversed(held)))
+        notes.append(f"{len(held[1]):,} validation and {len(held[0]):,} test links are held out of the edges")
+        if dropped := len(ends) - len(kept) - sum(map(len, held)):
+            notes.append(f"{dropped:,} rows dropped that repeat a held-out pair or hold out a self loop")
+        ends, columns = ends[kept], {name: take_rows(column, kept) for name, column in columns.items()}
+        weights, times = (None if array is None else array[kept] for array in (weights, times))
+    edges, merged = make_edges(
+        ends[:, 0],
+        ends[:, 1],
+        weights,
+        n_node,
+        columns=columns,
+        times=times,
+        directed=rows.directed,
+        where=table.where,
+    )
+    notes += merged
+    return edges, links
+
+
+def interleaved(first: pa.Array, second: pa.Array) -> pa.Array:
+    """The cells of two columns, row by row."""
+    return pa.concat_arrays([first, second]).take(np.arange(2 * len(first)).reshape(2, -1).T.ravel())

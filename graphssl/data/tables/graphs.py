@@ -1,0 +1,153 @@
+"""An edge list, with any node table and features, to the nodes and edges of one graph or a collection."""
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Bool, Int
+
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.tables import names
+from graphssl.data.tables.choices import Choices
+from graphssl.data.tables.describe import Description
+from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph, read_rows
+from graphssl.data.tables.keys import Keyed, id_column, row_ids, rows_of
+from graphssl.data.tables.matrices import NAME, FeatureFile
+from graphssl.data.tables.table import Table, as_numpy, coded, joined, positions
+from graphssl.errors import InputError
+
+
+def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], description: Description) -> Dataset:
+    """Nodes come in the order of the first of `sources`, or else of the edges, and graph after graph."""
+    choices = description.choices
+    graph_column = choices.one(table, "graph_column", names.GRAPH)
+    columns = end_columns(table, choices)
+    codes, ids = coded(interleaved(*_end_ids(table, columns, choices, apart=not sources)))
+    keyed = key_sources(sources, ids, choices)
+    graphs, keys = None, ids
+    # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.
+    by_graph = graph_column is not None and (not keyed or keyed[0].graphs is not None)
+    if graph_column:
+        choices.note(table, f"{graph_column!r} is the graph")
+        of_ends = table.ids(graph_column).take(np.arange(len(codes)) // 2)
+        if by_graph:
+            ids = ids.take(codes)
+            codes, keys = coded(joined(of_ends, ids))
+        first = np.unique(codes, return_index=True)[1]
+        ids, graphs = ids.take(first) if by_graph else ids, of_ends.take(first)
+
+    if keyed:
+        place, missing = _places(table, codes, ids, keys, keyed[0], by_graph, choices)
+        if graphs is None and keyed[0].graphs is not None and len(missing):
+            raise InputError(f"{ids[missing[0]]} is in no graph. Add it to {keyed[0].source.where}.")
+        if keyed[0].graphs is not None:
+            graphs = pa.concat_arrays([keyed[0].graphs, *([] if graphs is None else [graphs.take(missing)])])
+        elif graphs is not None:
+            graphs = _graphs_from_edges(graphs, place, keyed[0], len(missing))
+        keys = pa.concat_arrays([keyed[0].keys(by_graph), keys.take(missing)])
+        ids, codes = pa.concat_arrays([keyed[0].ids, ids.take(missing)]), place[codes]
+
+    n_node, given_ids = np.array([len(ids)]), dict[Level, np.ndarray]()
+    if graphs is not None:
+        graph_of_node, graph_ids = coded(graphs)
+        _require_one_graph(table, graph_of_node[codes].reshape(-1, 2), graph_ids, graph_column)
+        order = np.argsort(graph_of_node, kind="stable")
+        codes, ids, keys = np.argsort(order)[codes], ids.take(order), keys.take(order)
+        n_node, given_ids["graph"] = np.bincount(graph_of_node), as_numpy(graph_ids)
+    given_ids["node"] = as_numpy(ids if not by_graph or len(ids.unique()) == len(ids) else keys)
+    for each in keyed:
+        add_rows(each, keys if by_graph and each.graphs is not None else ids, by_graph, description)
+
+    ends, notes = codes.reshape(-1, 2), list[str]()
+    labelled = any(choices.asked(other, "label") for other in choices.tables if other is not table)
+    edges, links = make_graph(table, read_rows(table, choices, labelled), ends, n_node, notes)
+    sides = _sides(ends, len(ids)) if len(n_node) == 1 else None
+    if sides is not None:
+        notes.append(f"no node is in both {columns[0]!r} and {columns[1]!r}, so the graph has two sides")
+    return Dataset(name, n_node, edges, {}, {}, given_ids, tuple(notes), links=links, sides=sides)
+
+
+def _end_ids(table: Table, columns: tuple[str, str], choices: Choices, apart: bool) -> list[pa.Array]:
+    ends = [table.ids(name) for name in columns]
+    kinds = [names.stem(name) for name in columns]
+    if kinds[0] in names.USERS and kinds[1] in names.ITEMS and (positions(ends[0].unique(), ends[1]) >= 0).any():
+        if apart:
+            choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
+            return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
+        choices.note(table, f"an id that is in both {columns[0]!r} and {columns[1]!r} is one node")
+    return ends
+
+
+def key_sources(sources: list[Table | FeatureFile], wanted: pa.Array, choices: Choices) -> list[Keyed]:
+    keyed: list[Keyed] = []
+    for source in sources:
+        if isinstance(source, Table):
+            graph = choices.one(source, "graph_column", names.GRAPH)
+            ids = source.ids(id_column(source, choices, wanted))
+            keyed.append(Keyed(source, ids, source.ids(graph) if graph else None))
+        elif source.ids is not None:
+            keyed.append(Keyed(source, source.ids))
+        else:
+            ids = row_ids(source, keyed[0].ids if keyed else None, wanted)
+            keyed.append(Keyed(source, ids, keyed[0].graphs if keyed else None))
+    return keyed
+
+
+def _places(
+    table: Table, codes: np.ndarray, ids: pa.Array, keys: pa.Array, nodes: Keyed, by_graph: bool, choices: Choices
+) -> tuple[Int[np.ndarray, " ids"], Int[np.ndarray, " missing"]]:
+    """The number of each node that the edges name, and those that come after the node table's."""
+    place = positions(keys, nodes.keys(by_graph)).astype(np.int64)
+    if (missing := np.flatnonzero(place < 0)).size:
+        if not (choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes):
+            raise InputError(
+                f"{table.at(np.argmax(codes == missing[0]) // 2)}: the node {ids[missing[0]].as_py()!r} is not in "
+                f"{nodes.source.where}, which lacks {len(missing):,} of the edges' {len(ids):,} nodes. Add them, "
+                "check --id-column, or give --add-missing-nodes to leave their values blank."
+            )
+        place[missing] = len(nodes.ids) + np.arange(len(missing))
+    return place, missing
+
+
+def _graphs_from_edges(graphs: pa.Array, place: np.ndarray, nodes: Keyed, added: int) -> pa.Array:
+    source = np.full(len(nodes.ids) + added, -1)
+    source[place] = np.arange(len(place))
+    if (alone := np.flatnonzero(source < 0)).size:
+        raise InputError(
+            f"{nodes.source.where}: the node {nodes.ids[alone[0]].as_py()!r} has no edge, so its graph is not "
+            "known. Give a node table with the graph column."
+        )
+    return graphs.take(source)
+
+
+def _require_one_graph(table: Table, graphs: Int[np.ndarray, "rows 2"], ids: pa.Array, column: str | None) -> None:
+    stated = positions(table.text(column), ids) if column else graphs[:, 0]
+    if (across := np.flatnonzero((graphs != stated[:, None]).any(axis=1))).size:
+        raise InputError(
+            f"{table.at(across[0])}: the edge joins nodes of different graphs. Correct it, or if each graph "
+            "numbers its own nodes, give the graph column in both the edge list and the node table."
+        )
+
+
+def add_rows(keyed: Keyed, keys: pa.Array, by_graph: bool, description: Description) -> None:
+    """Give the nodes that have these `keys` the values of a source."""
+    choices, source = description.choices, keyed.source
+    rows = rows_of(keyed, keys, by_graph, choices)
+    if (missing := np.flatnonzero(rows < 0)).size:
+        allowed = choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes
+        if isinstance(source, FeatureFile) and not allowed:
+            raise InputError(
+                f"{source.where} lacks {len(missing):,} nodes, such as {keys[missing[0]].as_py()!r}. "
+                "Add them, or give --add-missing-nodes to leave their features blank."
+            )
+        choices.notes.append(f"{source.name}: {len(missing):,} nodes have no row, so their values are blank")
+    if isinstance(source, Table):
+        description.add(source.take(rows), "node")
+    else:
+        description.add_feature(NAME, source.take(rows), source.where)
+
+
+def _sides(ends: Int[np.ndarray, "rows 2"], nodes: int) -> Bool[np.ndarray, " nodes"] | None:
+    """True for the destinations, if none of them is also a source. A star is no such graph."""
+    sides = np.zeros(nodes, bool)
+    sides[ends[:, 1]] = True
+    several = sides.sum() > 1 and (ends[:, 0] != ends[0, 0]).any()
+    return sides if several and not sides[ends[:, 0]].any() else None

@@ -1,0 +1,191 @@
+"""Rows of cells to a table: finding the header below any title, and refusing ragged rows."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from graphssl.data.tables import names
+from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
+from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, matches, require_width
+from graphssl.data.tables.values import BLANK
+from graphssl.errors import InputError
+
+MAX_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[+\-\u2212]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|\d+[-/]\d+[-/]\d+([ T].*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What is known of a file before it is read."""
+
+    role: str
+    header: bool | None
+    # Keys of the column names that flags give.
+    asked: Collection[str]
+    # Whether some of these cells are ids in another of the files, or `None` if there is no other.
+    known: Callable[[list[str]], bool | None]
+
+
+def to_table(name: str, cells: Cells, clues: Clues) -> Table:
+    if not len(cells.rows):
+        raise InputError(f"{cells.where} holds no rows. Check that it was saved in full.")
+    sample = cells.rows[:SAMPLE_ROWS].to_pylist()
+    if cells.separator == " " and all(re.fullmatch(r"\{.*\}", " ".join(row[2:])) for row in sample):
+        return _with_attributes(name, cells)
+    if top := _title_rows(sample, clues):
+        cells.notes.append(f"{top} lines above the table skipped, from {' '.join(sample[0]).strip()[:40]!r}")
+        cells.rows, cells.lines, sample = cells.rows[top:], cells.lines[top:], sample[top:]
+    header = sample[0] if _has_header(cells, sample, clues) else None
+    if header:
+        cells.rows, cells.lines = cells.rows[1:], cells.lines[1:]
+    elif clues.header is None and len(cells.comment) == len(sample[0]) and _is_named(cells.comment, clues, 0.5):
+        header = cells.comment
+    if not len(cells.rows):
+        raise InputError(f"{cells.where} has a header and no rows. Check that it was saved in full.")
+    _drop_totals(cells, clues)
+
+    if clues.role != "data" and (table := _label_lists(name, cells, header)):
+        return table
+    arrays = _columns(cells, len(header or sample[0]))
+    columns = {}
+    for place, (title, array) in enumerate(zip(header or [""] * len(arrays), arrays, strict=True)):
+        if title in columns:
+            raise InputError(f"{cells.where} has two columns named {title!r}. Rename one of them.")
+        if title or pc.not_equal(array, "").true_count:
+            columns[title or ("index" if header and not place else f"column_{place + 1}")] = array
+    return Table(name, cells.where, columns, cells.lines, cells.unit, bool(header), cells.separator)
+
+
+def _is_named(row: list[str], clues: Clues, share: float = 0) -> bool:
+    named = sum(names.is_usual(cell) or names.key(cell) in clues.asked for cell in row[:SAMPLE_ROWS])
+    return named > 0 and named >= share * len(row)
+
+
+def _title_rows(sample: list[list[str]], clues: Clues) -> int:
+    """How many rows stand above the table. They are narrower than it, or have gaps and no place in it."""
+    width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
+    filled = [sum(map(bool, row)) for row in sample]
+    usual = Counter(filled).most_common(1)[0][0]
+    for top, row in enumerate(sample[:MAX_TITLE_ROWS]):
+        fits = len(row) == width and filled[top] >= usual
+        if _NUMBER.fullmatch(row[0]) or fits or (filled[top] > 1 and _is_named(row, clues, 1)):
+            break
+        if len(row) == width and filled[top] > max(1, usual - 2):
+            break
+    else:
+        return 0
+    # A row of details or of group names can be as wide as the table, if the header follows it.
+    for below, row in enumerate(sample[top : top + 5], top):
+        if len(row) == width and len(set(row)) == filled[below] > 1 and _is_named(row, clues, 1):
+            return below if not any(set(row) & set(other) for other in sample[below + 1 :]) else top
+    # Where rows differ in width, as in label lists, only a header shows what is a title.
+    even = sum(len(row) == width for row in sample[top:]) == len(sample) - top
+    return top if even or _is_named(sample[top], clues) else 0
+
+
+def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
+    if clues.header is not None:
+        return clues.header
+    first, body = sample[0], sample[1:]
+    texts = [cell for cell in first[:SAMPLE_ROWS] if cell]
+
+    def recurring() -> set[str]:
+        below = cells.rows[1:].flatten()
+        return set(below.filter(pc.is_in(below, pa.array(texts, TEXT))).unique().to_pylist())
+
+    def above_numbers(place: int) -> bool:
+        below = [row[place] for row in body if len(row) > place and not re.fullmatch(BLANK, row[place], re.I)]
+        is_text = not _NUMBER.fullmatch(first[place]) and not re.fullmatch(BLANK, first[place], re.I)
+        return is_text and bool(below) and all(map(_NUMBER.fullmatch, below))
+
+    if _is_named(first, clues, 1) and len(set(first)) == len(first) > 1 and len(recurring()) < len(first):
+        return True
+    if _is_named(first, clues) and _is_named(sorted(set(texts) - recurring()), clues):
+        return True
+    if not first[0] or any(map(_NUMBER.fullmatch, first)):
+        return not first[0]
+    if any(map(above_numbers, range(min(len(first), SAMPLE_ROWS)))):
+        return True
+    if recurring() or (known := clues.known(texts)):
+        return False
+    if known is None and body and not names.end_pairs(first):
+        raise InputError(
+            f"{cells.where}, {cells.unit} {cells.lines[0]} ({names.listed(first)}) could be column names or "
+            f"values. Say which with --header {clues.role} or --no-header {clues.role}."
+        )
+    return bool(body)
+
+
+def _drop_totals(cells: Cells, clues: Clues) -> None:
+    word = next(cell for cell in cells.rows[-1].as_py() if cell)
+    if names.key(word) in ("total", "totals", "grandtotal", "sum") and not clues.known([word]):
+        has_gap = "" in cells.rows[-1].as_py() or clues.role != "data"
+        if has_gap and len(cells.rows) > 1 and pc.index(cells.rows[:-1].flatten(), word).as_py() < 0:
+            cells.notes.append(f"the row of totals in {cells.unit} {cells.lines[-1]} skipped")
+            cells.rows, cells.lines = cells.rows[:-1], cells.lines[:-1]
+
+
+def _columns(cells: Cells, width: int) -> list[pa.Array]:
+    require_width(cells.where, width)
+    starts, values = as_numpy(cells.rows.offsets), cells.rows.values
+    widths = np.diff(starts)
+    if (widths != width).any():
+        # Empty cells at the end of a row are no fault, whether the header has them or a row.
+        filled = np.flatnonzero(as_numpy(pc.not_equal(values, "")))
+        needed = filled[np.searchsorted(filled, starts[1:]) - 1] - starts[:-1] + 1
+        if (bad := np.flatnonzero((needed > width) | (widths < min(width, needed.max())))).size:
+            raise InputError(
+                f"{cells.where}, {cells.unit} {cells.lines[bad[0]]} has {widths[bad[0]]:,} cells, and the "
+                f"table has {width:,} columns. Correct the row, and put text that holds a separator in quotes."
+            )
+    empty = pa.repeat(pa.scalar("", TEXT), len(widths))
+    return [values.take(starts[:-1] + place) if place < widths.min() else empty for place in range(width)]
+
+
+def _label_lists(name: str, cells: Cells, header: list[str] | None) -> Table | None:
+    """An id and then any number of labels. One odd row in a table is a fault, and not such a list."""
+    widths = np.diff(as_numpy(cells.rows.offsets))
+    if header:
+        if len(header) != 2 or names.key(header[1]) != "labels" or (widths == 2).all():
+            return None
+    elif np.bincount(widths).max() > 0.95 * len(widths):
+        return None
+    rest = pc.list_slice(cells.rows, 1)
+    filled = pc.not_equal(rest.flatten(), "")
+    labels, rows = rest.flatten().filter(filled), as_numpy(pc.list_parent_indices(rest).filter(filled))
+    codes, distinct = coded(labels)
+    repeats = len(codes) - len(np.unique(rows * len(distinct) + codes))
+    if not header and (repeats > len(codes) / 10 or len(distinct) == len(codes)):
+        return None
+    if not header and matches(distinct, r"-?\d*[.,]\d+").any():
+        return None
+    lists = pa.LargeListArray.from_arrays(np.searchsorted(rows, np.arange(len(widths) + 1)), labels)
+    columns = dict(zip(header or ("id", "labels"), (pc.list_element(cells.rows, 0), lists), strict=True))
+    cells.notes.append("each line is an id and a list of labels")
+    return Table(name, cells.where, columns, cells.lines, cells.unit)
+
+
+def _with_attributes(name: str, cells: Cells) -> Table:
+    """As `networkx.write_edgelist` writes by default: two nodes and a dict."""
+    codes, texts = coded(pc.binary_join(pc.list_slice(cells.rows, 2), pa.scalar(" ", TEXT)))
+    records = []
+    for code, text in enumerate(texts.to_pylist()):
+        try:
+            records.append({str(key): str(value) for key, value in ast.literal_eval(text).items()})
+        except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
+            raise InputError(
+                f"{cells.where}, line {cells.lines[np.argmax(codes == code)]}: {text[:60]!r} is not a dict of "
+                "plain values. Write the edges with networkx.to_pandas_edgelist."
+            ) from None
+    columns = {
+        key: pa.array([record.get(key, "") for record in records], TEXT).take(codes)
+        for key in dict.fromkeys(key for record in records for key in record)
+    }
+    ends = {end: pc.list_element(cells.rows, place) for place, end in enumerate(("source", "target"))}
+    return Table(name, cells.where, columns | ends, cells.lines)

@@ -1,0 +1,81 @@
+"""The names that columns usually have. They match in any case, and without spaces or punctuation."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_PAIRS = (
+    "source target, source destination, source dest, src dst, src dest, src tgt, src trg, src target, from to, "
+    "sender receiver, sender recipient, origin destination, origin dest, head tail, subject object, start end, "
+    "parent child, citing cited, follower followee, caller callee, payer payee"
+)
+ENDS = tuple(tuple(pair.split()) for pair in _PAIRS.split(", "))
+# Two kinds of node, which are numbered apart: user 1 is not item 1.
+USERS, ITEMS = ("user", "customer"), ("item", "product", "movie", "book", "song", "artist", "business")
+
+ID = ("id", "nodeid", "node", "vertexid", "vertex", "name")
+ROW_NUMBER = ("index", "idx", "unnamed0", "num", "row")
+LABEL = ("label", "labels", "y", "class", "target")
+WEIGHT = ("weight", "weights", "edgeweight", "strength")
+TYPE = ("type", "edgetype", "relation", "relationtype", "relationship", "predicate")
+TIME = ("time", "timestamp", "datetime", "date", "ts")
+GRAPH = ("graphid", "graph", "graphidx", "graphindex")
+SMILES = ("smiles", "canonicalsmiles", "isomericsmiles", "smi")
+SPLIT = ("split", "set", "subset", "partition", "fold")
+USUAL = frozenset(sum(ENDS, ID + LABEL + WEIGHT + TYPE + TIME + GRAPH + SMILES + USERS + ITEMS + ("split",)))
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def words(name: str) -> list[str]:
+    """`FromNodeId`, `from_node_id` and `From node ID` give the same."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def stem(name: str) -> str:
+    """Without the words that say only that it is a node's id."""
+    return "".join(word for word in words(name) if word not in ("id", "node", "name", "vertex"))
+
+
+def is_id(name: str) -> bool:
+    """Such as `id`, `new_id` or `Compound ID`."""
+    return not {"id", "uuid", "guid"}.isdisjoint(words(name))
+
+
+def is_usual(name: str) -> bool:
+    """Whether a cell reads like a column's name. `node_7` and `id 7` read like ids."""
+    return key(name) in USUAL or stem(name) in USUAL or (len(name) < 30 and words(name)[-1:] == ["id"])
+
+
+def matching(name: str, columns: Iterable[str]) -> str | None:
+    """The column that `name` means: spelled so, or else the only one spelled alike."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    alike = [column for column in columns if key(column) == key(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
+    """Every two columns that are named like an edge's first and second node."""
+    pairs = [*ENDS, *((user, item) for user in USERS for item in ITEMS)]
+    by_stem = {stem(name): name for name in reversed(columns)}
+    found = [(by_stem[first], by_stem[second]) for first, second in pairs if {first, second} <= set(by_stem)]
+    if found:
+        return found
+    by_words = {tuple(words(name)): name for name in columns}
+    for marks in (("from", "to"), ("source", "target"), ("src", "dst"), ("1", "2"), ("a", "b"), ("u", "v")):
+        for parts, name in by_words.items():
+            other = tuple(marks[1] if word == marks[0] else word for word in parts)
+            if other != parts and other in by_words:
+                found.append((name, by_words[other]))
+    return [pair for pair in found if not stem(pair[0]).strip("1a") or is_id(pair[0])] or found
+
+
+def listed(names: Iterable[str]) -> str:
+    """For a message."""
+    names = list(names)
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    return ", ".join(repr(name[:60]) for name in names[:20]) + more or "none"

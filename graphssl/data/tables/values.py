@@ -1,0 +1,216 @@
+"""A column's cells to numbers, dates or categories, however people spell them."""
+
+import shlex
+import unicodedata
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Float
+from pyarrow import compute as pc
+
+from graphssl.data.columns import TRUTH, Categories, category_key
+from graphssl.data.tables.choices import Choices
+from graphssl.data.tables.table import Table, as_numpy, coded, matches
+from graphssl.errors import InputError
+
+BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
+_UNLABELLED = r"|na|n/a|nan|null|<na>|\\n|\?|#[a-z/0]+[!?]|#n/a"
+_PLAIN = r"[+-]?(inf|infinity|({whole}({mark}\d*)?|{mark}\d+)(e[+-]?\d+)?)"
+_NUMBER = {
+    "point": _PLAIN.format(whole=r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3})", mark=r"\."),
+    "comma": _PLAIN.format(whole=r"(\d+|[1-9]\d{0,2}(\.\d{3})+)", mark=","),
+}
+# Minus signs, currencies and per cent, spaces between thousands, and accountants' negative numbers.
+_SPELLINGS = (
+    (r"[\x{2212}\x{2013}]", "-"),
+    (r"\s*[\p{Sc}%]\s*", ""),
+    (r"(\d)[ '\x{2019}](\d{3})(?:[ '\x{2019}](\d{3}))?", r"\1\2\3"),
+    (r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"),
+)
+_CLOCK = r"([ T,]+\d\d?:\d\d.*)?"
+_YEAR_FIRST = rf"\d{{4}}(-\d\d|[-/.]\d\d?[-/.]\d\d?){_CLOCK}"
+_YEAR_LAST = rf"(\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d){_CLOCK}"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_IN_WORDS = rf"([a-z]+, )?(\d\d?[a-z.]*[ -]{_MONTH}|{_MONTH}( \d\d?[a-z]*)?),?[ -]\d\d(\d\d)?{_CLOCK}"
+
+
+def numbers(table: Table, name: str, choices: Choices, required: bool = False) -> Float[np.ndarray, " rows"] | None:
+    """With NaN for a blank, or `None` for a column of text. A stray text among numbers is refused."""
+    column = table.columns[name]
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    if any(is_kind(column.type) for is_kind in kinds):
+        values = as_numpy(column.cast(pa.float64(), safe=False))
+    else:
+        codes, texts = coded(table.text(name))
+        blank = matches(texts, BLANK)
+        try:
+            values = as_numpy(pc.if_else(blank, None, texts).cast(pa.float64()))
+            doubt = table.separator != "," and matches(texts, r"-?[1-9]\d{0,2}\.\d{3}").any()
+        except pa.ArrowInvalid:
+            doubt = True
+        if doubt:
+            values = _spelled(table, name, pc.if_else(blank, None, texts), codes, choices)
+        if _refused(table, name, "a number", texts, codes, np.isnan(values) & ~blank, ~np.isnan(values), required):
+            return None
+        values = values[codes]
+    if (infinite := np.flatnonzero(np.isinf(values))).size:
+        raise InputError(
+            f"{table.at(infinite[0])}: {name!r} is infinite. Values must be finite: correct it or leave it blank."
+        )
+    return values
+
+
+def _refused(
+    table: Table,
+    name: str,
+    kind: str,
+    texts: pa.Array,
+    codes: np.ndarray,
+    bad: np.ndarray,
+    good: np.ndarray,
+    required: bool,
+) -> bool:
+    """Whether the column is of another kind. If all but a few values are of this one, those are a fault."""
+    if not bad.any():
+        return False
+    if required or (bad.sum() <= max(1, good.sum() / 10) and bad[codes].sum() < good[codes].sum()):
+        row, quoted = np.argmax(bad[codes]), shlex.quote(name)
+        raise InputError(
+            f"{table.at(row)}: {name!r} is {texts[codes[row]].as_py()[:60]!r}, which is not {kind}. "
+            f"Correct it, or use --categorical {quoted} or --ignore {quoted}."
+        )
+    return True
+
+
+def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choices: Choices) -> np.ndarray:
+    """The number that each distinct text stands for, or NaN."""
+    if len(texts) <= 16:
+        words = [text and text.lower() for text in texts.to_pylist()]
+        if set(words) <= {*TRUTH, None}:
+            return np.array([TRUTH.get(word, np.nan) for word in words], np.float64)
+    texts = pc.utf8_normalize(texts.fill_null(""), "NFKC")
+    for pattern, replacement in _SPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    read = {}
+    for mark, thousands in (("point", ","), ("comma", ".")):
+        digits = pc.replace_substring(pc.replace_substring(texts, thousands, ""), ",", ".")
+        read[mark] = as_numpy(pc.if_else(matches(texts, _NUMBER[mark]), digits, None).cast(pa.float64()))
+    point, comma = read.values()
+    if (lead := np.isnan(comma).sum() - np.isnan(point).sum()) or np.array_equal(point, comma, equal_nan=True):
+        return point if lead >= 0 else comma
+    row = np.argmax(((point != comma) & ~np.isnan(point))[codes])
+    typed = table.text(name)[row].as_py()
+    mark = choices.reading.decimal or choices.earlier.decimal or _decimal_mark(table)
+    if mark is None and "," in typed:
+        raise InputError(
+            f"{table.at(row)}: {name!r} is {typed!r}, which could be {point[codes[row]]:g} or "
+            f"{comma[codes[row]]:g}. Give the decimal mark with --decimal point or --decimal comma."
+        )
+    if mark == "comma" or "," in typed:
+        choices.note(table, f"{typed!r} in {name!r} is read as {read[str(mark)][codes[row]]:g}")
+    return read[mark or "point"]
+
+
+def _decimal_mark(table: Table) -> str | None:
+    """The one that the table's other numbers have."""
+    marks = set()
+    for column in list(table.columns.values())[:100]:
+        if pa.types.is_large_string(column.type):
+            texts = column[:1000].fill_null("")
+            point, comma = (matches(texts, f"{pattern}|{BLANK}").all() for pattern in _NUMBER.values())
+            marks |= {"point" if point else "comma"} if point != comma else set()
+    return marks.pop() if len(marks) == 1 else None
+
+
+def dates(table: Table, name: str, choices: Choices, required: bool = False) -> Float[np.ndarray, " rows"] | None:
+    """Seconds since 1970, or `None` for other text. A date without a zone counts as UTC."""
+    column = table.columns[name]
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return (as_numpy(column) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    codes, texts = coded(table.text(name))
+    dated = matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}")
+    if not dated.any():
+        return None
+    import pandas as pd
+
+    def seconds(rows: np.ndarray, texts: pa.Array, spelling: str) -> np.ndarray:
+        found = pd.to_datetime(as_numpy(texts.filter(rows)), format=spelling, utc=True, errors="coerce")
+        return (found.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+    iso = _year_first(table, name, texts, codes, choices)
+    values = np.full(len(texts), np.nan)
+    values[dated] = seconds(dated, iso, "ISO8601")
+    if (rest := dated & np.isnan(values) & ~matches(iso, r"\d{4}-\d+-\d+")).any():
+        with suppress(ValueError):  # An unknown zone.
+            values[rest] = seconds(rest, iso, "mixed")
+    good = ~np.isnan(values)
+    return (
+        None
+        if _refused(table, name, "a date", texts, codes, ~good & ~matches(texts, BLANK), good, required)
+        else values[codes]
+    )
+
+
+def _year_first(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choices: Choices) -> pa.Array:
+    """With dates such as 31/01/2024 written as 2024-01-31. The whole column has one order."""
+    if not (short := matches(texts, _YEAR_LAST)).any():
+        return texts
+    parts = pc.extract_regex(texts.filter(short), r"^(?P<first>\d+)(?P<mark>\D)(?P<second>\d+)")
+    first, second = (as_numpy(parts.field(key).cast(pa.int64())) for key in ("first", "second"))
+    order = choices.reading.date_order or choices.earlier.date_order
+    if (first > 12).any() != (second > 12).any():
+        order = "day-first" if (first > 12).any() else "month-first"
+    elif order is None and set(parts.field("mark").to_pylist()) != {"."} and (first != second).any():
+        row = np.argmax(short[codes])
+        raise InputError(
+            f"{table.at(row)}: in {name!r}, {texts[codes[row]].as_py()!r} could begin with the day or the month. "
+            "Say which with --date-order day-first or --date-order month-first."
+        )
+    for pattern, century in ((r"[0-6]\d", "20"), (r"[7-9]\d", "19"), (r"\d{4}", "")):
+        month_day = r"\1-\2" if order == "month-first" else r"\2-\1"
+        found = rf"^(\d\d?)[-/.](\d\d?)[-/.]({pattern})($|\D)"
+        texts = pc.replace_substring_regex(texts, found, rf"{century}\3-{month_day}\4")
+    return texts
+
+
+def times(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
+    """Numbers as they are, and dates as seconds since 1970."""
+    column = table.columns[name]
+    found = None if pa.types.is_integer(column.type) else dates(table, name, choices, required=True)
+    return required_numbers(table, name, choices) if found is None else found
+
+
+def required_numbers(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
+    values = numbers(table, name, choices, required=True)
+    assert values is not None
+    return values
+
+
+def are_codes(table: Table, name: str) -> bool:
+    """Whether its numbers are names, as postcodes with a zero in front or pandas' categories are."""
+    kind = table.columns[name].type
+    if pa.types.is_large_string(kind) or pa.types.is_string(kind):
+        return pc.match_substring_regex(table.text(name).unique(), r"^0\d+$").true_count > 0
+    return bool(pa.types.is_dictionary(kind))
+
+
+def categories(table: Table, name: str, choices: Choices, is_label: bool = False) -> Categories:
+    """Spellings that differ only in case or in Unicode's form are one category, named as most rows have it."""
+    codes, distinct = coded(table.text(name))
+    texts, counts = distinct.to_pylist(), np.bincount(codes)
+    if is_label and (blank := matches(distinct, _UNLABELLED) & ~matches(distinct, "")).any():
+        choices.note(
+            table, f"{counts[blank].sum():,} rows with {texts[blank.argmax()]!r} in {name!r} have no label"
+        )
+        texts = ["" if is_blank else text for text, is_blank in zip(texts, blank, strict=True)]
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
+    usual: dict[str, str] = {}
+    for code in sorted(range(len(texts)), key=lambda code: (-counts[code], texts[code])):
+        usual.setdefault(category_key(texts[code]), texts[code])
+    merged = [usual[category_key(text)] for text in texts]
+    if changed := [(text, other) for text, other in zip(texts, merged, strict=True) if text != other]:
+        example = " as ".join(repr(text[:40]) for text in changed[0])
+        choices.note(table, f"{len(changed):,} other spellings in {name!r} merged, such as {example}")
+    found = Categories.of(merged)
+    return Categories(found.codes[codes], found.names)
