@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphssl.data.attributes import columns_and_targets, edge_columns, pop_times
 from graphssl.data.columns import Categories
-from graphssl.data.dataset import Dataset, Level
-from graphssl.data.edges import checked_ends, make_edges
+from graphssl.data.dataset import Dataset
+from graphssl.data.edges import checked_ends
+from graphssl.data.parts import Parts, assemble
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 
@@ -27,7 +27,7 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
     `nodes` is an array (the feature `x`) or a dict of arrays, and `globals` an array (the label `y`) or a
     dict. `edges` is an array (the feature `edge_features`) or a dict, whose `weight` is the weight.
     """
-    ignore, directed = reading.ignore, bool(reading.directed)
+    ignore = reading.ignore
     sizes, ends, weights = [], [], []
     offset = 0
     for position, graph in enumerate(tuples):
@@ -48,12 +48,6 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
         offset += int(n_node.sum())
 
     n_node = np.concatenate(sizes)
-    name = "graphs" if len(n_node) > 1 else "graph"
-    senders, receivers = np.concatenate(ends, axis=1)
-    attributes: dict[Level, dict[str, Any]] = {
-        "node": _joined([graph.nodes for graph in tuples], "x", [size.sum() for size in sizes], "node"),
-        "graph": _joined([graph.globals for graph in tuples], "y", [len(size) for size in sizes], "graph"),
-    }
     of_edges = [
         {key: values for key, values in graph.edges.items() if key != "weight"}
         if isinstance(graph.edges, Mapping)
@@ -61,21 +55,15 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
         for graph in tuples
     ]
     by_name = _joined(of_edges, "edge_features", [part.shape[1] for part in ends], "edge")
-    ignored = tuple(name for name in ignore if name in (*attributes["node"], *attributes["graph"], *by_name))
-    times = pop_times(attributes, by_name, reading)
-    columns, targets, notes = columns_and_targets(attributes, reading)
-    features = edge_columns(by_name if len(senders) else {}, ignore)
-    edges, merged = make_edges(
-        senders,
-        receivers,
-        np.concatenate(weights),
+    parts = Parts(
+        "graphs" if len(n_node) > 1 else "graph",
         n_node,
-        columns=features,
-        times=times.pop("edge", None),
-        directed=directed,
-        where=name,
+        np.concatenate(ends, axis=1).T,
+        nodes=_joined([graph.nodes for graph in tuples], "x", [size.sum() for size in sizes], "node"),
+        edges=by_name | {"weight": np.concatenate(weights)},
+        graphs=_joined([graph.globals for graph in tuples], "y", [len(size) for size in sizes], "graph"),
     )
-    data = Dataset(name, n_node, edges, columns, targets, {}, (*notes, *merged), ignored=ignored, times=times)
+    data = assemble(parts, reading)
     lasts = np.cumsum([len(size) for size in sizes]) - 1
     if any(len(size) > 1 and _looks_like_padding(data, last) for size, last in zip(sizes, lasts, strict=True)):
         logger.warning(

@@ -1,9 +1,8 @@
 """Text files of comma-separated numbers without a header."""
 
-import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from jaxtyping import Shaped
@@ -13,31 +12,34 @@ from graphssl.errors import InputError
 
 
 def read_numbers(
-    archive: Archive, name: str, dtype: type, columns: int | None = None
+    archive: Archive, name: str, dtype: type, columns: int | None = None, blanks: bool = False
 ) -> Shaped[np.ndarray, "rows columns"]:
     """The file as a matrix. Empty lines and `# ` comments are passed over, but not a spreadsheet's `#N/A`.
 
-    A whole number may be written as `1.0` or `1e+00`, as `numpy.savetxt` does.
+    A whole number may be written as `1.0` or `1e+00`, as `numpy.savetxt` does. With `blanks`, an empty cell
+    is NaN.
     """
-    content, where, line_number = archive.read(name), archive.describe(name), 0
+    where, line_number = archive.describe(name), 0
     whole = np.issubdtype(dtype, np.integer)
     kind = "whole numbers" if whole else "numbers"
     cure = f"Each line must hold {columns or 'the same count of'} comma-separated {kind}, in UTF-8."
 
-    def lines() -> Iterator[str]:
+    def lines(text: Iterable[str]) -> Iterator[str]:
         nonlocal line_number
-        for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace"):
+        for line in text:
             line_number += 1
             if not (line.isspace() or line.startswith(("# ", "#\n"))):
                 yield line
 
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty file is valid.
-            rows = np.loadtxt(lines(), delimiter=",", comments=None, quotechar='"', ndmin=2)
-    except ValueError as error:
-        # NumPy's own row number leaves out empty lines, and starts at 0 or 1 according to the fault.
-        cause = re.sub(r"( to float64)? at row \d+.*", "", str(error))
-        raise InputError(f"{where}, line {line_number}: {cause}. {cure}") from None
+    convert = (lambda cell: float(cell.strip() or "nan")) if blanks else None
+    # An empty file is valid.
+    with archive.text(name) as text, warnings.catch_warnings(action="ignore", category=UserWarning):
+        try:
+            rows = np.loadtxt(lines(text), delimiter=",", comments=None, quotechar='"', ndmin=2, converters=convert)
+        except ValueError as error:
+            # NumPy's own row number leaves out empty lines, and starts at 0 or 1 according to the fault.
+            cause = re.sub(r"( to float64)? at row \d+.*", "", str(error))
+            raise InputError(f"{where}, line {line_number}: {cause}. {cure}") from None
     if columns and len(rows) and rows.shape[1] != columns:
         raise InputError(f"{where} has {rows.shape[1]} columns. {cure}")
     if whole and (others := rows[(rows != np.floor(rows)) | (np.abs(rows) >= 2**53)]).size:

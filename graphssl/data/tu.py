@@ -25,14 +25,15 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
 
     optional = {"node_labels", "node_attributes", "edge_labels", "edge_attributes"}
     present = {part for part in optional if file(part) in archive.names}
-    ignored = tuple(name for name in ignore if name in present and name.endswith("attributes"))
+    ignored = tuple(name for name in ignore if name in present)
+    present -= set(ignored)
 
     def features(of: str) -> dict[str, Column]:
         columns: dict[str, Column] = {}
         if f"{of}_labels" in present:
             for index, values in enumerate(read_numbers(archive, file(f"{of}_labels"), np.int64).T):
                 columns[f"{of}_labels" + (f"_{index + 1}" if index else "")] = Categories.of(values)
-        if f"{of}_attributes" in present - set(ignored):
+        if f"{of}_attributes" in present:
             columns[f"{of}_attributes"] = read_numbers(archive, file(f"{of}_attributes"), np.float64)
         return columns
 
@@ -44,21 +45,27 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
         senders, receivers, None, n_node, columns=features("edge"), directed=directed, where=where, first_id=1
     )
 
+    graph_ids = graph_of_node[np.cumsum(n_node) - 1]
+
+    def of_graphs(values: np.ndarray) -> np.ndarray:
+        """The files keep a row for a graph that has no nodes."""
+        if len(values) > len(graph_ids) and len(values) == graph_ids[-1] and graph_ids[0] >= 1:
+            notes.append(f"{len(values) - len(graph_ids):,} graphs without nodes dropped")
+            return values[graph_ids - 1]
+        return values
+
     targets: dict[Level, Target] = {}
     if file("graph_labels") in archive.names:
-        labels = read_numbers(archive, file("graph_labels"), np.int64, 1)[:, 0]
+        labels = of_graphs(read_numbers(archive, file("graph_labels"), np.int64, 1)[:, 0])
         targets["graph"] = Target.of_classes("graph_labels", Categories.of(labels), metric="accuracy")
     if file("graph_attributes") in archive.names and targets:
         notes.append("graph_attributes not used")
     elif file("graph_attributes") in archive.names:
-        values = read_numbers(archive, file("graph_attributes"), np.float64)
+        values = of_graphs(read_numbers(archive, file("graph_attributes"), np.float64))
         names = tuple(f"graph_attributes_{place}" for place in range(values.shape[1]))
         targets["graph"] = Target("graph_attributes", "regression", values, names)
 
-    ids: dict[Level, np.ndarray] = {
-        "node": np.arange(1, len(graph_of_node) + 1),
-        "graph": graph_of_node[np.cumsum(n_node) - 1],
-    }
+    ids: dict[Level, np.ndarray] = {"node": np.arange(1, len(graph_of_node) + 1), "graph": graph_ids}
     name = PurePosixPath(prefix).name
     return Dataset(name, n_node, edges, features("node"), targets, ids, tuple(notes), ignored=ignored)
 
