@@ -8,11 +8,11 @@ from scipy import sparse
 
 from graphssl.data import node_link, ogb, planetoid, tu
 from graphssl.data.archive import Archive
+from graphssl.data.assembly import assemble
 from graphssl.data.dataset import Dataset
 from graphssl.data.graphs_tuples import is_graphs_tuple, read_graphs_tuples
 from graphssl.data.matrices import read_matrices
 from graphssl.data.npz import read_npz
-from graphssl.data.parts import assemble
 from graphssl.data.pyg import is_pyg_data, read_pyg
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading

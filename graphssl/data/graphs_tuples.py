@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphssl.data.assembly import Parts, assemble
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
-from graphssl.data.parts import Parts, assemble
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 

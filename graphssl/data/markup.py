@@ -11,11 +11,11 @@ import numpy as np
 from msgspec import structs
 
 from graphssl.data.archive import Archive
+from graphssl.data.assembly import Parts, assemble
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
 from graphssl.data.graphml import MAX_NESTING, parse_graphml
 from graphssl.data.networkx_graphs import networkx_parts
-from graphssl.data.parts import Parts, assemble
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphssl.data.assembly import Parts, assemble, require_node_count
 from graphssl.data.dataset import Dataset
-from graphssl.data.parts import Parts, assemble, require_node_count
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 

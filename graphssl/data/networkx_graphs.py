@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphssl.data.parts import Parts
+from graphssl.data.assembly import Parts
 from graphssl.errors import InputError
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import read_npy
+from graphssl.data.assembly import Parts, assemble
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
-from graphssl.data.parts import Parts, assemble
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 

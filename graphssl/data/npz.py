@@ -9,10 +9,10 @@ from scipy import sparse
 
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import Npz, open_npz
+from graphssl.data.assembly import Parts, assemble
 from graphssl.data.columns import Categories, dense
 from graphssl.data.dataset import Dataset
 from graphssl.data.matrices import adjacency_parts, read_matrices
-from graphssl.data.parts import Parts, assemble
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading

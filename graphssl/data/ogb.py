@@ -10,12 +10,12 @@ import numpy as np
 
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import open_npz
+from graphssl.data.assembly import Parts, assemble, require_node_count
 from graphssl.data.atoms import ATOM, BOND, are_codes, as_columns
 from graphssl.data.catalogue import OGB, ogb_name
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.numbers import read_numbers
 from graphssl.data.ogb_splits import read_links, read_split
-from graphssl.data.parts import Parts, assemble, require_node_count
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.data.archive import Archive
+from graphssl.data.assembly import Parts
 from graphssl.data.edges import checked_ends
 from graphssl.data.numbers import read_numbers
-from graphssl.data.parts import Parts
 from graphssl.data.targets import GivenLinks, HeldLinks
 from graphssl.data.torch_files import read_torch_file
 from graphssl.errors import InputError

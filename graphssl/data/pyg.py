@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
+from graphssl.data.assembly import Parts, assemble
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends
-from graphssl.data.parts import Parts, assemble
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 
