@@ -1,0 +1,1 @@
+"""What `graphssl inspect` says about a data set. No JAX."""

@@ -1,0 +1,46 @@
+"""All that `inspect` found, as figures and as text."""
+
+import textwrap
+from dataclasses import dataclass
+
+from graphssl.data.dataset import Level
+from graphssl.report.summary.centrality import Centrality
+from graphssl.report.summary.columns import Columns
+from graphssl.report.summary.labels import Labels
+from graphssl.report.summary.layout import section, table
+from graphssl.report.summary.structure import Structure
+from graphssl.report.summary.suggestion import Suggestion
+from graphssl.report.text import one_line
+
+_LINE = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What a data set holds and how it will be treated. From `graphssl.inspect`. Printing it gives the report.
+
+    `notes` say what reading chose, merged or dropped. Molecules and edgeless data have no `centrality`.
+    """
+
+    title: str
+    notes: tuple[str, ...]
+    structure: Structure
+    centrality: Centrality | None
+    extras: dict[str, str]
+    labels: dict[Level, Labels]
+    columns: Columns
+    suggestion: Suggestion
+
+    def __repr__(self) -> str:
+        reasons = textwrap.wrap(" ".join(self.suggestion.reasons), _LINE, break_on_hyphens=False)
+        sections = [
+            one_line(self.title),
+            section("Reading", self.notes or ["Nothing was merged or dropped."]),
+            self.structure,
+            section("Times, sides and held-out links", table(list(self.extras.items()))),
+            self.centrality,
+            *(self.labels.values() or [section("Labels", ["None. --label names the column to predict."])]),
+            self.columns,
+            section("A first command to try", [*reasons, "", self.suggestion.command]),
+        ]
+        return "\n\n".join(str(part) for part in sections if part)
