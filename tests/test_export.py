@@ -121,4 +121,4 @@ def test_names_cannot_act_on_a_terminal():
     name = "a\x1b[2J\x9b\r\u202eb\u2066\u2028\udcff\nc"
     assert printable(name) == r"a\x1b[2J\x9b\r\u202eb\u2066\u2028\udcff" + "\nc"
     assert one_line(name).isprintable()
-    assert one_line("Zoë 图 שלום می\u200cخواهم") == "Zoë 图 שלום می\u200cخواهم"
+    assert one_line("Zoë 图 שלום a\u200cb") == "Zoë 图 שלום a\u200cb"

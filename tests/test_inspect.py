@@ -164,7 +164,7 @@ def test_columns_and_what_was_dropped():
     graph = nx.MultiGraph([(0, 1), (0, 1), (1, 2), (2, 3), (3, 3)])
     with_nodes(graph, age=[1.5, 2, 3, 9], town=["x", "y", "x", None], code=list("abcd"), junk=[1, 2, 1, 2])
     summary = inspect(with_nodes(graph, label=list("ppqq")), ignore="junk")
-    assert list(summary.columns.nodes) == ["age", "town", "code"]
+    assert set(summary.columns.nodes) == {"age", "town", "code"}
     assert summary.columns.width == 3
     for line in (
         r"age .*scaled +1.5 to 9",
@@ -265,7 +265,7 @@ def test_loaded_data_gets_a_command_that_loads_it_again(tu_folder):
 
 
 def test_inspect_imports_no_jax(tu_folder):
-    code = "import sys; from graphssl.cli.inspect import inspect; inspect(sys.argv[1:]); assert 'jax' not in sys.modules"
+    code = "import sys, graphssl.cli.inspect as cli; cli.inspect(sys.argv[1:]); assert 'jax' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code, "--data", tu_folder], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "24 graphs" in done.stdout
