@@ -16,7 +16,7 @@ from graphssl.data.tables.names import matching
 from graphssl.errors import InputError
 from graphssl.inputs.given import OneHot, Words
 from graphssl.settings.fields import build, convert_all, fields_of
-from graphssl.settings.reading import FILES, Reading
+from graphssl.settings.reading import FILES, Earlier, Reading
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,8 @@ def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Datas
         # A few new rows may look like numbers or dates, where the encoder's own were text.
         texts = tuple(part.name for part in manifest.schema.given if isinstance(part, OneHot | Words))
         earlier = build(Reading, before | {"categorical": (*before.get("categorical", ()), *texts)})
-        return read_data(source, reading, None if is_same else earlier)
+        features = tuple(part.name for part in manifest.schema.given)
+        return read_data(source, reading, None if is_same else Earlier(earlier, features))
     if recorded.source is None:
         raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
     try:

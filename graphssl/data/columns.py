@@ -45,7 +45,7 @@ def _class_name(value: Any) -> str:
 def category_key(name: str) -> str:
     """The same for spellings of one category. Case counts in a short code: `Co` is not `CO`."""
     name = unicodedata.normalize("NFKC", name)
-    return name.casefold() if len(name) > 2 else name
+    return name.casefold().removesuffix(".") if len(name) > 2 or name.lower() == "no" else name
 
 
 class IdSets(sparse.csr_array):

@@ -101,7 +101,7 @@ class Dataset:
 
     @property
     def default_level(self) -> Level:
-        return "graph" if self.is_collection else "node"
+        return "graph" if self.is_collection or self.smiles is not None else "node"
 
     def level(self, level: Level | None) -> Level:
         """`level` checked, or the default one."""

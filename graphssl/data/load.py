@@ -20,7 +20,7 @@ from graphssl.data.tables import folders
 from graphssl.data.tables.names import matching
 from graphssl.errors import InputError, unknown
 from graphssl.settings.fields import build, convert_all, fields_of, flag
-from graphssl.settings.reading import FILES, Reading
+from graphssl.settings.reading import FILES, Earlier, Reading
 
 # What a config holds as the data of a run that has no name or path for it.
 OBJECTS = "(Python objects)"
@@ -75,11 +75,8 @@ def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
     return data
 
 
-def read_data(source: Any, reading: Reading, earlier: Reading | None = None) -> Dataset:
-    """`load_data`, but the data need not have what is to be ignored.
-
-    The column choices of `earlier` hold in tables that have those columns.
-    """
+def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> Dataset:
+    """`load_data`, but the data need not have what is to be ignored."""
     files = {name: _found(name, file) for name in FILES if (file := getattr(reading, name)) is not None}
     reading = structs.replace(reading, **files)
     name = canonical_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
@@ -108,7 +105,7 @@ def _found(name: str, file: Any) -> Any:
     return str(path.resolve())
 
 
-def _read(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
+def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     if folders.is_frame(source):
         return _with_tables(source, reading, earlier)
     # Beside another format, the flags for columns speak of the tables.
@@ -135,10 +132,10 @@ def _read(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
     return _with_split(_with_categories(data, reading.categorical), reading.split_column)
 
 
-def _with_tables(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
+def _with_tables(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     from graphssl.data.tables.read import read_tables  # Arrow is slow to import.
 
-    return read_tables(source, reading, earlier or Reading())
+    return read_tables(source, reading, earlier or Earlier())
 
 
 def _label_columns(data: Dataset, reading: Reading) -> set[str]:

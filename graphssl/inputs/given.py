@@ -56,7 +56,7 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
         column = self._column(data)
         if isinstance(column, Categories):
             with suppress(ValueError):  # Such as 08, which a table takes for a code.
-                column = np.array([*map(float, column.names), np.nan])[column.codes, None]
+                column = np.array([*(float(_as_number(name)) for name in column.names), np.nan])[column.codes, None]
         if isinstance(column, np.ndarray) and column.shape[1] == 1 and np.isnan(column).all():
             return np.full((len(column), width), np.nan)
         if isinstance(column, Categories) or column.shape[1] != width:

@@ -1,6 +1,6 @@
 """How files and objects are read. Every command that takes `--data` takes these too."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import Meta
 
@@ -65,3 +65,10 @@ class Reading(Group, frozen=True):
     date_order: Annotated[
         Literal["day-first", "month-first"] | None, Meta(description="How to read a date such as 01/02/2024.")
     ] = None
+
+
+class Earlier(NamedTuple):
+    """How an encoder's own data was read, and its features. That holds in new tables which have such columns."""
+
+    reading: Reading = Reading()
+    features: tuple[str, ...] = ()

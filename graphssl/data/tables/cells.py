@@ -93,7 +93,7 @@ def tidy(cells: Cells) -> Cells:
     starts = as_numpy(cells.rows.offsets).astype(np.int64)
     values = pc.utf8_trim(cells.rows.values, _SPACE)
     cells.rows = pa.LargeListArray.from_arrays(starts, values)
-    if pc.index(values, "").as_py() >= 0:
+    if pc.index(values, "").as_py() >= 0 or not np.diff(starts).all():
         filled = np.append(0, np.cumsum(as_numpy(pc.not_equal(values, ""))))
         kept = np.flatnonzero(np.diff(filled[starts]))
         cells.rows, cells.lines = cells.rows.take(kept), cells.lines[kept]
@@ -101,8 +101,8 @@ def tidy(cells: Cells) -> Cells:
 
 
 def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
-    """A line that starts with `#`, unless that is how this file's ids start, as hashtags do."""
-    marked = np.flatnonzero(as_numpy(pc.or_(pc.starts_with(lines, "#"), pc.starts_with(lines, "% "))))
+    """A line that starts with `#` or `% `, or a code fence. But a file's ids may start with `#`, as hashtags do."""
+    marked = np.flatnonzero(as_numpy(pc.match_substring_regex(lines, r"^(#|%[ %]|%$|```)")))
     comments, texts = np.zeros(len(lines), bool), lines.take(marked)
     comments[marked] = ~matches(texts, r"#[,;].*|#N/A.*")
     if len(tags := marked[matches(texts, r"#[^#\s].*")]):

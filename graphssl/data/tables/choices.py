@@ -23,6 +23,9 @@ class Choices:
 
     reading: Reading
     earlier: Reading
+    # What the encoder takes as features, and which are therefore no label.
+    features: Collection[str] = ()
+    edges: Table | None = None
     notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     _found: set[tuple[str, str]] = field(default_factory=set)
@@ -34,7 +37,9 @@ class Choices:
 
     def asked(self, table: Table, setting: str) -> list[str]:
         """The columns of `table` that a flag names. Without a header, `3` is `column_3`."""
-        columns = []
+        columns: list[str] = []
+        if table is self.edges and setting in ("label", "id_column"):
+            return columns
         for name in _named(self.reading, setting) or _named(self.earlier, setting):
             spelled = f"column_{name}" if name.isdigit() and not table.headed else name
             if (column := names.matching(spelled, table.columns)) is not None:
@@ -42,9 +47,9 @@ class Choices:
                 columns.append(column)
         return columns
 
-    def reserved(self, table: Table) -> set[str]:
+    def reserved(self, table: Table, settings: Collection[str] = SETTINGS) -> set[str]:
         """The columns that some flag speaks for, so that none gets a role unasked."""
-        return {column for setting in SETTINGS for column in self.asked(table, setting)}
+        return {column for setting in settings for column in self.asked(table, setting)}
 
     def usual(self, table: Table, usual: Collection[str]) -> list[str]:
         found = [name for name in table.free if names.key(name) in usual]
@@ -55,6 +60,8 @@ class Choices:
         """The column for a role, if there is one. It is then no longer free."""
         found = self.asked(table, setting)
         if found and found[0] not in table.free:
+            if not getattr(self.reading, setting):
+                return None
             raise InputError(f"{table.where}: {found[0]!r} has another role, and cannot be {flag(setting)} too.")
         if not found and not getattr(self.reading, setting):
             found = self.usual(table, usual)

@@ -20,12 +20,13 @@ from graphssl.errors import InputError
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
 _TIMES_FROM = 10**8
+_MOST_UNNAMED = 4
 
 
 def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
     asked = [choices.one(table, setting) for setting in ("source_column", "destination_column")]
     choices.require_found("source_column", "destination_column")
-    reserved = choices.reserved(table)
+    reserved = choices.reserved(table, ("weight_column", "type_column", "time_column", "split_column"))
     free = [name for name in table.free if name not in reserved]
     roles = (*names.WEIGHT, *names.TYPE, *names.TIME, *names.GRAPH, *names.SPLIT, "index", "unnamed0", "label")
     rest = [name for name in free if names.key(name) not in roles]
@@ -35,8 +36,13 @@ def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
     if len(pairs) == 1:
         rest = [name for name in pairs[0] if name not in asked]
     elif not table.headed:
+        if len(rest) > _MOST_UNNAMED and open_ends == 2:  # It may well be a node table or a matrix.
+            rest = []
         rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
     elif len(rest) > open_ends:
+        spoken_for = choices.reserved(table, ("ignore", "categorical"))
+        rest = [name for name in rest if name not in spoken_for]
+    if len(rest) > open_ends:
         rest = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
     if open_ends and len(rest) != open_ends:
         cure = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
@@ -72,14 +78,14 @@ class EdgeRows:
     directed: bool
 
 
-def read_rows(table: Table, choices: Choices, label_elsewhere: bool) -> EdgeRows:
+def read_rows(table: Table, choices: Choices) -> EdgeRows:
     reading = choices.reading
-    if (labels := choices.asked(table, "label")) and reading.label and not label_elsewhere:
+    elsewhere = any(choices.asked(other, "label") for other in choices.tables)
+    if not elsewhere and (labels := [name for name in reading.label if names.matching(name, table.free)]):
         raise InputError(
             f"{table.where}: --label {labels[0]} is a column of the edges, and labels belong to nodes or graphs. "
             "Give them in --nodes or --graph-labels."
         )
-    table.use(*labels)
     parts = read_parts(table, choices)
     weight = choices.one(table, "weight_column", names.WEIGHT)
     time = choices.one(table, "time_column", names.TIME)
@@ -151,7 +157,7 @@ def make_graph(
             held.append(np.sort(part[np.unique(pair[part], return_index=True)[1]]))
             open_rows &= ~np.isin(pair, pair[part])
         kept = split.train[open_rows[split.train]]
-        links = GivenLinks(*(HeldLinks(ends[part].astype(np.int64)) for part in reversed(held)))
+        links = GivenLinks(HeldLinks(ends[held[1]].astype(np.int64)), HeldLinks(ends[held[0]].astype(np.int64)))
         notes.append(f"{len(held[1]):,} validation and {len(held[0]):,} test links are held out of the edges")
         if dropped := len(ends) - len(kept) - sum(map(len, held)):
             notes.append(f"{dropped:,} rows dropped that repeat a held-out pair or hold out a self loop")

@@ -72,7 +72,7 @@ def _from_lists(table: Table, name: str) -> Column:
             f"words at most. Flatten it, or leave it out with --ignore {name}."
         )
     lengths = as_numpy(pc.list_value_length(column).fill_null(0))
-    width = np.bincount(lengths[lengths > 0], minlength=1).argmax()
+    width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
     if (odd := np.flatnonzero((lengths != width) & (lengths > 0))).size:
         raise InputError(
             f"{table.at(odd[0])}: {name!r} has {lengths[odd[0]]:,} numbers, and other rows have {width:,}. "

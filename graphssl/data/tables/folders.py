@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def suffix(path: Path) -> str:
 def named_role(name: str) -> str | None:
     """What a file or a sheet holds, to go by its name."""
     words = names.words(name.replace("2vec", "vec").replace("nodevec", ""))
-    found = {*words, *map("".join, zip(words, words[1:], strict=False))}
+    found = {*words, *map("".join, pairwise(words))}
     return next((role for role, usual in _WORDS.items() if found & usual), None)
 
 

@@ -11,16 +11,17 @@ from graphssl.data.tables.describe import Description
 from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph, read_rows
 from graphssl.data.tables.keys import Keyed, id_column, row_ids, rows_of
 from graphssl.data.tables.matrices import NAME, FeatureFile
-from graphssl.data.tables.table import Table, as_numpy, coded, joined, positions
+from graphssl.data.tables.table import Table, as_numpy, coded_ids, joined, positions
 from graphssl.errors import InputError
 
 
 def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], description: Description) -> Dataset:
     """Nodes come in the order of the first of `sources`, or else of the edges, and graph after graph."""
     choices = description.choices
+    choices.edges = table
     graph_column = choices.one(table, "graph_column", names.GRAPH)
     columns = end_columns(table, choices)
-    codes, ids = coded(interleaved(*_end_ids(table, columns, choices, apart=not sources)))
+    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, choices, apart=not sources)))
     keyed = key_sources(sources, ids, choices)
     graphs, keys = None, ids
     # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.
@@ -30,14 +31,16 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
         of_ends = table.ids(graph_column).take(np.arange(len(codes)) // 2)
         if by_graph:
             ids = ids.take(codes)
-            codes, keys = coded(joined(of_ends, ids))
+            codes, keys = coded_ids(joined(of_ends, ids))
         first = np.unique(codes, return_index=True)[1]
         ids, graphs = ids.take(first) if by_graph else ids, of_ends.take(first)
 
     if keyed:
         place, missing = _places(table, codes, ids, keys, keyed[0], by_graph, choices)
         if graphs is None and keyed[0].graphs is not None and len(missing):
-            raise InputError(f"{ids[missing[0]]} is in no graph. Add it to {keyed[0].source.where}.")
+            raise InputError(
+                f"The node {ids[missing[0]].as_py()!r} is in no graph. Add it to {keyed[0].source.where}."
+            )
         if keyed[0].graphs is not None:
             graphs = pa.concat_arrays([keyed[0].graphs, *([] if graphs is None else [graphs.take(missing)])])
         elif graphs is not None:
@@ -47,7 +50,7 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
 
     n_node, given_ids = np.array([len(ids)]), dict[Level, np.ndarray]()
     if graphs is not None:
-        graph_of_node, graph_ids = coded(graphs)
+        graph_of_node, graph_ids = coded_ids(graphs)
         _require_one_graph(table, graph_of_node[codes].reshape(-1, 2), graph_ids, graph_column)
         order = np.argsort(graph_of_node, kind="stable")
         codes, ids, keys = np.argsort(order)[codes], ids.take(order), keys.take(order)
@@ -57,8 +60,7 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
         add_rows(each, keys if by_graph and each.graphs is not None else ids, by_graph, description)
 
     ends, notes = codes.reshape(-1, 2), list[str]()
-    labelled = any(choices.asked(other, "label") for other in choices.tables if other is not table)
-    edges, links = make_graph(table, read_rows(table, choices, labelled), ends, n_node, notes)
+    edges, links = make_graph(table, read_rows(table, choices), ends, n_node, notes)
     sides = _sides(ends, len(ids)) if len(n_node) == 1 else None
     if sides is not None:
         notes.append(f"no node is in both {columns[0]!r} and {columns[1]!r}, so the graph has two sides")

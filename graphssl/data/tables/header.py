@@ -17,6 +17,7 @@ from graphssl.data.tables.values import BLANK
 from graphssl.errors import InputError
 
 MAX_TITLE_ROWS = 30
+_BLANK = re.compile(BLANK, re.IGNORECASE)
 _NUMBER = re.compile(r"[+\-\u2212]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|\d+[-/]\d+[-/]\d+([ T].*)?", re.IGNORECASE)
 
 
@@ -25,7 +26,9 @@ class Clues:
     """What is known of a file before it is read."""
 
     role: str
+    # What the flags say, and what they said of the encoder's own file.
     header: bool | None
+    header_before: bool | None
     # Keys of the column names that flags give.
     asked: Collection[str]
     # Whether some of these cells are ids in another of the files, or `None` if there is no other.
@@ -44,8 +47,8 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     header = sample[0] if _has_header(cells, sample, clues) else None
     if header:
         cells.rows, cells.lines = cells.rows[1:], cells.lines[1:]
-    elif clues.header is None and len(cells.comment) == len(sample[0]) and _is_named(cells.comment, clues, 0.5):
-        header = cells.comment
+    elif clues.header is None and len(cells.comment) == len(sample[0]) and _is_named(cells.comment, clues):
+        header = None if _has_numbers(cells.comment) or ":" in cells.comment[0] else cells.comment
     if not len(cells.rows):
         raise InputError(f"{cells.where} has a header and no rows. Check that it was saved in full.")
     _drop_totals(cells, clues)
@@ -62,64 +65,90 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     return Table(name, cells.where, columns, cells.lines, cells.unit, bool(header), cells.separator)
 
 
-def _is_named(row: list[str], clues: Clues, share: float = 0) -> bool:
-    named = sum(names.is_usual(cell) or names.key(cell) in clues.asked for cell in row[:SAMPLE_ROWS])
-    return named > 0 and named >= share * len(row)
+def _is_named(row: list[str], clues: Clues) -> bool:
+    """Whether a cell is a name that no value is likely to be, or most cells are usual names."""
+    cells = [cell for cell in row[:SAMPLE_ROWS] if cell]
+    usual = [cell for cell in cells if names.is_usual(cell) or names.key(cell) in clues.asked]
+    telling = any(names.is_telling(cell) or names.key(cell) in clues.asked for cell in usual)
+    return telling or len(set(usual)) > max(len(cells) / 2, 1)
+
+
+def _has_numbers(row: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
 
 
 def _title_rows(sample: list[list[str]], clues: Clues) -> int:
-    """How many rows stand above the table. They are narrower than it, or have gaps and no place in it."""
+    """How many rows stand above the table."""
     width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
     filled = [sum(map(bool, row)) for row in sample]
-    usual = Counter(filled).most_common(1)[0][0]
-    for top, row in enumerate(sample[:MAX_TITLE_ROWS]):
-        fits = len(row) == width and filled[top] >= usual
-        if _NUMBER.fullmatch(row[0]) or fits or (filled[top] > 1 and _is_named(row, clues, 1)):
-            break
-        if len(row) == width and filled[top] > max(1, usual - 2):
-            break
-    else:
+    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    top = None
+    for place, row in enumerate(sample[:MAX_TITLE_ROWS]):
+        is_full = len(row) == width and filled[place] >= max(usual, width - 1)
+        # Details such as `Source,ERP` can be as wide as a table, so below them it takes only usual names.
+        is_header = filled[place] > 1 and all(map(names.is_usual, filter(None, row)))
+        is_first = top is None and width > 2 and _is_named(row, clues) and not _has_numbers(row[:2])
+        if is_full and (is_header or is_first):
+            recurs = any(set(row[:2]) & set(other) for other in sample[place + 1 :] if other != row)
+            return top if top is not None and (recurs or place > top + 5) else place
+        fits = len(row) == width and (filled[place] >= usual or (filled[place] > 1 and _has_numbers(row)))
+        if top is None and (fits or is_header or _NUMBER.fullmatch(row[0])):
+            top = place
+    if not top:
         return 0
-    # A row of details or of group names can be as wide as the table, if the header follows it.
-    for below, row in enumerate(sample[top : top + 5], top):
-        if len(row) == width and len(set(row)) == filled[below] > 1 and _is_named(row, clues, 1):
-            return below if not any(set(row) & set(other) for other in sample[below + 1 :]) else top
-    # Where rows differ in width, as in label lists, only a header shows what is a title.
-    even = sum(len(row) == width for row in sample[top:]) == len(sample) - top
-    return top if even or _is_named(sample[top], clues) else 0
+    # A row with gaps is a title only above a header. So is any row where widths differ, as in label lists.
+    has_gaps = any(len(row) == width and count > 1 for row, count in zip(sample[:top], filled, strict=False))
+    is_even = all(len(row) == width for row in sample[top:])
+    return top if _is_named(sample[top], clues) or (is_even and not (has_gaps and _has_numbers(sample[top]))) else 0
 
 
 def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
+    """Names do not recur among the values, and stand above numbers."""
+    first, body = sample[0], sample[1:]
+    is_named = _is_named(first, clues)
+    if is_named or clues.header:
+        _drop_repeats(cells, first)
     if clues.header is not None:
         return clues.header
-    first, body = sample[0], sample[1:]
-    texts = [cell for cell in first[:SAMPLE_ROWS] if cell]
+    if not is_named and (not first[0] or _has_numbers(first)):
+        return not first[0]
 
-    def recurring() -> set[str]:
-        below = cells.rows[1:].flatten()
-        return set(below.filter(pc.is_in(below, pa.array(texts, TEXT))).unique().to_pylist())
-
-    def above_numbers(place: int) -> bool:
-        below = [row[place] for row in body if len(row) > place and not re.fullmatch(BLANK, row[place], re.I)]
-        is_text = not _NUMBER.fullmatch(first[place]) and not re.fullmatch(BLANK, first[place], re.I)
+    def is_above_numbers(place: int) -> bool:
+        below = [row[place] for row in body if len(row) > place and not _BLANK.fullmatch(row[place])]
+        is_text = not _NUMBER.fullmatch(first[place]) and not _BLANK.fullmatch(first[place])
         return is_text and bool(below) and all(map(_NUMBER.fullmatch, below))
 
-    if _is_named(first, clues, 1) and len(set(first)) == len(first) > 1 and len(recurring()) < len(first):
+    if any(map(is_above_numbers, range(min(len(first), SAMPLE_ROWS)))):
         return True
-    if _is_named(first, clues) and _is_named(sorted(set(texts) - recurring()), clues):
+    texts = [cell for cell in first[:SAMPLE_ROWS] if cell]
+    below = cells.rows[1:].flatten()
+    recurring = set(below.filter(pc.is_in(below, pa.array(texts, TEXT))).unique().to_pylist())
+    if is_named and _is_named([cell for cell in texts if cell not in recurring], clues):
         return True
-    if not first[0] or any(map(_NUMBER.fullmatch, first)):
-        return not first[0]
-    if any(map(above_numbers, range(min(len(first), SAMPLE_ROWS)))):
-        return True
-    if recurring() or (known := clues.known(texts)):
+    if recurring or not body or _has_numbers(first) or (known := clues.known(texts)):
         return False
-    if known is None and body and not names.end_pairs(first):
+    if known is not None or (names.end_pairs(first) and not _are_alike(first[0], body[0][0])):
+        return True
+    if clues.header_before is None:
         raise InputError(
             f"{cells.where}, {cells.unit} {cells.lines[0]} ({names.listed(first)}) could be column names or "
             f"values. Say which with --header {clues.role} or --no-header {clues.role}."
         )
-    return bool(body)
+    return clues.header_before
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """As `node_1` and `node_7` are, or `a` and `c`."""
+    return one[:-1] == other[: len(one) - 1]
+
+
+def _drop_repeats(cells: Cells, header: list[str]) -> None:
+    """Files that were joined end to end have their header again."""
+    found = np.flatnonzero(as_numpy(pc.equal(pc.list_element(cells.rows, 0), header[0])))[1:]
+    if repeats := [row for row in found[:10_000] if cells.rows[row].as_py() == header]:
+        kept = np.delete(np.arange(len(cells.rows)), repeats)
+        cells.rows, cells.lines = cells.rows.take(kept), cells.lines[kept]
+        cells.notes.append(f"{len(repeats):,} repeats of the header skipped")
 
 
 def _drop_totals(cells: Cells, clues: Clues) -> None:

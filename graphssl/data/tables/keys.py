@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Int
-from pyarrow import compute as pc
 
 from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import FeatureFile
-from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, joined, matches, positions
+from graphssl.data.tables.table import TEXT, Table, as_numpy, coded_ids, joined, matches, positions
 from graphssl.errors import InputError
 
 
@@ -25,7 +24,7 @@ class Keyed:
     def keys(self, by_graph: bool) -> pa.Array:
         """One for each row, and all different."""
         keys = joined(self.graphs, self.ids) if by_graph and self.graphs is not None else self.ids
-        codes, distinct = coded(keys)
+        codes, distinct = coded_ids(keys)
         if len(distinct) < len(keys):
             row = int(np.argmax(codes != np.arange(len(codes))))
             at, first = f"{self.source.where}, row {row + 1}", f"row {codes[row] + 1}"
@@ -41,10 +40,10 @@ class Keyed:
 def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "id_column") -> str:
     """The column that holds most of the `wanted` ids. One that is named like an id is tried first."""
     if (name := choices.one(table, setting)) is None:
-        if setting == "id_column" and table.headed and len(choices.tables) <= 2:
+        if setting == "id_column" and len(choices.tables) <= 2:
             choices.require_found(setting)
         sample = wanted[:: max(len(wanted) // 10_000, 1)]
-        reserved = choices.reserved(table) - set(choices.asked(table, "ignore"))
+        reserved = choices.reserved(table, ("label", "time_column", "split_column", "type_column"))
         free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
         usual = (*names.ID, *names.GRAPH)
         tiers = [
@@ -54,7 +53,9 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
         ]
         held: dict[str, int] = {}
         for tier in filter(None, tiers):
-            held |= {name: pc.is_in(sample, table.text(name)).true_count for name in tier if name not in held}
+            held |= {
+                name: int(np.sum(positions(sample, table.text(name)) >= 0)) for name in tier if name not in held
+            }
             if 2 * max(held.values()) >= len(sample):
                 break
         if not any(held.values()):

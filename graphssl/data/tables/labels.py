@@ -19,12 +19,13 @@ MAX_LISTED_LABELS = 10_000
 
 def label_columns(table: Table, choices: Choices, only_labels: bool) -> list[str]:
     """Those that `--label` names or that are named so. In a table of `only_labels`, whatever else can be."""
-    if asked := choices.asked(table, "label"):
+    asked = choices.asked(table, "label")
+    if choices.reading.label:
         if taken := [name for name in asked if name not in table.free]:
             raise InputError(f"{table.where}: {taken[0]!r} has another role, and cannot be --label too.")
+        return list(dict.fromkeys(asked))
+    if asked := [name for name in asked if name in table.free]:
         return asked
-    if choices.reading.label or choices.earlier.label:
-        return []
     usual = [name for name in choices.usual(table, names.LABEL) if not is_coordinate(table, name)]
     if len(found := [name for name in usual if not _names_its_rows(table, name)]) > 1:
         raise choices.ambiguous(table, found, "label")
@@ -34,10 +35,13 @@ def label_columns(table: Table, choices: Choices, only_labels: bool) -> list[str
     free = [name for name in table.free if name not in reserved]
     if only_labels:
         free = [name for name in free if not is_identifier(table, name)]
+        free = [name for name in free if table.is_nested(name) or len(table.text(name).unique()) > 1] or free
         if len(free) == 1 or all(_is_flag(table, name) for name in free):
             return free
         choices.note(table, f"no label was chosen; --label takes any of {names.listed(free)}")
     elif not table.headed and free and not table.is_nested(last := free[-1]) and not _names_its_rows(table, last):
+        if any(name.rpartition("..")[2] == last for name in choices.features):
+            return []
         # An id and a class, or numbers and then a class in words.
         pattern = r"\d*" if len(free) == 1 else ""
         others = all(matches(table.text(name)[:20], r"[-+.,\de]*").all() for name in free[:-1][:100])
@@ -125,14 +129,13 @@ def _multi_label(table: Table, name: str, lists: pa.Array) -> Target:
 
 def read_parts(table: Table, choices: Choices) -> Int[np.ndarray, " rows"] | None:
     """Each row's position in `PARTS`, or -1, if a column or three masks say so. Those are then no features."""
-    asked = choices.one(table, "split_column")
-    reserved = choices.reserved(table)
+    asked = choices.one(table, "split_column") if choices.reading.split_column else None
+    reserved = choices.reserved(table, ("label", "ignore", "categorical"))
     found = [name for name in table.free if name not in reserved and _holds_parts(table, name)]
     masks = {name: names.key(name).removesuffix("mask").removeprefix("is") for name in table.free}
     masks = {name: word for name, word in masks.items() if word in PARTS and name not in reserved}
     masks = {name: word for name, word in masks.items() if len(masks) > 1 and _is_flag(table, name)}
-    if unused := [*found, *masks, *choices.usual(table, ("split", "fold"))]:
-        table.use(*unused)
+    table.use(*(unused := [*found, *masks, *choices.usual(table, ("split", "fold"))]))
     if asked or (len(found) == 1 and not choices.reading.split_column):
         name = asked or found[0]
         codes, texts = coded(table.text(name))
@@ -159,7 +162,7 @@ def read_parts(table: Table, choices: Choices) -> Int[np.ndarray, " rows"] | Non
 
 def _holds_parts(table: Table, name: str) -> bool:
     """`train` alone could be a vehicle, so it takes a usual name or both `train` and `test`."""
-    if table.is_nested(name) or not matches(table.text(name)[:20], "|".join([*PARTS, values.BLANK])).all():
+    if table.is_nested(name) or str(table.columns[name][0].as_py())[:1].isdigit():
         return False
     texts = table.text(name).unique()
     words = {text.lower() for text in texts.filter(~matches(texts, values.BLANK))[:20].to_pylist()}

@@ -44,7 +44,7 @@ class FeatureFile:
         else:
             taken.data[np.repeat(blank, np.diff(taken.indptr))] = 0
             taken.eliminate_zeros()
-            return type(self.column)(taken)
+            return IdSets(taken) if isinstance(self.column, IdSets) else taken
         return taken
 
 
@@ -63,9 +63,9 @@ def read_matrix(source: Any) -> FeatureFile | Table:
         raise
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Give each id one flat list.") from None
-    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, EOFError, KeyError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         cause = "it holds Python objects" if "pickle" in str(error) else error
-        raise InputError(f"Cannot read features from {path}: {cause}. Save them again, as numbers.") from None
+        raise InputError(f"Cannot read features from {path}: {cause}. Save them again.") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -127,6 +127,8 @@ def _from_json(name: str, where: str, content: Any) -> FeatureFile | Table:
     """Lists of one length are vectors. Others list the features that a node has, by number or as words."""
     if not isinstance(content, dict | list) or not content:
         raise InputError(f'{where} holds no features. Give a list for each id, such as {{"a": [0.5, 2]}}.')
+    if isinstance(content, dict):  # The order of its keys means nothing.
+        content = dict(sorted(content.items(), key=lambda item: (len(str(item[0])), str(item[0]))))
     ids = pa.array(list(map(str, content)), TEXT) if isinstance(content, dict) else None
     rows = list(content.values()) if isinstance(content, dict) else content
     if all(isinstance(row, dict) for row in rows):
@@ -140,16 +142,18 @@ def _from_json(name: str, where: str, content: Any) -> FeatureFile | Table:
         [] if row is None else list(row) if isinstance(row, list | tuple | np.ndarray) else [row] for row in rows
     ]
     kinds, lengths = set(map(type, chain.from_iterable(rows))), np.array([len(row) for row in rows])
-    if kinds == {str}:
+    if kinds == {str} and all(map(str.isdecimal, chain.from_iterable(rows))):
+        rows = [list(map(int, row)) for row in rows]
+    elif kinds == {str}:
         return FeatureFile(name, where, Categories.of([" ".join(row) for row in rows]), ids)
     if (lengths == lengths[0]).all() and lengths[0]:
         return FeatureFile(name, where, _checked(where, rows), ids)
     for place, row in enumerate(rows):
-        if not all(isinstance(value, int | np.integer) and value >= 0 for value in row):
+        if not all(isinstance(value, int | float | np.integer) and value >= 0 and value % 1 == 0 for value in row):
             raise InputError(
                 f"{where}: the lists differ in length, and that of {place if ids is None else ids[place]} holds "
                 "more than feature numbers. Give vectors of one length, or flat lists of whole numbers from 0."
             )
-    _require_width(where, max(chain.from_iterable(rows), default=0) + 1)
+    _require_width(where, int(max(chain.from_iterable(rows), default=0)) + 1)
     members = np.fromiter(chain.from_iterable(rows), np.int64)
     return FeatureFile(name, where, IdSets.of(np.repeat(np.arange(len(rows)), lengths), members, len(rows)), ids)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _PAIRS = (
     "source target, source destination, source dest, src dst, src dest, src tgt, src trg, src target, from to, "
@@ -25,6 +26,7 @@ SPLIT = ("split", "set", "subset", "partition", "fold")
 USUAL = frozenset(sum(ENDS, ID + LABEL + WEIGHT + TYPE + TIME + GRAPH + SMILES + USERS + ITEMS + ("split",)))
 
 
+@lru_cache(maxsize=2**17)
 def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
@@ -47,6 +49,11 @@ def is_id(name: str) -> bool:
 def is_usual(name: str) -> bool:
     """Whether a cell reads like a column's name. `node_7` and `id 7` read like ids."""
     return key(name) in USUAL or stem(name) in USUAL or (len(name) < 30 and words(name)[-1:] == ["id"])
+
+
+def is_telling(name: str) -> bool:
+    """Whether a usual name is hardly ever a value, as `time`, `book` or `y` may be."""
+    return is_id(name) or key(name) in ("node", "name", "label", "labels", "source", "src", "weight", *SMILES)
 
 
 def matching(name: str, columns: Iterable[str]) -> str | None:

@@ -23,18 +23,18 @@ from graphssl.data.tables.smiles import read_molecules, smiles_column
 from graphssl.data.tables.sources import label_of, open_source, sheet_roles
 from graphssl.data.tables.table import TEXT, Table
 from graphssl.errors import InputError
-from graphssl.settings.reading import FILES, Reading
+from graphssl.settings.reading import FILES, Earlier, Reading
 
 
-def read_tables(source: Any, reading: Reading, earlier: Reading) -> Dataset:
-    """`source` is an edge list, a table of SMILES or a folder, or a `Dataset` that gets more from tables.
-
-    The column choices in `earlier` hold where these tables have such columns.
-    """
-    choices = Choices(reading, earlier)
+def read_tables(source: Any, reading: Reading, earlier: Earlier) -> Dataset:
+    """`source` is an edge list, a table of SMILES or a folder, or a `Dataset` that gets more from tables."""
+    choices = Choices(reading, earlier.reading, earlier.features)
     description = Description(choices)
     opened = _open(_files(source, choices), choices)
     main, labels = opened.pop("data", None), opened.pop("graph-labels", None)
+    if isinstance(source, Path) and source.is_dir() and labels is None:
+        role = next((role for role, each in opened.items() if _has_a_row_per_graph(each, choices)), "")
+        labels = opened.pop(role, None)
     of_nodes = [opened[role] for role in ("nodes", "features") if role in opened]
     if not isinstance(main, Table):
         data = source
@@ -52,6 +52,14 @@ def read_tables(source: Any, reading: Reading, earlier: Reading) -> Dataset:
     if isinstance(labels, Table):
         _add_graph_labels(data, labels, description)
     return description.applied(data)
+
+
+def _has_a_row_per_graph(table: Table | FeatureFile, choices: Choices) -> bool:
+    """A folder's `labels.csv` may be of nodes or of graphs."""
+    if not isinstance(table, Table) or choices.reading.nodes is not None:
+        return False
+    found = choices.asked(table, "graph_column") or choices.usual(table, names.GRAPH)
+    return bool(found) and len(table.text(found[0]).unique()) == len(table) > 1
 
 
 def _name(source: Any) -> str:
@@ -101,7 +109,8 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
     for role, each in raw.items():
         if isinstance(each, Cells):
             name = label_of(files[role], role)
-            clues = Clues(role, _header(role, name, each, choices), choices.keys(), partial(known, role))
+            header, before = (_header(role, name, each, flags) for flags in (choices.reading, choices.earlier))
+            clues = Clues(role, header, before, choices.keys(), partial(known, role))
             opened[role] = to_table(name, each, clues)
             choices.notes += [f"{name}: {note}" for note in each.notes]
         else:
@@ -110,9 +119,9 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
     return opened
 
 
-def _header(role: str, name: str, cells: Cells, choices: Choices) -> bool | None:
-    if role in (*choices.reading.header, *choices.reading.no_header):
-        return role in choices.reading.header
+def _header(role: str, name: str, cells: Cells, reading: Reading) -> bool | None:
+    if role in (*reading.header, *reading.no_header):
+        return role in reading.header
     if suffix(Path(name)) == ".smi" and len(cells.rows):
         return any(names.key(cell) in names.SMILES for cell in cells.rows[0].as_py())
     return None

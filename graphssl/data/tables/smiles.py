@@ -39,7 +39,8 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
     table.use(named)
     choices.note(table, f"{column!r} holds the molecules, and {named or column!r} their ids")
     smiles = as_numpy(table.text(column))
-    ids = as_numpy(table.text(named)) if named else smiles
+    ids = as_numpy(table.text(named or column))
+    ids = np.where(ids == "", smiles, ids)
     molecules = parse_molecules(smiles)
     if molecules.rejects:
         choices.note(table, _record_rejects(table, molecules.rejects, ids, smiles))
@@ -56,14 +57,14 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
 
 
 def _own_ids(table: Table, choices: Choices) -> str | None:
-    """The first column that is named like an id and differs in every row."""
+    """The first column that is named like an id and differs in nearly every row."""
     reserved = choices.reserved(table)
     free = [name for name in table.free if name not in reserved and not table.is_nested(name)]
     named = [name for name in free if names.is_id(name)] + [
         name for name in free if names.key(name) in ("name", "num")
     ]
     for name in free[:1] if not table.headed and ".smi" in table.name.lower() else named:
-        if len(set(table.text(name).to_pylist()) - {""}) == len(table):
+        if len(set(table.text(name).to_pylist()) - {""}) >= 0.75 * len(table):
             return name
     return None
 

@@ -13,12 +13,14 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.data.tables.cells import ROWS, Cells, require_size, text_cells, tidy
-from graphssl.data.tables.folders import EXCEL, PARQUET, is_frame, named_role, suffix
+from graphssl.data.tables.folders import EXCEL, MATRICES, PARQUET, is_frame, named_role, suffix
+from graphssl.data.tables.names import listed
 from graphssl.data.tables.table import TEXT, Table, require_width
 from graphssl.errors import InputError
 
 # Parquet packs a constant column into a few bytes, so its size says little.
 MAX_PARQUET_CELLS = 2**31
+_OTHER_FORMATS = ".xls .ods .zip .bz2 .xz .tar .tgz .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt".split()  # noqa: SIM905
 
 
 def label_of(source: Any, role: str) -> str:
@@ -35,8 +37,9 @@ def open_source(source: Any, role: str) -> Cells | Table:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"--{role} cannot be a {type(source).__name__}. Give a path or a pandas frame.")
     path = Path(source)
-    if suffix(path) in (".xls", ".ods", ".numbers", ".zip"):
-        raise InputError(f"{path} is in a format that is not read as a table. Save it as .xlsx or CSV.")
+    if suffix(path) in (*MATRICES, *_OTHER_FORMATS):
+        cure = "Give features as --features, and save" if suffix(path) in MATRICES else "Save"
+        raise InputError(f"{path} is not in a format that --{role} takes. {cure} a table as CSV, .xlsx or Parquet.")
     try:
         return (
             _sheet(path, role)
@@ -127,20 +130,23 @@ def sheet_roles(path: Path) -> set[str | None]:
 
 
 def _sheet(path: Path, role: str) -> Cells:
-    """The sheet that is named for this role, or else the first with anything in it."""
+    """The sheet that is named for this role, or else the fullest."""
     with _workbook(path) as book:
-        for sheet in sorted(book.worksheets, key=lambda sheet: named_role(sheet.title) != role):
-            sheet.reset_dimensions()  # Some programs state a wrong size.
-            rows = [
-                ["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)
-            ]
-            if any(map(any, rows)):
-                break
-        several = len(book.worksheets) > 1
+        roles = {sheet.title: named_role(sheet.title) for sheet in book.worksheets}
+        titles = [title for title in roles if roles[title] == role]
+        titles = titles or [title for title in roles if roles[title] != "data"] or list(roles)
+        sheets = {title: _rows(book[title]) for title in titles}
+    title = max(sheets, key=lambda title: sum(map(len, sheets[title])))
+    rows, several = sheets[title], len(roles) > 1
     width = max(map(len, rows), default=0)
     if width * len(rows) > 2**28:
         raise InputError(f"{path} spans {len(rows):,} rows and {width:,} columns. Delete the unused ones.")
     rows = [[] if row and row[0].startswith("# ") else row + [""] * (width - len(row)) for row in rows]
-    where = f"{path}, sheet {sheet.title!r}" if several else str(path)
-    notes = [f"sheet {sheet.title!r} read"] if several else []
+    where = f"{path}, sheet {title!r}" if several else str(path)
+    notes = [f"of the sheets {listed(roles)}, {title!r} is --{role}"] if several else []
     return tidy(Cells(where, pa.array(rows, ROWS), np.arange(len(rows)) + 1, "row", notes=notes))
+
+
+def _rows(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    return [["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]

@@ -96,13 +96,27 @@ def matches(texts: pa.Array, pattern: str) -> Bool[np.ndarray, " rows"]:
 
 def positions(texts: pa.Array, among: pa.Array) -> Int[np.ndarray, " rows"]:
     """Where each text first occurs in `among`, or -1."""
-    return as_numpy(pc.index_in(texts, among).fill_null(-1))
+    return as_numpy(pc.index_in(_decomposed(texts), _decomposed(among)).fill_null(-1))
+
+
+def _decomposed(texts: pa.Array) -> pa.Array:
+    """An accented letter may be one character or, as macOS saves it, two."""
+    return texts if pc.string_is_ascii(texts).false_count == 0 else pc.utf8_normalize(texts, "NFD")
 
 
 def coded(texts: pa.Array) -> tuple[Int[np.ndarray, " rows"], pa.Array]:
     """Each row's position among the distinct texts, and those in the order of their first rows."""
     encoded = texts.dictionary_encode()
     return as_numpy(encoded.indices), encoded.dictionary
+
+
+def coded_ids(ids: pa.Array) -> tuple[Int[np.ndarray, " rows"], pa.Array]:
+    """`coded`, but ids that differ only in how their accents are stored are one, written as it first was."""
+    codes, distinct = coded(ids)
+    if (plain := _decomposed(distinct)) is distinct:
+        return codes, distinct
+    same, _ = coded(plain)
+    return same[codes], distinct.take(np.unique(same, return_index=True)[1])
 
 
 def joined(first: Any, second: Any) -> pa.Array:

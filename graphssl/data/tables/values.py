@@ -43,10 +43,11 @@ def numbers(table: Table, name: str, choices: Choices, required: bool = False) -
         values = as_numpy(column.cast(pa.float64(), safe=False))
     else:
         codes, texts = coded(table.text(name))
-        blank = matches(texts, BLANK)
+        blank = np.zeros(len(texts), bool) if _are_digits(texts) else matches(texts, BLANK)
         try:
             values = as_numpy(pc.if_else(blank, None, texts).cast(pa.float64()))
-            doubt = table.separator != "," and matches(texts, r"-?[1-9]\d{0,2}\.\d{3}").any()
+            doubt = table.separator != "," and not _are_digits(texts)
+            doubt = doubt and bool(matches(texts, r"-?[1-9]\d{0,2}\.\d{3}").any())
         except pa.ArrowInvalid:
             doubt = True
         if doubt:
@@ -59,6 +60,10 @@ def numbers(table: Table, name: str, choices: Choices, required: bool = False) -
             f"{table.at(infinite[0])}: {name!r} is infinite. Values must be finite: correct it or leave it blank."
         )
     return values
+
+
+def _are_digits(texts: pa.Array) -> bool:
+    return pc.ascii_is_decimal(texts).false_count == 0
 
 
 def _refused(
@@ -87,7 +92,7 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
     """The number that each distinct text stands for, or NaN."""
     if len(texts) <= 16:
         words = [text and text.lower() for text in texts.to_pylist()]
-        if set(words) <= {*TRUTH, None}:
+        if set(words) <= {*TRUTH, None} and set(words) - {None} not in ({"f"}, {"n"}, {"t"}, {"y"}):
             return np.array([TRUTH.get(word, np.nan) for word in words], np.float64)
     texts = pc.utf8_normalize(texts.fill_null(""), "NFKC")
     for pattern, replacement in _SPELLINGS:
@@ -97,19 +102,22 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
         digits = pc.replace_substring(pc.replace_substring(texts, thousands, ""), ",", ".")
         read[mark] = as_numpy(pc.if_else(matches(texts, _NUMBER[mark]), digits, None).cast(pa.float64()))
     point, comma = read.values()
-    if (lead := np.isnan(comma).sum() - np.isnan(point).sum()) or np.array_equal(point, comma, equal_nan=True):
-        return point if lead >= 0 else comma
-    row = np.argmax(((point != comma) & ~np.isnan(point))[codes])
+    differ = (point != comma) & ~np.isnan(point) & ~np.isnan(comma)
+    if not differ.any():
+        return np.fmax(point, comma)
+    if lead := np.isnan(comma).sum() - np.isnan(point).sum():
+        return point if lead > 0 else comma
+    row = np.argmax(differ[codes])
     typed = table.text(name)[row].as_py()
-    mark = choices.reading.decimal or choices.earlier.decimal or _decimal_mark(table)
-    if mark is None and "," in typed:
+    chosen = choices.reading.decimal or choices.earlier.decimal or _decimal_mark(table)
+    if chosen is None and "," in typed:
         raise InputError(
             f"{table.at(row)}: {name!r} is {typed!r}, which could be {point[codes[row]]:g} or "
             f"{comma[codes[row]]:g}. Give the decimal mark with --decimal point or --decimal comma."
         )
-    if mark == "comma" or "," in typed:
-        choices.note(table, f"{typed!r} in {name!r} is read as {read[str(mark)][codes[row]]:g}")
-    return read[mark or "point"]
+    if chosen == "comma" or "," in typed:
+        choices.note(table, f"{typed!r} in {name!r} is read as {read[str(chosen)][codes[row]]:g}")
+    return read[chosen or "point"]
 
 
 def _decimal_mark(table: Table) -> str | None:
@@ -191,8 +199,13 @@ def are_codes(table: Table, name: str) -> bool:
     """Whether its numbers are names, as postcodes with a zero in front or pandas' categories are."""
     kind = table.columns[name].type
     if pa.types.is_large_string(kind) or pa.types.is_string(kind):
-        return pc.match_substring_regex(table.text(name).unique(), r"^0\d+$").true_count > 0
+        return any(len(text) > 1 and text.isdigit() for text in _starting(table.text(name), "0"))
     return bool(pa.types.is_dictionary(kind))
+
+
+def _starting(texts: pa.Array, start: str) -> list[str]:
+    found = texts.filter(pc.and_(pc.starts_with(texts, start), pc.ascii_is_decimal(texts)))
+    return list(found.unique()[:2].to_pylist())
 
 
 def categories(table: Table, name: str, choices: Choices, is_label: bool = False) -> Categories:
