@@ -82,7 +82,10 @@ def main() -> None:
     rows["the same, less one row's"] = {key: (large[key] - least[key]) / (small[key] - least[key]) for key in small}
     print(f"{'':24}" + "".join(f"{key:>14}" for key in small))
     for name, row in rows.items():
-        print(f"{name:24}" + "".join(f"{value:14,{'d' if isinstance(value, int) else '.2f'}}" for value in row.values()))
+        print(
+            f"{name:24}"
+            + "".join(f"{value:14,{'d' if isinstance(value, int) else '.2f'}}" for value in row.values())
+        )
 
 
 if __name__ == "__main__":

@@ -101,8 +101,8 @@ def make_edges(
         )
 
     rows = np.flatnonzero(ends[0] != ends[1])
-    loops, ends = len(senders) - len(rows), ends[:, rows].astype(np.int32)
-    keys = [*(ends if directed else (ends.min(axis=0), ends.max(axis=0)))]
+    loops, ends = len(senders) - len(rows), ends.astype(np.int32).take(rows, axis=1)
+    keys = [*(ends if directed else (np.minimum(*ends), np.maximum(*ends)))]
     keys += [_kinds(columns, len(senders), where, first_id)[rows]] if columns else []
     by_edge = _sorted(keys)
     starts = np.flatnonzero(np.any([np.diff(key[by_edge], prepend=np.int32(-1)) != 0 for key in keys], axis=0))
@@ -185,8 +185,8 @@ def checked_ends(
     if typed.size and typed.dtype.kind not in "iu":
         raise InputError(f"{where}: edge ends are {typed.dtype}. Give node numbers as integers.")
     ends, nodes = typed.astype(np.int64) - first_id, n_node.sum()
-    if (outside := np.argwhere(((ends < 0) | (ends >= nodes)).T)).size:
-        row, side = outside[0]
+    if (outside := (ends < 0) | (ends >= nodes)).any():
+        row, side = np.argwhere(outside.T)[0]
         raise InputError(
             f"{where}: edge {row + first_id} names node {typed[side, row]}, but the nodes are numbered "
             f"{first_id} to {nodes - 1 + first_id}. Add the node or remove the edge."

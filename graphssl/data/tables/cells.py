@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Int, UInt8
 from pyarrow import compute as pc
 
 from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
@@ -22,7 +22,7 @@ from graphssl.errors import InputError
 ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 500
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
-_SPACE = " \t\0\xa0\u3000\ufeff"
+_SPACE = " \t\r\0\xa0\u3000\ufeff"
 
 
 @dataclass(eq=False)
@@ -50,13 +50,9 @@ def require_size(path: Path, unpacked: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    packed = path.suffix.lower() == ".gz"
     try:
-        if packed:
-            with gzip.open(path) as stream:
-                require_size(path, stream.seek(unpack_limit(path) + 1))
-        with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig") as text:
-            return str(text.read())
+        content = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line} is not UTF-8 text. Save the file as CSV UTF-8.") from None
@@ -64,34 +60,54 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is cut off or is not a gzip file ({error}). Copy it again.") from None
 
 
+def _unpacked(path: Path) -> bytes:
+    """A large one is measured before it is kept."""
+    with gzip.open(path) as stream:
+        if len(content := stream.read(ALWAYS_UNPACKED)) < ALWAYS_UNPACKED:
+            return content
+        require_size(path, stream.seek(unpack_limit(path) + 1))
+        stream.seek(len(content))
+        return content + stream.read()
+
+
+def _lines(path: Path) -> pa.Array:
+    """Trimming takes the CR off a CRLF later, so only a file with other CRs is copied."""
+    text = read_text(path)
+    if "\r" in text and (text.count("\r") > text.count("\r\n") or '"' in text):
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return pc.split_pattern(pa.array([text], TEXT), "\n").values
+
+
 def text_cells(path: Path) -> Cells:
     where = str(path)
-    lines = pc.split_pattern(pa.array([read_text(path)], TEXT), "\n").values
+    lines = _lines(path)
     comments = _comments(lines)
-    kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(pc.utf8_trim(lines, _SPACE))) > 0))
+    kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(_trimmed(lines))) > 0))
     sample = lines.take(kept[:SAMPLE_ROWS]).to_pylist()
     separator = _separator(where, sample)
     above = np.flatnonzero(comments[: kept[0] if len(kept) else 0])
-    comment = _split(lines[above[-1]].as_py().lstrip("#% \t"), separator) if len(above) else []
+    comment = lines[above[-1]].as_py().lstrip("#% \t") if len(above) else ""
 
-    if pc.match_substring(lines, '"').true_count and (quoted := _quoted(where, lines, kept, separator)):
+    if (_bytes(lines) == ord('"')).any() and (quoted := _quoted(where, lines, kept, separator)):
         rows, kept = quoted
     else:
         lines = lines.take(kept)
         if separator == " ":
-            rows = pc.ascii_split_whitespace(pc.utf8_trim(lines, _SPACE))
+            rows = pc.ascii_split_whitespace(_trimmed(lines))
         else:
             rows = pc.split_pattern(lines, separator)
     del lines
     skipped = int(comments.sum()) - len(above)
     notes = [f"{skipped:,} comment lines among the rows skipped"] if skipped else []
-    return tidy(Cells(where, rows, kept + 1, "line", separator, comment, notes))
+    return tidy(
+        Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
+    )
 
 
 def tidy(cells: Cells) -> Cells:
     """Without space around the cells, and without rows that hold nothing."""
     starts = as_numpy(cells.rows.offsets).astype(np.int64)
-    values = pc.utf8_trim(cells.rows.values, _SPACE)
+    values = _trimmed(cells.rows.values)
     cells.rows = pa.LargeListArray.from_arrays(starts, values)
     if pc.index(values, "").as_py() >= 0 or not np.diff(starts).all():
         filled = np.append(0, np.cumsum(as_numpy(pc.not_equal(values, ""))))
@@ -100,13 +116,25 @@ def tidy(cells: Cells) -> Cells:
     return cells
 
 
+def _trimmed(texts: pa.Array) -> pa.Array:
+    if _bytes(texts).max(initial=0) < 128:  # Several times as fast.
+        return pc.ascii_trim(texts, _SPACE[:4])
+    return pc.utf8_trim(texts, _SPACE)
+
+
+def _bytes(texts: pa.Array) -> UInt8[np.ndarray, " bytes"]:
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+
+
 def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
     """A line that starts with `#` or `% `, or a code fence. But a file's ids may start with `#`, as hashtags do."""
-    marked = np.flatnonzero(as_numpy(pc.match_substring_regex(lines, r"^(#|%[ %]|%$|```)")))
+    marked = np.flatnonzero(sum(as_numpy(pc.starts_with(lines, mark)) for mark in "#%`"))
     comments, texts = np.zeros(len(lines), bool), lines.take(marked)
-    comments[marked] = ~matches(texts, r"#[,;].*|#N/A.*")
+    comments[marked] = matches(texts, r"(#|%[\s%]|%$|```).*") & ~matches(texts, r"#[,;].*|#N/A.*")
     if len(tags := marked[matches(texts, r"#[^#\s].*")]):
-        elsewhere = pc.match_substring_regex(lines, r"[,;|\t]\s*\x22?#[\pL\d_]+\x22?\s*($|[,;|\t])|^\S+ #\pL\S*$")
+        elsewhere = pc.match_substring_regex(
+            lines, r"[,;|\t]\s*\x22?#[\pL\d_]+\x22?\s*($|[,;|\t])|^\S+ #\pL\S*\s*$"
+        )
         most = len(tags) > max(2, pc.greater(pc.binary_length(lines), 0).true_count / 2)
         comments[tags] &= not (most or elsewhere.true_count)
     return comments
@@ -114,7 +142,7 @@ def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
 
 def _split(line: str, separator: str) -> list[str]:
     line = re.sub(r'"[^"]*"', "quoted", line) if line.count('"') else line
-    return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+    return line.split() if separator == " " else line.split(separator)
 
 
 def _separator(where: str, sample: list[str]) -> str:

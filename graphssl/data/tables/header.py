@@ -47,7 +47,7 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     header = sample[0] if _has_header(cells, sample, clues) else None
     if header:
         cells.rows, cells.lines = cells.rows[1:], cells.lines[1:]
-    elif clues.header is None and len(cells.comment) == len(sample[0]) and _is_named(cells.comment, clues):
+    elif clues.header is None and len(cells.comment) == len(sample[0]) > 1 and _is_named(cells.comment, clues):
         header = None if _has_numbers(cells.comment) or ":" in cells.comment[0] else cells.comment
     if not len(cells.rows):
         raise InputError(f"{cells.where} has a header and no rows. Check that it was saved in full.")
@@ -94,12 +94,13 @@ def _title_rows(sample: list[list[str]], clues: Clues) -> int:
         fits = len(row) == width and (filled[place] >= usual or (filled[place] > 1 and _has_numbers(row)))
         if top is None and (fits or is_header or _NUMBER.fullmatch(row[0])):
             top = place
-    if not top:
-        return 0
-    # A row with gaps is a title only above a header. So is any row where widths differ, as in label lists.
-    has_gaps = any(len(row) == width and count > 1 for row, count in zip(sample[:top], filled, strict=False))
+    if not top or _is_named(sample[top], clues):
+        return top or 0
+    # Without a sure header, rows that are like those below may be data, such as the first of some label lists.
+    above, below = ({cell for row in part for cell in row} - {""} for part in (sample[:top], sample[top:]))
     is_even = all(len(row) == width for row in sample[top:])
-    return top if _is_named(sample[top], clues) or (is_even and not (has_gaps and _has_numbers(sample[top]))) else 0
+    is_like = above & below or (_has_numbers(list(above)) and _has_numbers(sample[top]))
+    return top if is_even and not is_like else 0
 
 
 def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:

@@ -64,7 +64,7 @@ def read_matrix(source: Any) -> FeatureFile | Table:
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Give each id one flat list.") from None
     except (OSError, ValueError, EOFError, KeyError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        cause = "it holds Python objects" if "pickle" in str(error) else error
+        cause = "it holds Python objects" if "pickle" in str(error) or "objects" in str(error) else error
         raise InputError(f"Cannot read features from {path}: {cause}. Save them again.") from None
 
 
