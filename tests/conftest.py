@@ -1,4 +1,7 @@
+import functools
+import http.server
 import os
+import threading
 
 import jax
 import pytest
@@ -55,6 +58,29 @@ def public():
         return path
 
     return find
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves a folder in place of the publishers, and lists the requests."""
+    served, requests = tmp_path / "served", []
+    served.mkdir()
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            requests.append(self.path)
+
+        def copyfile(self, source, target):
+            target.write(source.read(100 if "ENZYMES" in self.path else -1))
+
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=served)) as httpd:
+        threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+        for name in [name for name in vars(download) if name.endswith("_URL")]:
+            monkeypatch.setattr(download, name, f"http://127.0.0.1:{httpd.server_port}")
+        monkeypatch.setenv("GRAPHSSL_DATA", str(tmp_path / "home"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield served, requests
+        httpd.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,7 @@
 import collections
-import functools
-import http.server
 import pickle
 import re
 import shutil
-import threading
 import zipfile
 
 import jraph
@@ -14,7 +11,7 @@ import pytest
 from scipy import sparse
 
 from graphssl import InputError, load_data
-from graphssl.data import archive, download
+from graphssl.data import archive
 from graphssl.inputs.schema import fit_schema
 from tests.graphs import random_graph, two_kinds, write_tu
 
@@ -213,6 +210,15 @@ def test_cut_off_and_oversized_archives(tu, tmp_path, monkeypatch):
         load_data(path)
 
 
+def test_tu_graphs_without_nodes_lose_their_labels_too(tu):
+    indicator = tu / "TOY_graph_indicator.txt"
+    indicator.write_text(indicator.read_text().replace("4", "5"))
+    (tu / "TOY_graph_labels.txt").write_text("1\n2\n3\n4\n5\n")
+    data = load_data(tu)
+    assert data.ids().tolist() == data.labels().tolist() == ["1", "2", "3", "5"]
+    assert "1 graphs without nodes dropped" in data.notes
+
+
 def test_paths_that_hold_no_single_data_set(tu, tmp_path):
     with pytest.raises(InputError, match="Did you mean 'citeseer'"):
         load_data("citseer")
@@ -221,29 +227,6 @@ def test_paths_that_hold_no_single_data_set(tu, tmp_path):
     write_tu(tmp_path / "OTHER", two_kinds(2))
     with pytest.raises(InputError, match="several data sets"):
         load_data(tmp_path)
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """Serves a folder in place of the publishers, and lists the requests."""
-    served, requests = tmp_path / "served", []
-    served.mkdir()
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requests.append(self.path)
-
-        def copyfile(self, source, target):
-            target.write(source.read(100 if "ENZYMES" in self.path else -1))
-
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=served)) as httpd:
-        threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
-        for name in ("TU_URL", "PLANETOID_URL"):
-            monkeypatch.setattr(download, name, f"http://127.0.0.1:{httpd.server_port}")
-        monkeypatch.setenv("GRAPHSSL_DATA", str(tmp_path / "home"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield served, requests
-        httpd.shutdown()
 
 
 def test_known_names_download_once(server, tu, planetoid):

@@ -41,7 +41,7 @@ def read_markup(archive: Archive, file: str, reading: Reading) -> Dataset:
         table |= {key: [None if value == "" else value for value in values] for key, values in table.items()}
 
     named = (*reading.label, *reading.ignore, reading.time_column)
-    _take_weight(parts, ["weight", "value"] if gml else ["weight"], named)
+    _take_weight(parts, ["weight", "value"] if gml else ["weight"], (*reading.ignore, reading.time_column))
     if gml and "label" not in named and _are_ids(parts.nodes.get("label", [None])):
         parts.ids["node"] = np.array(parts.nodes.pop("label"), str)
         parts.notes.append("node ids from 'label'")
