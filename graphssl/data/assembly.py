@@ -41,7 +41,7 @@ class Parts:
 
     def add_named(self, table: dict[str, Any], spare: Mapping[str, Any], reading: Reading) -> None:
         """Add to `table` those of `spare` that a setting names. The rest are no features, and a note says so."""
-        named = (*reading.label, *reading.ignore, reading.time_column)
+        named = named_in(reading)
         table |= {name: values for name, values in spare.items() if name in named}
         if unused := [name for name in spare if name not in named]:
             self.notes.append(f"{', '.join(unused)} not used")
@@ -85,6 +85,11 @@ class Parts:
         if (twice := np.flatnonzero(uses > 1)).size:
             raise InputError(f"{where}: {level} {twice[0]} is in the split twice. Put it in one part only.")
         self.splits[level] = Split(*parts)
+
+
+def named_in(reading: Reading) -> tuple[str | None, ...]:
+    """The attributes that the user has a purpose for, or wants left out."""
+    return (*reading.label, *reading.ignore, *reading.categorical, reading.time_column, reading.split_column)
 
 
 def require_node_count(count: float, where: str) -> None:

@@ -119,7 +119,7 @@ def _read(source: Any, reading: Reading, earlier: Reading | None) -> Dataset:
     elif source == digits.NAME:
         data = digits.read_digits()
     else:
-        path = download.fetch(source) if source in download.KNOWN else Path(source)
+        path = download.fetch(source) if download.known(source) else Path(source)
         if folders.is_table(path) or (found := read_path(path, own)) is None:
             if path.suffix.lower() == ".zip" or (path.is_dir() and not folders.table_files(path)):
                 raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")
@@ -197,10 +197,11 @@ def canonical_source(source: str) -> str:
         raise InputError("These settings are those of a run on Python objects, so give the data to use (--data).")
     path, names = Path(source).expanduser(), [digits.NAME, *download.KNOWN]
     holds_run = any((path / name).exists() for name in (files.ENCODER_JSON, files.STATE, files.RESULTS))
-    if source.lower() in names and (holds_run or not path.exists()):
-        return source.lower()
+    name = digits.NAME if source.lower() == digits.NAME else download.known(source)
+    if name and (holds_run or not path.exists()):
+        return name
     if source and path.exists():
         return str(path.resolve())
     close = get_close_matches(source.lower(), names, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"Check the path, or use one of: {', '.join(names)}."
+    hint = f"Did you mean {close[0]!r}?" if close else f"Check the path, or use a name like {download.EXAMPLES}."
     raise InputError(f"There is no file, folder or known data set {source!r}. {hint}")

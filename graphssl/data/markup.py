@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from graphssl.data.archive import Archive
-from graphssl.data.assembly import Parts, assemble
+from graphssl.data.assembly import Parts, assemble, named_in
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
 from graphssl.data.graphml import MAX_NESTING, parse_graphml
@@ -40,7 +40,7 @@ def read_markup(archive: Archive, file: str, reading: Reading) -> Dataset:
     for table in (parts.nodes, parts.edges, parts.graphs):
         table |= {key: [None if value == "" else value for value in values] for key, values in table.items()}
 
-    named = (*reading.label, *reading.ignore, reading.time_column)
+    named = named_in(reading)
     _take_weight(parts, ["weight", "value"] if gml else ["weight"], (*reading.ignore, reading.time_column))
     if gml and "label" not in named and _are_ids(parts.nodes.get("label", [None])):
         parts.ids["node"] = np.array(parts.nodes.pop("label"), str)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import Npz, open_npz
-from graphssl.data.assembly import Parts, assemble
+from graphssl.data.assembly import Parts, assemble, named_in
 from graphssl.data.columns import Categories, dense
 from graphssl.data.dataset import Dataset
 from graphssl.data.matrices import adjacency_parts, read_matrices
@@ -34,7 +34,7 @@ def read_npz(archive: Archive, file: str, reading: Reading, alone: bool) -> Data
             return read_matrices([_saved_by_scipy(npz)], reading, name)
         else:
             return None
-        named = (*reading.label, reading.time_column)
+        named = set(named_in(reading)) - set(reading.ignore)
         spare = {key: npz[key] if key in named else None for key in npz.names if not key.startswith(used)}
         for key, values in spare.items():
             if values is not None and values.shape[:1] != tuple(parts.n_node):

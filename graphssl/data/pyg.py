@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from graphssl.data.assembly import Parts, assemble
+from graphssl.data.assembly import Parts, assemble, named_in
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends
@@ -66,7 +66,7 @@ def read_pyg(items: Sequence[Any], reading: Reading) -> Dataset:
     for name in ("z", "node_type"):
         if name in found["node"] and found["node"][name].size == first:
             found["node"][name] = Categories.of(found["node"][name].ravel())
-    named = (*reading.label, *reading.ignore, reading.time_column)
+    named = named_in(reading)
     for level, table in (("node", parts.nodes), ("edge", parts.edges), ("graph", parts.graphs)):
         roles = {name: role for name, role in _ROLES[level].items() if name in found[level] and name not in named}
         table |= {role: found[level].pop(name) for name, role in roles.items()}
