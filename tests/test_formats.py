@@ -97,6 +97,26 @@ def test_damaged_npz(tmp_path, monkeypatch, change, message):
         load_data(tmp_path / "g.npz")
 
 
+def test_a_corrupted_npz_is_refused_or_unharmed(tmp_path):
+    path, rng = tmp_path / "g.npz", np.random.default_rng(0)
+    np.savez(path, **csr_keys("adj_", [[0, 2], [2, 0]]))
+    content, refused = path.read_bytes(), 0
+    for start in rng.integers(len(content), size=40):
+        path.write_bytes(content[:start] + content[start + 3 :])
+        try:
+            assert weights_of(load_data(path)).tolist() == [[0, 2], [2, 0]]
+        except InputError:
+            refused += 1
+    assert refused > 30
+
+
+def test_an_attribute_can_be_the_split(tmp_path):
+    parts = ["train", "test", "val", "train"]
+    np.savez(tmp_path / "g.npz", **csr_keys("adj_", np.ones((4, 4))), labels=[0, 1, 0, 1], part=parts)
+    data = load_data(tmp_path / "g.npz", split="column:part")
+    assert data.target("node").split.train.tolist() == [0, 3] and not data.columns
+
+
 def test_other_files_are_left_to_other_readers(tmp_path):
     np.savez(tmp_path / "vectors.npz", ids=["a"], embeddings=[[1.0]])
     assert read_path(tmp_path / "vectors.npz", Reading()) is None

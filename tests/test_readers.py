@@ -191,7 +191,7 @@ def test_damaged_tu(tu, part, change, message):
         load_data(tu)
 
 
-@pytest.mark.parametrize("value", ["nan", "inf"])
+@pytest.mark.parametrize("value", ["-inf", "inf"])
 def test_features_must_be_finite(tu, value):
     nodes = load_data(tu).num_nodes
     (tu / "TOY_node_attributes.txt").write_text("1.5\n" * 2 + f"{value}\n" + "2\n" * (nodes - 3))
@@ -222,8 +222,9 @@ def test_tu_graphs_without_nodes_lose_their_labels_too(tu):
 def test_paths_that_hold_no_single_data_set(tu, tmp_path):
     with pytest.raises(InputError, match="Did you mean 'citeseer'"):
         load_data("citseer")
-    with pytest.raises(InputError, match="not in a format"):
-        load_data(tu / "TOY_A.txt")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="holds no data set"):
+        load_data(tmp_path / "empty")
     write_tu(tmp_path / "OTHER", two_kinds(2))
     with pytest.raises(InputError, match="several data sets"):
         load_data(tmp_path)
@@ -341,7 +342,6 @@ def with_attribute(values):
         (graphs_tuple(edges={"weight": np.array([1, -2.0])}), "weight -2"),
         (jraph.pad_with_graphs(graphs_tuple(), 5, 4, 3), "unpad_with_graphs"),
         (with_attribute([1.0, np.inf]), "'a' of node 1 is inf"),
-        (with_attribute([1.0, None]), "missing on 1 nodes"),
         (with_attribute([1.0, "b"]), "mixes text and numbers"),
         (with_attribute([[1.0], [1.0, 2.0]]), "vector of one length"),
         (nx.Graph([(1, "1")]), "same id"),

@@ -1,5 +1,6 @@
 """A folder, a zip of that folder and a single file, read alike."""
 
+import errno
 import gzip
 import io
 import zipfile
@@ -15,7 +16,7 @@ MAX_MEMBER_BYTES = 8 * 2**30
 # Past this size, a file may unpack to only so many times its packed size.
 FREE_BYTES, MAX_RATIO = 512 * 2**20, 200
 _BEST_GZIP_RATIO = 1032
-BROKEN_ZIP = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeDecodeError)
 
 
 def most_unpacked(packed: int) -> int:
@@ -91,7 +92,10 @@ class Archive:
 def _unpacking(where: str) -> Iterator[None]:
     try:
         yield
-    except BROKEN_ZIP as error:
+    except _BROKEN as error:
+        # A damaged zip can point before its own start. Other faults of the system are not the file's.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise
         raise InputError(
             f"{where} is cut off or is not a readable archive ({error}). Delete it and download or copy it again."
         ) from None

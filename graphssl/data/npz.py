@@ -130,6 +130,8 @@ def _saved_by_scipy(npz: Npz) -> Any:
         raise InputError(f"{npz.where} holds a matrix in the format {form!r}. Save its .tocsr() instead.")
     values, places = npz["data"], npz["coords"] if "coords" in npz.names else (npz["row"], npz["col"])
     try:
+        if any(place.dtype.kind not in "iu" for place in places):
+            raise ValueError("its positions are not whole numbers")
         return sparse.coo_array((values, tuple(places)), tuple(shape))
     except (TypeError, ValueError) as error:
         raise InputError(f"{npz.where} is a damaged sparse matrix ({error}). Save it again.") from None

@@ -106,8 +106,8 @@ def _sizes(fields: Mapping[str, np.ndarray], where: str) -> Int[np.ndarray, " gr
         if batch.dtype.kind not in "iu" or batch.ndim != 1 or (np.diff(batch, prepend=0) < 0).any():
             raise InputError(f"{where}: batch must number the nodes' graphs in rising order. Sort the nodes.")
         return np.bincount(batch)
-    if "num_nodes" in fields:
-        return fields["num_nodes"].astype(np.int64).reshape(-1)
+    if (count := fields.get("num_nodes")) is not None and count.dtype.kind in "iu" and count.shape == (1,):
+        return count.astype(np.int64)
     for name in ("x", "pos", "z", "node_type", *_MASKS):
         if name in fields:
             return np.array([len(fields[name])])
