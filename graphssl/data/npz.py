@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import Npz, open_npz
-from graphssl.data.assembly import Parts, assemble
+from graphssl.data.assembly import Parts, assemble, named_in
 from graphssl.data.columns import Categories, dense
 from graphssl.data.dataset import Dataset
 from graphssl.data.matrices import adjacency_parts, read_matrices
@@ -34,7 +34,7 @@ def read_npz(archive: Archive, file: str, reading: Reading, alone: bool) -> Data
             return read_matrices([_saved_by_scipy(npz)], reading, name)
         else:
             return None
-        named = (*reading.label, reading.time_column)
+        named = set(named_in(reading)) - set(reading.ignore)
         spare = {key: npz[key] if key in named else None for key in npz.names if not key.startswith(used)}
         for key, values in spare.items():
             if values is not None and values.shape[:1] != tuple(parts.n_node):
@@ -130,6 +130,8 @@ def _saved_by_scipy(npz: Npz) -> Any:
         raise InputError(f"{npz.where} holds a matrix in the format {form!r}. Save its .tocsr() instead.")
     values, places = npz["data"], npz["coords"] if "coords" in npz.names else (npz["row"], npz["col"])
     try:
+        if any(place.dtype.kind not in "iu" for place in places):
+            raise ValueError("its positions are not whole numbers")
         return sparse.coo_array((values, tuple(places)), tuple(shape))
     except (TypeError, ValueError) as error:
         raise InputError(f"{npz.where} is a damaged sparse matrix ({error}). Save it again.") from None
