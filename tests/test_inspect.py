@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import graphssl
@@ -226,7 +227,7 @@ def test_the_suggestion_follows_the_data_and_pretraining_takes_it_as_described(s
 def test_a_large_graph_gets_no_vector_for_each_node(monkeypatch):
     monkeypatch.setattr(suggestion, "LARGE_NODES", 10)
     settings = inspect(nx.path_graph(11)).suggestion.settings
-    assert (settings["node_features"], settings["width"]) == (("degree",), 128)
+    assert settings == {"method": "dgi", "width": 128}
 
 
 def test_test_labels_do_not_choose_the_method():
@@ -262,6 +263,32 @@ def test_loaded_data_gets_a_command_that_loads_it_again(tu_folder):
     summary = inspect(graphssl.load_data(tu_folder, ignore=["node_labels"]))
     assert summary.suggestion.command.startswith(f"graphssl pretrain --data {tu_folder} --ignore node_labels")
     assert inspect(two_kinds(4)).suggestion.command == "graphssl.pretrain(data, method='dgi')"
+
+
+def test_tables_as_files_or_frames_give_one_report(tmp_path):
+    rows = np.arange(12)
+    edges = pd.DataFrame({"source": rows, "target": (rows + 1) % 12})
+    nodes = pd.DataFrame({"id": rows, "fraud": rows % 3 == 0, "age": [np.nan, *rows[1:] * 1.5]})
+    nodes["part"] = ["train"] * 6 + ["validation"] * 2 + ["test"] * 4
+    paths = {"data": tmp_path / "edges.csv", "nodes": tmp_path / "nodes.csv"}
+    edges.to_csv(paths["data"], index=False)
+    nodes.to_csv(paths["nodes"], index=False)
+    assert inspect(**paths, ignore="part").possible_labels == ["fraud"]
+
+    flags = {"label": "fraud", "split": "column:part"}
+    files, frames = inspect(**paths, **flags), inspect(edges, nodes=nodes, **flags)
+    assert (files.labels, files.columns) == (frames.labels, frames.columns)
+    assert files.labels["node"].parts == {"train": 6, "validation": 2, "test": 4}
+    assert re.search(r"age .*missing.*; 1 blank", str(files))
+    assert f"--nodes {paths['nodes']} --label fraud --split column:part" in files.suggestion.command
+    assert re.match(r"graphssl.pretrain\(data, label=.*, nodes=nodes,", frames.suggestion.command)
+
+
+def test_a_column_that_is_all_blank_is_no_feature():
+    data = replace(graphssl.load_data(nx.path_graph(4)), columns={"x": np.full((4, 1), np.nan)})
+    summary = inspect(data)
+    assert summary.columns.nodes == {"x": "not used"}
+    assert "identity" in summary.suggestion.settings["node_features"]
 
 
 def test_inspect_imports_no_jax(tu_folder):

@@ -2,29 +2,33 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from jaxtyping import Int
 
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset, Level
+from graphssl.data.load import split_column
 from graphssl.data.splits import SplitRule
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.inputs.schema import Schema, fit_schema, without_ids
 from graphssl.report.summary.centrality import Centrality
-from graphssl.report.summary.columns import Columns
+from graphssl.report.summary.columns import Columns, possible_labels
 from graphssl.report.summary.extras import extras
 from graphssl.report.summary.homophily import Homophily, homophily
 from graphssl.report.summary.labels import Labels
 from graphssl.report.summary.structure import Structure
 from graphssl.report.summary.suggestion import Suggestion, suggest
 from graphssl.report.summary.summary import Summary
-from graphssl.settings.fields import Field, convert_all, fields_of
+from graphssl.settings.fields import convert_all, fields_of
 from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.pretraining import resolve
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import FILES, Reading
+
+_EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
 
 
 def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
@@ -37,33 +41,47 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
     Raises:
         InputError: The data is missing, damaged or inconsistent, or cannot be split as asked.
     """
-    fields: dict[str, Field] = {**fields_of([Reading]), "split": fields_of([DataSettings])["split"]}
-    given = {name: value for name, value in convert_all(reading, fields).items() if value != ()}
-    asked = given.get("split")
+    given = _checked(reading)
+    asked = None if split_column(given.get("split")) else given.get("split")  # A column is the data's own split.
     if asked is not None:
         SplitRule.parse(asked)
     dataset = first_data(data, given)
     level, usable = dataset.default_level, without_ids(dataset)
+    drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
+    splits = drawn[level][1]
+    train = _nodes(dataset, splits[0].train) if "split" in given and len(splits) == 1 else None
 
-    rule, splits = _splits(dataset, level, asked)
-    suggestion = suggest(usable, _known_homophily(dataset, splits), _repeating(data, dataset, given))
+    informative = [part.name for part in fit_schema(usable, train, generated=("constant",)).given]
+    suggestion = suggest(
+        usable.narrowed(informative, list(usable.edges.columns), usable.directed),
+        _known_homophily(dataset, splits),
+        _repeating(data, dataset, given),
+    )
     return Summary(
         title=repr(dataset),
         notes=dataset.notes,
         structure=Structure.of(dataset),
         centrality=Centrality.of(dataset) if dataset.num_edges and dataset.smiles is None else None,
         extras=extras(dataset),
-        labels={
-            other: Labels.of(dataset, other, *((rule, splits) if other == level else _splits(dataset, other, None)))
-            for other in dataset.targets
-        },
-        columns=Columns.of(dataset, _schema(usable, suggestion, splits if asked else [])),
+        labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
+        possible_labels=possible_labels(usable),
+        columns=Columns.of(dataset, usable, _schema(usable, suggestion, train)),
         suggestion=suggestion,
     )
 
 
+def _checked(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Frames and arrays stay as they are."""
+    objects = {name: value for name, value in reading.items() if name in FILES and not isinstance(value, str | os.PathLike | None)}
+    fields = fields_of([Reading]) | {"split": fields_of([DataSettings])["split"]}
+    plain = convert_all({name: value for name, value in reading.items() if name not in objects}, fields)
+    return {name: value for name, value in plain.items() if value != ()} | objects
+
+
 def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None, list[Split]]:
     """The rule and its splits at the default seed. Only a rule that was asked for has to work."""
+    if asked is None and level in data.targets and (own := data.targets[level].split):
+        return "given", [own]
     try:
         rule = SplitRule.choose(asked, data, level)
         return str(rule), rule.draw(data, level, RunSettings().seed)
@@ -71,6 +89,10 @@ def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None,
         if asked is not None:
             raise
         return None, []
+
+
+def _nodes(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " nodes"]:
+    return np.flatnonzero(np.isin(data.graph_of_node, rows)) if data.is_collection else rows
 
 
 def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:
@@ -86,21 +108,12 @@ def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str
         return {"data": os.fspath(source), **given}
     if data.source is None:
         return dict(given)
-    recorded = recorded_settings(data, given) | dict(given)
-    return {"data": data.source} | {name: value for name, value in recorded.items() if value not in (None, ())}
+    recorded = {name: value for name, value in recorded_settings(data, given).items() if value != ()}
+    return {"data": data.source, **recorded, **given}
 
 
-def _schema(data: Dataset, suggestion: Suggestion, splits: list[Split]) -> Schema:
-    """As the suggested command fits it."""
-    settings, nodes = resolve(suggestion.settings, collection=data.is_collection), None
-    if len(splits) == 1:
-        nodes = (
-            np.flatnonzero(np.isin(data.graph_of_node, splits[0].train)) if data.is_collection else splits[0].train
-        )
-    encoder = settings.architecture.encoder
-    return fit_schema(
-        data,
-        nodes,
-        generated=settings.data.node_features,
-        edges="features" if encoder == "gin" else "types" if encoder == "rgcn" else None,
-    )
+def _schema(data: Dataset, suggestion: Suggestion, train: Int[np.ndarray, " train"] | None) -> Schema:
+    """As the suggested command fits it. The layers themselves say what they use, but they import JAX."""
+    settings = resolve(suggestion.settings, collection=data.is_collection)
+    edges = _EDGE_INPUTS.get(settings.architecture.encoder)
+    return fit_schema(data, train, generated=settings.data.node_features, edges=edges)

@@ -1,17 +1,18 @@
 """What becomes of each column of a data set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from graphssl.data.columns import Categories, Column
+from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.targets import Target
 from graphssl.inputs.given import Given
 from graphssl.inputs.schema import Schema
-from graphssl.report.summary.layout import Spread, counted, section, shortened, table
+from graphssl.report.summary.layout import Spread, counted, number, percent, section, shortened, table
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 20
+_MOST_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -21,17 +22,21 @@ class Columns:
     nodes: dict[str, str]
     edges: dict[str, str]
     width: int
-    text: str
+    text: str = field(repr=False)
 
     @classmethod
-    def of(cls, data: Dataset, schema: Schema) -> "Columns":
+    def of(cls, data: Dataset, usable: Dataset, schema: Schema) -> "Columns":
+        """`usable` is `data` without the columns that are like ids."""
         fitted: dict[tuple[str, str], Given] = {(part.on, part.name): part for part in schema.given}
         treatments: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         rows = []
-        for on, columns in (("node", data.columns), ("edge", data.edges.columns)):
+        for on, columns, kept in (
+            ("node", data.columns, usable.columns),
+            ("edge", data.edges.columns, usable.edges.columns),
+        ):
             own = []
             for name, column in columns.items():
-                treatments[on][name] = _treatment(fitted.get((on, name)), column, schema)
+                treatments[on][name] = _treatment(fitted.get((on, name)), name not in kept, schema)
                 own.append([name, on, treatments[on][name], _content(column)])
             rows += shortened(own)
         for level, target in data.targets.items():
@@ -41,7 +46,7 @@ class Columns:
         lines = table([["column", "of", "treatment", "content"], *rows]) if rows else []
         made = ", ".join(str(feature) for feature in schema.features if not isinstance(feature, Given))
         if made:
-            lines.append(f"The nodes have no features, so the command below makes some: {made}.")
+            lines.append(f"With no node features given, the command below makes: {made}.")
         fitted_on = ", scaled on the training part" if schema.fitted_on == "train" else ""
         lines.append(f"Each node enters the encoder as {counted(schema.width, 'number')}{fitted_on}.")
         return cls(treatments["node"], treatments["edge"], schema.width, section("Columns", lines))
@@ -54,22 +59,47 @@ def _label_columns(target: Target) -> tuple[str, ...]:
     return target.names if target.kind != "classes" and target.name == ", ".join(target.names) else (target.name,)
 
 
-def _treatment(part: Given | None, column: Column, schema: Schema) -> str:
-    if part is not None:
-        described = str(part).removeprefix(part.name).strip().removeprefix("(").removesuffix(")")
-        return f"edge type, {described}" if part is schema.edge_types else described
-    if isinstance(column, Categories) and np.sum(column.codes >= 0) == len(column.names) > 2:
-        return "not used: all different, like an id"
-    return "not used"
+def _treatment(part: Given | None, is_id: bool, schema: Schema) -> str:
+    if part is None:
+        return "not used: like an id" if is_id else "not used"
+    described = str(part).removeprefix(part.name).strip().removeprefix("(").removesuffix(")")
+    return f"edge type, {described}" if part is schema.edge_types else described
 
 
 def _content(column: Column) -> str:
-    if not isinstance(column, Categories):
-        if isinstance(column, np.ndarray) and column.shape[1] == 1:
-            return str(Spread.of(column))
-        return f"{Spread.of(np.asarray((column != 0).sum(axis=1))).mean:,.1f} non-zero in a row, on average"
+    if isinstance(column, Categories):
+        blank, text = column.codes < 0, _commonest(column)
+    else:
+        blank = np.isnan(column).any(axis=1) if isinstance(column, np.ndarray) else np.zeros(0, bool)
+        text = _numbers(column)
+    return f"{text}; {blank.sum():,} blank" if blank.any() and not blank.all() else text
+
+
+def _commonest(column: Categories) -> str:
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.names))
-    names = [column.names[code] for code in np.argsort(-counts, kind="stable")[:_EXAMPLES]]
+    names = [column.names[code] for code in np.argsort(-counts, kind="stable")[:_EXAMPLES] if counts[code]]
     shown = [name if len(name) <= _LONGEST_EXAMPLE else f"{name[: _LONGEST_EXAMPLE - 3]}..." for name in names]
-    blanks = len(column.codes) - counts.sum()
-    return ", ".join(shown + ["..."] * (len(counts) > _EXAMPLES)) + (f"; {blanks:,} blank" if blanks else "")
+    return ", ".join(shown + ["..."] * int(np.count_nonzero(counts) > _EXAMPLES)) or "all blank"
+
+
+def _numbers(column: Matrix) -> str:
+    if not isinstance(column, np.ndarray):
+        return f"{number(column.count_nonzero() / max(column.shape[0], 1))} non-zero per row"
+    if _is_binary(column):
+        return f"{percent(np.nanmean(column))} are 1"
+    return str(Spread.of(column))
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    return bool((values == 1).any() and ((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
+def possible_labels(data: Dataset) -> list[str]:
+    """The node columns of one graph that look like classes."""
+
+    def has_classes(column: Column) -> bool:
+        if isinstance(column, Categories):
+            return 2 <= len(column.names) <= min(_MOST_CLASSES, len(column.codes) / 2)
+        return isinstance(column, np.ndarray) and column.shape[1] == 1 and _is_binary(column)
+
+    return [] if data.is_collection else [name for name, column in data.columns.items() if has_classes(column)]

@@ -10,7 +10,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.targets import Target
 from graphssl.report.summary.layout import counted, percent
 
-_ALIKE_FROM, _UNLIKE_BELOW = 0.25, -0.1
+_ALIKE_FROM = 0.3
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,13 @@ class Homophily:
         return self.adjusted >= _ALIKE_FROM
 
     def __str__(self) -> str:
+        pairs = counted(self.pairs, "linked pair")
         if self.same is None or self.chance is None:
-            facts = (
-                f"the labels of {counted(self.pairs, 'linked pair')} correlate at {self.adjusted:.2f}, against 0"
-            )
-        else:
-            facts = f"{percent(self.same)} of {counted(self.pairs, 'linked pair')} share a class, against "
-            facts += percent(self.chance)
-        adjusted = "" if self.same is None else f" (adjusted: {self.adjusted:.2f})"
-        verdict = "are alike" if self.alike else "differ" if self.adjusted < _UNLIKE_BELOW else "are little alike"
-        return f"Homophily: {facts} by chance{adjusted}. Neighbours {verdict}."
+            return f"Homophily: the labels of {pairs} correlate at {self.adjusted:.2f}, against 0 by chance."
+        return (
+            f"Homophily: {percent(self.same)} of {pairs} share a class, against {percent(self.chance)} by chance "
+            f"(adjusted: {self.adjusted:.2f})."
+        )
 
 
 def homophily(data: Dataset, target: Target, among: Bool[np.ndarray, " nodes"] | None = None) -> Homophily | None:

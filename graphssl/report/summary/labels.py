@@ -1,6 +1,6 @@
 """The balance of a target's labels, in all and in each part of a split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Int
@@ -26,7 +26,7 @@ class Labels:
     blank: dict[str, int]
     parts: dict[str, int]
     homophily: Homophily | None
-    text: str
+    text: str = field(repr=False)
 
     @classmethod
     def of(cls, data: Dataset, level: Level, rule: str | None, splits: list[Split]) -> "Labels":
@@ -47,7 +47,7 @@ class Labels:
                 f"Positive labels per {level}: {Spread.of(np.sum(target.values[target.labelled] == 1, axis=1))}."
             )
         lines += table([cells[0], *shortened(cells[1:])], "<>")
-        lines += [str(alike or ""), _split_line(target, rule, splits, parts)]
+        lines += [str(alike or ""), _split_line(target, rule, parts)]
         lines.append(f"The data's own metric is {target.metric}." if target.metric else "")
         named = "" if len(target.names) > 1 and target.name == ", ".join(target.names) else f" {target.name!r}"
         noun = {"classes": "class", "multi-label": "yes-or-no label", "regression": "numeric value"}[target.kind]
@@ -66,13 +66,14 @@ def _parts(target: Target, split: Split) -> dict[str, Int[np.ndarray, " rows"]]:
     return {name: rows[target.labelled[rows]] for name, rows in named.items() if rows is not None}
 
 
-def _split_line(target: Target, rule: str | None, splits: list[Split], parts: dict[str, np.ndarray]) -> str:
+def _split_line(target: Target, rule: str | None, parts: dict[str, np.ndarray]) -> str:
     if rule is None:
         return ""
-    sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in parts.items()) or f"{len(splits)} folds"
+    sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in parts.items())
     if rule == "given":
         return f"The data's own split: {sizes}."
-    return f"Split {rule}{'' if target.split else ' (the data has none of its own)'}: {sizes}."
+    start = "The split is" if target.split else "With no split of its own, it gets"
+    return f"{start} {rule}: {sizes}." if sizes else f"{start} {rule}."
 
 
 def _counts(target: Target, level: Level, parts: dict[str, np.ndarray]) -> tuple[dict[str, int], list[list[str]]]:

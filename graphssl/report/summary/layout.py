@@ -38,7 +38,9 @@ def number(value: float) -> str:
     """Three significant digits, and more before the point."""
     if np.isnan(value):
         return "-"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    if 100 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"  # It may be a year.
+    return f"{value:.3g}"
 
 
 def percent(share: float) -> str:

@@ -95,7 +95,9 @@ class Structure:
         rows: list[tuple[str, object]] = []
         if self.graphs > 1:
             rows += [("nodes per graph", self.nodes_per_graph), ("edges per graph", self.edges_per_graph)]
-        rows.append(("linked pairs", f"{self.linked_pairs:,}, a density of {number(self.density)}"))
+        if self.linked_pairs != self.edges:
+            rows.append(("linked pairs", f"{self.linked_pairs:,}"))
+        rows.append(("density", number(self.density)))
         rows.append(("degree", self.degree))
         if way := self.directions:
             rows += [("in-degree", way.in_degree), ("out-degree", way.out_degree)]

@@ -4,67 +4,64 @@ import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
-from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
+from graphssl.inputs.schema import type_column
 from graphssl.report.summary.homophily import Homophily
 from graphssl.report.text import one_line
 from graphssl.settings.fields import flag
+from graphssl.settings.reading import FILES
 
 # Past these sizes the default widths, a learned vector for each node, or a row for each edge take gigabytes.
 LARGE_NODES, MOST_EDGES_WITH_FEATURES = 50_000, 250_000
 _LEAST_PAIRS = 30
 
 
+Choice: TypeAlias = tuple[str, dict[str, Any]]
+
+
 @dataclass(frozen=True)
 class Suggestion:
-    """Keywords of `graphssl.pretrain`, and why. Without `data` among them they are for Python objects."""
+    """Keywords of `graphssl.pretrain`, and why. They hold `data` if that was a name or a path."""
 
     settings: dict[str, Any]
     reasons: tuple[str, ...]
 
     @property
     def command(self) -> str:
-        if "data" not in self.settings:
-            keywords = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
-            return f"graphssl.pretrain(data, {keywords})"
-        words = [word for name, value in self.settings.items() for word in _words(name, value)]
-        return " ".join(["graphssl pretrain", *map(_quoted, words)])
+        """For the shell or, if any of the data is a Python object, for Python."""
+        objects = [name for name in FILES if not isinstance(self.settings.get(name, ""), str)]
+        if "data" in self.settings and not objects:
+            words = [word for name, value in self.settings.items() for word in _words(name, value)]
+            return " ".join(["graphssl pretrain", *map(_quoted, words)])
+        keywords = [f"{name}={name if name in objects else repr(value)}" for name, value in self.settings.items()]
+        return f"graphssl.pretrain({'' if 'data' in self.settings else 'data, '}{', '.join(keywords)})"
 
 
 def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) -> Suggestion:
     """`data` has only its usable columns, and `given` holds the settings that read and split it."""
-    if alike is not None and alike.pairs < _LEAST_PAIRS:
-        alike = None
-    reason, settings = _for_collection(data) if data.is_collection else _for_one_graph(data, alike)
-    reasons = [reason]
-    if data.num_nodes > LARGE_NODES and not data.is_collection:
-        settings["width"] = 128
-        reasons.append("A narrow encoder saves memory on a graph of this size.")
-    if not data.is_collection and (columns := list(data.edges.columns.values())):
-        if len(columns) == 1 and isinstance(columns[0], Categories):
-            settings["encoder"] = "rgcn"
-            reasons.append("rgcn uses the edges' types.")
-        elif data.num_edges <= MOST_EDGES_WITH_FEATURES:
-            settings["encoder"] = "gin"
-            reasons.append("gin uses the edges' features.")
-        else:
-            reasons.append("--encoder gin would use the edges' features, but holds a row for each edge in memory.")
-    return Suggestion({**given, **settings}, tuple(reasons))
+    if data.is_collection:
+        choices = [_for_collection(data)]
+    else:
+        choices = [_for_one_graph(data, alike if alike and alike.pairs >= _LEAST_PAIRS else None)]
+        if data.edges.columns and data.num_edges:
+            choices.append(_for_edge_columns(data))
+        if data.num_nodes > LARGE_NODES:
+            choices.append(("A narrow encoder saves memory on a graph of this size.", {"width": 128}))
+    settings = {name: value for _, chosen in choices for name, value in chosen.items()}
+    return Suggestion({**given, **settings}, tuple(reason for reason, _ in choices))
 
 
-def _for_collection(data: Dataset) -> tuple[str, dict[str, Any]]:
-    if data.smiles is not None and data.columns:
-        return "An atom's features follow from its neighbours', which masked-feature learns.", {
-            "method": "masked-feature"
-        }
-    if data.columns:
-        return "dgi learns what a graph's nodes share, and has nothing to tune.", {"method": "dgi"}
-    return "Without features only shapes tell graphs apart, which graphcl learns to do.", {"method": "graphcl"}
+def _for_collection(data: Dataset) -> Choice:
+    if not data.columns:
+        return "Without features only shapes tell graphs apart, which graphcl learns to do.", {"method": "graphcl"}
+    if data.smiles is not None:
+        return "masked-feature learns how an atom follows from its neighbours.", {"method": "masked-feature"}
+    return "dgi learns what a graph's nodes share, and has nothing to tune.", {"method": "dgi"}
 
 
-def _for_one_graph(data: Dataset, alike: Homophily | None) -> tuple[str, dict[str, Any]]:
+def _for_one_graph(data: Dataset, alike: Homophily | None) -> Choice:
     if not data.num_edges:
         return "There are no edges to learn from, only features.", {"method": "masked-feature"}
     if not data.columns:
@@ -72,28 +69,37 @@ def _for_one_graph(data: Dataset, alike: Homophily | None) -> tuple[str, dict[st
     if data.links is not None:
         return "The task is to predict links, which masked-edge practises.", {"method": "masked-edge"}
     if alike is None:
-        return "Too few labels show whether neighbours are alike, and dgi is a good first try.", {"method": "dgi"}
+        return "There are too few labels to choose a method by, and dgi is a good first try.", {"method": "dgi"}
     if alike.alike:
-        return "Neighbours are alike, which suits cca-ssg, and it needs few epochs.", {"method": "cca-ssg"}
-    reason = "Neighbours are not much alike, and sage keeps a node's own features apart from theirs."
+        return f"{_evidence(alike)}, which suits cca-ssg.", {"method": "cca-ssg"}
+    reason = f"{_evidence(alike)}, and sage keeps a node's own features apart from theirs."
     return reason, {"method": "dgi", "encoder": "sage"}
 
 
-def _without_features(data: Dataset, alike: Homophily | None) -> tuple[str, dict[str, Any]]:
-    if data.num_nodes > LARGE_NODES or not (alike is None or alike.alike or data.links):
-        cause = (
-            "Neighbours are not much alike" if data.num_nodes <= LARGE_NODES else "A vector for each node is costly"
-        )
-        made = ("degree", "structural") if data.num_nodes <= LARGE_NODES else ("degree",)
-        return f"{cause}, so dgi learns from each node's role in the graph.", {
-            "method": "dgi",
-            "node_features": made,
-        }
+def _without_features(data: Dataset, alike: Homophily | None) -> Choice:
+    if data.num_nodes > LARGE_NODES:
+        return "A learned vector for each node would take gigabytes, so dgi learns from degrees.", {"method": "dgi"}
     reason = (
         "masked-edge learns each node's position from the edges. With identity, nodes that are added later "
         "cannot be embedded: leave it out if there will be any."
     )
-    return reason, {"method": "masked-edge", "node_features": ("degree", "identity")}
+    if alike is None or alike.alike or data.links is not None:
+        return reason, {"method": "masked-edge", "node_features": ("degree", "identity")}
+    reason = f"{_evidence(alike)}, so dgi learns from each node's role in the graph."
+    return reason, {"method": "dgi", "node_features": ("degree", "structural")}
+
+
+def _evidence(alike: Homophily) -> str:
+    verdict = "alike" if alike.alike else "not much alike"
+    return f"Neighbours are {verdict} (adjusted homophily {alike.adjusted:.2f} without the test labels)"
+
+
+def _for_edge_columns(data: Dataset) -> Choice:
+    if len(data.edges.columns) == 1 and type_column(data):
+        return "rgcn uses the edges' types.", {"encoder": "rgcn"}
+    if data.num_edges <= MOST_EDGES_WITH_FEATURES:
+        return "gin uses the edges' features.", {"encoder": "gin"}
+    return "--encoder gin would use the edges' features, but holds a row for each edge in memory.", {}
 
 
 def _words(name: str, value: Any) -> list[str]:

@@ -12,7 +12,7 @@ from graphssl.report.summary.structure import Structure
 from graphssl.report.summary.suggestion import Suggestion
 from graphssl.report.text import one_line
 
-_LINE = 100
+_LINE, _MOST_NAMES = 100, 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +28,7 @@ class Summary:
     centrality: Centrality | None
     extras: dict[str, str]
     labels: dict[Level, Labels]
+    possible_labels: list[str]
     columns: Columns
     suggestion: Suggestion
 
@@ -39,8 +40,17 @@ class Summary:
             self.structure,
             section("Times, sides and held-out links", table(list(self.extras.items()))),
             self.centrality,
-            *(self.labels.values() or [section("Labels", ["None. --label names the column to predict."])]),
+            *(self.labels.values() or [section("Labels", self._without_labels())]),
             self.columns,
             section("A first command to try", [*reasons, "", self.suggestion.command]),
         ]
         return "\n\n".join(str(part) for part in sections if part)
+
+    def _without_labels(self) -> list[str]:
+        if not self.possible_labels:
+            return ["None. Pretraining needs none. If a column is to be predicted, name it with --label."]
+        names = ", ".join(map(repr, self.possible_labels[:_MOST_NAMES])) + ", ..." * (len(self.possible_labels) > _MOST_NAMES)
+        return [
+            f"None. Is one of these columns to be predicted: {names}?",
+            "Then name it with --label now: an encoder that took it as a feature cannot predict it.",
+        ]
