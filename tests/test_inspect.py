@@ -210,7 +210,10 @@ def test_names_stay_on_their_own_line():
         (two_groups(0.3, 0.02), {"method": "cca-ssg"}),
         (two_groups(0.02, 0.3), {"method": "dgi", "encoder": "sage"}),
         (two_groups(0.3, 0.02, False), {"method": "masked-edge", "node_features": ("degree", "identity")}),
-        (two_groups(0.02, 0.3, False), {"method": "dgi", "node_features": ("degree", "structural")}),
+        (
+            two_groups(0.02, 0.3, False),
+            {"method": "masked-edge", "node_features": ("degree", "structural", "identity")},
+        ),
         (typed_graph(20, 0), {"method": "dgi", "encoder": "rgcn"}),
         (with_nodes(nx.empty_graph(3), x=[1, 2, 3]), {"method": "masked-feature"}),
         (two_kinds(4), {"method": "dgi"}),

@@ -72,7 +72,11 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
 
 def _checked(reading: Mapping[str, Any]) -> dict[str, Any]:
     """Frames and arrays stay as they are."""
-    objects = {name: value for name, value in reading.items() if name in FILES and not isinstance(value, str | os.PathLike | None)}
+    objects = {
+        name: value
+        for name, value in reading.items()
+        if name in FILES and not isinstance(value, str | os.PathLike | None)
+    }
     fields = fields_of([Reading]) | {"split": fields_of([DataSettings])["split"]}
     plain = convert_all({name: value for name, value in reading.items() if name not in objects}, fields)
     return {name: value for name, value in plain.items() if value != ()} | objects

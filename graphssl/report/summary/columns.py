@@ -6,7 +6,6 @@ import numpy as np
 
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
-from graphssl.data.targets import Target
 from graphssl.inputs.given import Given
 from graphssl.inputs.schema import Schema
 from graphssl.report.summary.layout import Spread, counted, number, percent, section, shortened, table
@@ -40,7 +39,10 @@ class Columns:
                 own.append([name, on, treatments[on][name], _content(column)])
             rows += shortened(own)
         for level, target in data.targets.items():
-            rows += shortened([[name, level, "label, never a feature", ""] for name in _label_columns(target)])
+            several = target.kind != "classes" and len(target.names) > 1
+            rows.append(
+                [f"({len(target.names):,} labels)" if several else target.name, level, "label, never a feature", ""]
+            )
         rows += shortened([[name, "", "left out", ""] for name in data.ignored])
 
         lines = table([["column", "of", "treatment", "content"], *rows]) if rows else []
@@ -55,10 +57,6 @@ class Columns:
         return self.text
 
 
-def _label_columns(target: Target) -> tuple[str, ...]:
-    return target.names if target.kind != "classes" and target.name == ", ".join(target.names) else (target.name,)
-
-
 def _treatment(part: Given | None, is_id: bool, schema: Schema) -> str:
     if part is None:
         return "not used: like an id" if is_id else "not used"
@@ -68,11 +66,11 @@ def _treatment(part: Given | None, is_id: bool, schema: Schema) -> str:
 
 def _content(column: Column) -> str:
     if isinstance(column, Categories):
-        blank, text = column.codes < 0, _commonest(column)
+        text, blanks = _commonest(column), int(np.sum(column.codes < 0))
     else:
-        blank = np.isnan(column).any(axis=1) if isinstance(column, np.ndarray) else np.zeros(0, bool)
         text = _numbers(column)
-    return f"{text}; {blank.sum():,} blank" if blank.any() and not blank.all() else text
+        blanks = int(np.isnan(column).any(axis=1).sum()) if isinstance(column, np.ndarray) else 0
+    return f"{text}; {blanks:,} blank" if blanks else text
 
 
 def _commonest(column: Categories) -> str:
@@ -86,7 +84,7 @@ def _numbers(column: Matrix) -> str:
     if not isinstance(column, np.ndarray):
         return f"{number(column.count_nonzero() / max(column.shape[0], 1))} non-zero per row"
     if _is_binary(column):
-        return f"{percent(np.nanmean(column))} are 1"
+        return f"{percent(float(np.nanmean(column)))} are 1"
     return str(Spread.of(column))
 
 

@@ -83,10 +83,10 @@ def _without_features(data: Dataset, alike: Homophily | None) -> Choice:
         "masked-edge learns each node's position from the edges. With identity, nodes that are added later "
         "cannot be embedded: leave it out if there will be any."
     )
-    if alike is None or alike.alike or data.links is not None:
+    if alike is None or alike.alike:
         return reason, {"method": "masked-edge", "node_features": ("degree", "identity")}
-    reason = f"{_evidence(alike)}, so dgi learns from each node's role in the graph."
-    return reason, {"method": "dgi", "node_features": ("degree", "structural")}
+    reason += f" {_evidence(alike)}, so structural features add each node's role."
+    return reason, {"method": "masked-edge", "node_features": ("degree", "structural", "identity")}
 
 
 def _evidence(alike: Homophily) -> str:
