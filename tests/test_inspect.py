@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import graphssl
+from graphssl.api.holding_out import visible_part
 from graphssl.api.inputs import fit_inputs
 from graphssl.api.inspection import inspect
 from graphssl.api.pretraining import prepare
@@ -225,6 +226,13 @@ def test_the_suggestion_follows_the_data_and_pretraining_takes_it_as_described(s
     assert summary.suggestion.settings == expected
     assert fit_inputs(*prepare(source, expected, None, False)).schema.width == summary.columns.width
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_without_labels_a_split_is_of_the_links():
+    graph = nx.cycle_graph(20)
+    summary = inspect(graph, split="random:0.5,0.2")
+    assert summary.extras["test links"].startswith("6 held out")
+    assert visible_part(*prepare(graph, summary.suggestion.settings, None, False)).data.num_edges == 10
 
 
 def test_a_large_graph_gets_no_vector_for_each_node(monkeypatch):

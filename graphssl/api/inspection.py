@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Int
 
 from graphssl.api.datasets import first_data, recorded_settings
+from graphssl.api.holding_out import labelled_level
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.load import split_column
+from graphssl.data.link_splits import link_rule, split_links
+from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
+from graphssl.data.subsets import nodes_of
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.inputs.schema import Schema, fit_schema, without_ids
@@ -28,6 +32,7 @@ from graphssl.settings.groups import DataSettings, RunSettings
 from graphssl.settings.pretraining import resolve
 from graphssl.settings.reading import FILES, Reading
 
+_SEED = RunSettings().seed
 _EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
 
 
@@ -42,18 +47,20 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
         InputError: The data is missing, damaged or inconsistent, or cannot be split as asked.
     """
     given = _checked(reading)
-    asked = None if split_column(given.get("split")) else given.get("split")  # A column is the data's own split.
-    if asked is not None:
+    if (asked := given.get("split")) is not None:
         SplitRule.parse(asked)
     dataset = first_data(data, given)
-    level, usable = dataset.default_level, without_ids(dataset)
+    level, usable = labelled_level(dataset), without_ids(dataset)
+    links = dataset.links
+    if asked is not None and not dataset.targets and not dataset.is_collection:  # Only links are left to split.
+        links, asked = split_links(Partners(dataset), link_rule(asked, dataset), _SEED), None
     drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
     splits = drawn[level][1]
-    train = _nodes(dataset, splits[0].train) if "split" in given and len(splits) == 1 else None
+    train = nodes_of(dataset, level, splits[0].train) if asked is not None and len(splits) == 1 else None
 
     informative = [part.name for part in fit_schema(usable, train, generated=("constant",)).given]
     suggestion = suggest(
-        usable.narrowed(informative, list(usable.edges.columns), usable.directed),
+        replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
         _known_homophily(dataset, splits),
         _repeating(data, dataset, given),
     )
@@ -62,7 +69,7 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
         notes=dataset.notes,
         structure=Structure.of(dataset),
         centrality=Centrality.of(dataset) if dataset.num_edges and dataset.smiles is None else None,
-        extras=extras(dataset),
+        extras=extras(replace(dataset, links=links)),
         labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
         possible_labels=possible_labels(usable),
         columns=Columns.of(dataset, usable, _schema(usable, suggestion, train)),
@@ -88,15 +95,11 @@ def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None,
         return "given", [own]
     try:
         rule = SplitRule.choose(asked, data, level)
-        return str(rule), rule.draw(data, level, RunSettings().seed)
+        return str(rule), rule.draw(data, level, _SEED)
     except InputError:
         if asked is not None:
             raise
         return None, []
-
-
-def _nodes(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " nodes"]:
-    return np.flatnonzero(np.isin(data.graph_of_node, rows)) if data.is_collection else rows
 
 
 def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:

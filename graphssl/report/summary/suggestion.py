@@ -47,6 +47,10 @@ def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) ->
         choices = [_for_one_graph(data, alike if alike and alike.pairs >= _LEAST_PAIRS else None)]
         if data.edges.columns and data.num_edges:
             choices.append(_for_edge_columns(data))
+        if data.links is not None and not data.targets:
+            choices.append(("It is scored on the held-out links.", {"hold_out_links": True}))
+        elif data.num_edges and not data.targets:
+            choices.append(("To have it scored on links, add --hold-out-links.", {}))
         if data.num_nodes > LARGE_NODES:
             choices.append(("A narrow encoder saves memory on a graph of this size.", {"width": 128}))
     settings = {name: value for _, chosen in choices for name, value in chosen.items()}
