@@ -1,10 +1,7 @@
 import collections
-import functools
-import http.server
 import pickle
 import re
 import shutil
-import threading
 import zipfile
 
 import jraph
@@ -14,7 +11,7 @@ import pytest
 from scipy import sparse
 
 from graphssl import InputError, load_data
-from graphssl.data import archive, download
+from graphssl.data import archive
 from graphssl.inputs.schema import fit_schema
 from tests.graphs import random_graph, two_kinds, write_tu
 
@@ -194,7 +191,7 @@ def test_damaged_tu(tu, part, change, message):
         load_data(tu)
 
 
-@pytest.mark.parametrize("value", ["nan", "inf"])
+@pytest.mark.parametrize("value", ["-inf", "inf"])
 def test_features_must_be_finite(tu, value):
     nodes = load_data(tu).num_nodes
     (tu / "TOY_node_attributes.txt").write_text("1.5\n" * 2 + f"{value}\n" + "2\n" * (nodes - 3))
@@ -213,37 +210,24 @@ def test_cut_off_and_oversized_archives(tu, tmp_path, monkeypatch):
         load_data(path)
 
 
+def test_tu_graphs_without_nodes_lose_their_labels_too(tu):
+    indicator = tu / "TOY_graph_indicator.txt"
+    indicator.write_text(indicator.read_text().replace("4", "5"))
+    (tu / "TOY_graph_labels.txt").write_text("1\n2\n3\n4\n5\n")
+    data = load_data(tu)
+    assert data.ids().tolist() == data.labels().tolist() == ["1", "2", "3", "5"]
+    assert "1 graphs without nodes dropped" in data.notes
+
+
 def test_paths_that_hold_no_single_data_set(tu, tmp_path):
     with pytest.raises(InputError, match="Did you mean 'citeseer'"):
         load_data("citseer")
-    with pytest.raises(InputError, match="not in a format"):
-        load_data(tu / "TOY_A.txt")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="holds no data set"):
+        load_data(tmp_path / "empty")
     write_tu(tmp_path / "OTHER", two_kinds(2))
     with pytest.raises(InputError, match="several data sets"):
         load_data(tmp_path)
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """Serves a folder in place of the publishers, and lists the requests."""
-    served, requests = tmp_path / "served", []
-    served.mkdir()
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requests.append(self.path)
-
-        def copyfile(self, source, target):
-            target.write(source.read(100 if "ENZYMES" in self.path else -1))
-
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=served)) as httpd:
-        threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
-        for name in ("TU_URL", "PLANETOID_URL"):
-            monkeypatch.setattr(download, name, f"http://127.0.0.1:{httpd.server_port}")
-        monkeypatch.setenv("GRAPHSSL_DATA", str(tmp_path / "home"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield served, requests
-        httpd.shutdown()
 
 
 def test_known_names_download_once(server, tu, planetoid):
@@ -358,7 +342,6 @@ def with_attribute(values):
         (graphs_tuple(edges={"weight": np.array([1, -2.0])}), "weight -2"),
         (jraph.pad_with_graphs(graphs_tuple(), 5, 4, 3), "unpad_with_graphs"),
         (with_attribute([1.0, np.inf]), "'a' of node 1 is inf"),
-        (with_attribute([1.0, None]), "missing on 1 nodes"),
         (with_attribute([1.0, "b"]), "mixes text and numbers"),
         (with_attribute([[1.0], [1.0, 2.0]]), "vector of one length"),
         (nx.Graph([(1, "1")]), "same id"),

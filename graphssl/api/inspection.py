@@ -1,0 +1,126 @@
+"""`graphssl.inspect`. It imports no JAX."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from jaxtyping import Int
+
+from graphssl.api.datasets import first_data, recorded_settings
+from graphssl.api.holding_out import labelled_level
+from graphssl.data import digits
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.link_splits import link_rule, split_links
+from graphssl.data.non_edges import Partners
+from graphssl.data.splits import SplitRule
+from graphssl.data.subsets import nodes_of
+from graphssl.data.targets import Split
+from graphssl.errors import InputError
+from graphssl.inputs.schema import Schema, fit_schema, without_ids
+from graphssl.report.summary.centrality import Centrality
+from graphssl.report.summary.columns import Columns, possible_labels
+from graphssl.report.summary.extras import extras
+from graphssl.report.summary.homophily import Homophily, homophily
+from graphssl.report.summary.labels import Labels
+from graphssl.report.summary.structure import Structure
+from graphssl.report.summary.suggestion import Suggestion, suggest
+from graphssl.report.summary.summary import Summary
+from graphssl.settings.fields import convert_all, fields_of
+from graphssl.settings.groups import DataSettings, RunSettings
+from graphssl.settings.pretraining import resolve
+from graphssl.settings.reading import FILES, Reading
+
+_SEED = RunSettings().seed
+_EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
+
+
+def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
+    """Describe a data set, say how its columns will be treated, and suggest a first pretraining command.
+
+    Args:
+        data: Anything that `graphssl.load_data` takes. Default: the built-in digits.
+        **reading: Any keyword of `graphssl.load_data`, and `split`, such as `split="per-class:20"`.
+
+    Raises:
+        InputError: The data is missing, damaged or inconsistent, or cannot be split as asked.
+    """
+    given = _checked(reading)
+    if (asked := given.get("split")) is not None:
+        SplitRule.parse(asked)
+    dataset = first_data(data, given)
+    level, usable = labelled_level(dataset), without_ids(dataset)
+    links = dataset.links
+    if asked is not None and not dataset.targets and not dataset.is_collection:  # Only links are left to split.
+        links, asked = split_links(Partners(dataset), link_rule(asked, dataset), _SEED), None
+    drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
+    splits = drawn[level][1]
+    train = nodes_of(dataset, level, splits[0].train) if asked is not None and len(splits) == 1 else None
+
+    informative = [part.name for part in fit_schema(usable, train, generated=("constant",)).given]
+    suggestion = suggest(
+        replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
+        _known_homophily(dataset, splits),
+        _repeating(data, dataset, given),
+    )
+    return Summary(
+        title=repr(dataset),
+        notes=dataset.notes,
+        structure=Structure.of(dataset),
+        centrality=Centrality.of(dataset) if dataset.num_edges and dataset.smiles is None else None,
+        extras=extras(replace(dataset, links=links)),
+        labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
+        possible_labels=possible_labels(usable),
+        columns=Columns.of(dataset, usable, _schema(usable, suggestion, train)),
+        suggestion=suggestion,
+    )
+
+
+def _checked(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Frames and arrays stay as they are."""
+    objects = {
+        name: value
+        for name, value in reading.items()
+        if name in FILES and not isinstance(value, str | os.PathLike | None)
+    }
+    fields = fields_of([Reading]) | {"split": fields_of([DataSettings])["split"]}
+    plain = convert_all({name: value for name, value in reading.items() if name not in objects}, fields)
+    return {name: value for name, value in plain.items() if value != ()} | objects
+
+
+def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None, list[Split]]:
+    """The rule and its splits at the default seed. Only a rule that was asked for has to work."""
+    if asked is None and level in data.targets and (own := data.targets[level].split):
+        return "given", [own]
+    try:
+        rule = SplitRule.choose(asked, data, level)
+        return str(rule), rule.draw(data, level, _SEED)
+    except InputError:
+        if asked is not None:
+            raise
+        return None, []
+
+
+def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:
+    """Test labels must not choose the method. Under folds every label is one."""
+    if data.is_collection or len(splits) != 1:
+        return None
+    return homophily(data, data.target("node"), ~np.isin(np.arange(data.num_nodes), splits[0].test))
+
+
+def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with which pretraining reads the same data: as they were typed, if they were."""
+    if isinstance(source, str | os.PathLike):
+        return {"data": os.fspath(source), **given}
+    if data.source is None:
+        return dict(given)
+    recorded = {name: value for name, value in recorded_settings(data, given).items() if value != ()}
+    return {"data": data.source, **recorded, **given}
+
+
+def _schema(data: Dataset, suggestion: Suggestion, train: Int[np.ndarray, " train"] | None) -> Schema:
+    """As the suggested command fits it. The layers themselves say what they use, but they import JAX."""
+    settings = resolve(suggestion.settings, collection=data.is_collection)
+    edges = _EDGE_INPUTS.get(settings.architecture.encoder)
+    return fit_schema(data, train, generated=settings.data.node_features, edges=edges)
