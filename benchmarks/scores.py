@@ -21,8 +21,11 @@ import joblib
 
 import graphssl
 from graphssl.data.splits import SplitRule
+from graphssl.data.targets import Target
 from graphssl.evaluation import baselines
 from graphssl.evaluation.probes import Probe
+from graphssl.inference import embed
+from graphssl.metrics import Metric
 from graphssl.settings.methods import METHODS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -64,10 +67,14 @@ def pretrained(study: Study, seed: int, out: Path) -> tuple[Path, float]:
     return run, json.loads(timing.read_text())
 
 
-def probed(x: Any, codes: Any, splits: list, seed: int) -> tuple[float, float]:
+def probed(x: Any, target: Target, splits: list, seed: int) -> tuple[float, float]:
     """Validation and test accuracy in percent: by the papers' SVM under folds, else by logistic regression."""
-    scores = Probe(x, codes, "svm" if len(splits) > 1 else "logistic", "accuracy").score(splits, seed)
-    return 100 * mean(score.validation for score in scores), 100 * mean(score.test for score in scores)
+    accuracy = Metric("accuracy", "classes")
+    fits = [
+        Probe(x, target, "svm" if len(splits) > 1 else "logistic", accuracy).fit(split, seed) for split in splits
+    ]
+    tests = [accuracy(target.values[split.test], fit.outputs) for split, fit in zip(splits, fits, strict=True)]
+    return 100 * mean(fit.validation for fit in fits), 100 * mean(tests)
 
 
 def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
@@ -78,12 +85,12 @@ def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
     splits = SplitRule.choose(None, data, level).draw(data, level, seed)
     representations = (
         encoder.embed(data),
-        baselines.untrained(encoder.network.architecture, inputs, level, seed),
+        embed(baselines.untrained(encoder.network.architecture, inputs, seed), inputs, level),
         baselines.raw(data, inputs.nodes, level),
         baselines.propagated(data, inputs.nodes, level),
     )
-    kept, codes = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level).values
-    return {row: kept(x, codes, splits, seed) for row, x in zip(ROWS, representations, strict=True)}
+    kept, target = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level)
+    return {row: kept(x, target, splits, seed) for row, x in zip(ROWS, representations, strict=True)}
 
 
 def cell(values: list[float]) -> str:

@@ -16,6 +16,7 @@ from graphssl.errors import DivergedError, InputError
 if TYPE_CHECKING:
     from graphssl.api.encoder import PretrainedEncoder, load
     from graphssl.api.finetuning import finetune
+    from graphssl.api.inspection import inspect
     from graphssl.api.model import Model, load_model
     from graphssl.api.pretraining import pretrain
     from graphssl.data.dataset import Dataset
@@ -30,6 +31,7 @@ __all__ = [
     "PretrainedEncoder",
     "Results",
     "finetune",
+    "inspect",
     "load",
     "load_data",
     "load_model",
@@ -42,6 +44,7 @@ _HOMES = {
     "PretrainedEncoder": "api.encoder",
     "Results": "report.results",
     "finetune": "api.finetuning",
+    "inspect": "api.inspection",
     "load": "api.encoder",
     "load_data": "data.load",
     "load_model": "api.model",

@@ -22,7 +22,7 @@ Outputs: TypeAlias = Float[np.ndarray, "rows columns"]
 _OF_LABELS = ("accuracy", "precision", "recall", "f1", "roc-auc", "average-precision")
 NAMES = {
     "classes": _OF_LABELS,
-    "multi-label": _OF_LABELS,
+    "multi-label": (*_OF_LABELS, "micro-f1"),
     "regression": ("rmse", "mae"),
     "links": ("roc-auc", "average-precision", "hits@K", "mrr"),
 }
@@ -81,6 +81,13 @@ class Metric:
                 classes = np.arange(outputs.shape[1]) if self.positive is None else np.array([self.positive])
                 truth, decisions = 1.0 * (truth[:, None] == classes), outputs.argmax(axis=1)[:, None] == classes
                 outputs = outputs[:, classes]
+            if self.name == "micro-f1":
+                decisions &= ~np.isnan(truth)
+                hits, both = (
+                    np.sum(decisions & (truth == 1), axis=1),
+                    decisions.sum(axis=1) + np.nansum(truth, axis=1),
+                )
+                return (2 * (weights @ hits) / (weights @ both))[None]
             columns = zip(truth.T, outputs.T, decisions.T, ~np.isnan(truth.T), strict=True)
             return np.array([self._column(a[on], b[on], c[on], weights[:, on]) for a, b, c, on in columns])
 

@@ -310,7 +310,6 @@ def test_molecules_get_no_central_atoms():
     assert "1 of 4 rows rejected" in str(summary)
 
 
-@pytest.mark.xfail(strict=True, reason="api/datasets.py imports the manifest, which imports nn/task_heads.py")
 def test_inspect_imports_no_jax(tu_folder):
     code = "import sys, graphssl.cli.inspect as cli; cli.inspect(sys.argv[1:]); assert 'jax' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code, "--data", tu_folder], capture_output=True, text=True)

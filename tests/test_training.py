@@ -132,8 +132,8 @@ def test_the_length_of_calls_changes_no_bit(monkeypatch):
 def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
     encoder, sampler = parts()
     objective = DGI(Setup(encoder, inputs_of(random_graph(8, 0)), NoOptions(), 1, np.random.default_rng(0)))
-    program, state, fixed = epochs.start(encoder, objective, RunSettings(), 1)
-    arguments = program, state, fixed, sampler.table, sampler.epoch(0), 0, 1
+    program, state, constants = epochs.start(encoder, objective, RunSettings(), 1)
+    arguments = program, state, constants, sampler.table, sampler.epoch(0), 0, 1
     traced = jax.jit(epochs._run_epochs, static_argnums=0).trace(*arguments)
     assert ("cpu_csr_sparse_dense" in traced.lower(lowering_platforms=(platform,)).as_text()) == (platform == "cpu")
 

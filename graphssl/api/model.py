@@ -125,7 +125,7 @@ class Model:
                 -1, 2
             )
         elif pairs is not None:
-            asked = read_pairs(pairs, data)
+            asked = read_pairs(pairs, data, self.manifest.data.reading)
         else:
             asked = node_numbers(sources, data) if sources else np.arange(data.num_nodes)
 

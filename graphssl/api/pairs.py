@@ -1,14 +1,18 @@
 """From the ids of nodes, as a user names them, to their numbers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
 from graphssl.data.dataset import Dataset
+from graphssl.data.tables.folders import is_frame
 from graphssl.errors import InputError
+from graphssl.settings.fields import build, convert_all, fields_of
+from graphssl.settings.reading import Reading
 
 
 def node_numbers(ids: Sequence[Any], data: Dataset) -> Int[np.ndarray, " nodes"]:
@@ -26,11 +30,14 @@ def _numbers(ids: list[str], data: Dataset) -> Int[np.ndarray, " ids"]:
     return np.array([number[name] for name in ids], np.int64)
 
 
-def read_pairs(pairs: Any, data: Dataset) -> Int[np.ndarray, "pairs 2"]:
+def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np.ndarray, "pairs 2"]:
     """From a table's path, a data frame or any sequence of pairs. Repeats and the order are kept."""
-    if isinstance(pairs, str | os.PathLike):
-        raise NotImplementedError
-    rows = list(pairs.itertuples(index=False) if hasattr(pairs, "itertuples") else pairs)
+    if isinstance(pairs, str | os.PathLike) or is_frame(pairs):
+        from graphssl.data.tables.pairs import read_pair_table  # Arrow is slow to import.
+
+        source = pairs if is_frame(pairs) else Path(pairs).expanduser()
+        return read_pair_table(source, data, build(Reading, convert_all(recorded, fields_of([Reading]))))
+    rows = list(pairs)
     if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
         raise InputError("--pairs must hold at least one row, and two node ids in each.")
     return _numbers([str(node) for row in rows for node in row], data).reshape(-1, 2)

@@ -57,9 +57,8 @@ def make_plan(data: Dataset, settings: Finetuning, encoding: Encoding, held: Sav
         for seed in range(main.seed, main.seed + main.seeds)
         for fold, problem in enumerate(problems(held.seed if held else seed if rule.is_random else main.seed))
     ]
-    metric = trials[0].problem.metric
     defined = np.all([_defined(trial.problem, settings, rule, target) for trial in trials], axis=0)
-    undefined = [target.names[at] for at in np.flatnonzero(~defined)] if target and metric.positive is None else []
+    undefined = [target.names[at] for at in np.flatnonzero(~defined)] if target and len(defined) > 1 else []
     return Plan(rule, trials, target, inductive, held is not None, undefined, len(defined))
 
 

@@ -5,13 +5,21 @@ import sys
 from collections.abc import Sequence
 
 from graphssl.cli import commands
+from graphssl.cli.downloads import download_bars
 from graphssl.cli.embed import embed
+from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
 from graphssl.cli.terminal import library_messages, printable
 from graphssl.errors import DivergedError, InputError, unknown
 
-COMMANDS = {"pretrain": commands.pretrain, "finetune": commands.finetune, "embed": embed, "predict": predict}
+COMMANDS = {
+    "inspect": inspect,
+    "pretrain": commands.pretrain,
+    "finetune": commands.finetune,
+    "embed": embed,
+    "predict": predict,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if name not in COMMANDS:
             raise unknown("command", name, COMMANDS)
-        with library_messages():
+        with library_messages(), download_bars():
             plugins = run_plugins(flags)
             COMMANDS[name](flags)
     except InputError as error:

@@ -86,19 +86,12 @@ def training_graph(data: Dataset, rule: SplitRule, links: GivenLinks) -> Dataset
     return data if rule.is_own else without_links(data, np.vstack([links.validation.pairs, links.test.pairs]))
 
 
-def type_column(data: Dataset) -> str | None:
-    """The edge feature that holds the type: the one named so, or else the only one of categories."""
-    names = [name for name, column in data.edges.columns.items() if isinstance(column, Categories)]
-    names = [name for name in names if name in TYPE_NAMES] or names
-    if len(names) > 1:
-        raise InputError(f"{' and '.join(names)} could each be the edge type. Leave out all but one with --ignore.")
-    return names[0] if names else None
-
-
 def link_types(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Target:
     """The types of these links of `data`: classes, or multi-label if any of its links has several."""
-    if (name := type_column(data)) is None or not isinstance(types := data.edges.columns[name], Categories):
-        raise InputError(f"The edges of {data.name} have no type to predict. Give them one, with --type-column.")
+    found = {name: column for name, column in data.edges.columns.items() if isinstance(column, Categories)}
+    if len(names := [name for name in found if name in TYPE_NAMES] or list(found)) != 1:
+        raise InputError(f"The edges of {data.name} have no one type to predict. Name it with --type-column.")
+    name, types = names[0], found[names[0]]
     (links, link_of_edge), codes = links_of(data), types.codes[data.edges.row[data.edges.listed()]]
     flags = np.zeros((len(links), len(types.names)), bool)
     flags[link_of_edge[codes >= 0], codes[codes >= 0]] = True

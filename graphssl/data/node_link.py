@@ -52,7 +52,7 @@ def read_node_link(archive: Archive, prefix: str, reading: Reading) -> Dataset:
     parts = Parts(name, np.concatenate(sizes), np.vstack(ends), {"x": np.concatenate(features)}, where=where)
     parts.add_labels("node", "labels", np.concatenate(labels))
     if parts.targets["node"].kind == "multi-label":
-        parts.targets["node"] = replace(parts.targets["node"], metric="f1")
+        parts.targets["node"] = replace(parts.targets["node"], metric="micro-f1")
     parts.add_split("node", rows, where)
     return assemble(parts, reading)
 

@@ -37,8 +37,8 @@ class FinetuneSettings(Group, frozen=True):
     metric: Annotated[
         str | None,
         Meta(
-            description="accuracy, precision, recall, f1, roc-auc, average-precision, rmse, mae, hits@K or mrr. "
-            "Default: the data's own, else accuracy for over two classes, rmse for values and roc-auc for the rest."
+            description="accuracy, precision, recall, f1, micro-f1, roc-auc, average-precision, rmse, mae, hits@K "
+            "or mrr. Default: the data's own, else accuracy for over two classes, rmse for values, or roc-auc."
         ),
     ] = None
     split: SplitRule = None

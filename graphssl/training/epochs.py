@@ -40,6 +40,13 @@ class TrainState(NamedTuple):
     best_epoch: Any
 
 
+class Constants(NamedTuple):
+    """What no epoch changes, and what is data so that runs which differ in it share a program."""
+
+    fixed: Any  # The objective's `Fixed` variables.
+    encoder_share: Any  # The encoder's learning rate as a share of the objective's, or `None` for the same.
+
+
 @dataclass(frozen=True)
 class Program:
     """What the compiled code depends on. Runs that agree in it, such as other seeds, compile once."""
@@ -49,18 +56,11 @@ class Program:
     weight_decay: float
     patience: int
     decay_steps: int  # 0 for a constant learning rate.
-    encoder_lr: float | None = None  # If it is not `lr`.
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
-        if self.encoder_lr is None:
-            return self._adam(self.lr)
-        parts = {0: self._adam(self.encoder_lr) if self.encoder_lr else optax.set_to_zero(), 1: self._adam(self.lr)}
-        return optax.partition(parts, lambda params: {part: part for part in params})
-
-    def _adam(self, lr: float) -> optax.GradientTransformation:
         decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
-        rate = optax.cosine_decay_schedule(lr, self.decay_steps) if self.decay_steps else lr
+        rate = optax.cosine_decay_schedule(self.lr, self.decay_steps) if self.decay_steps else self.lr
         return optax.chain(decay, optax.adam(rate))
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
@@ -74,18 +74,19 @@ def start(
     steps: int,
     encoder_lr: float | None = None,
     validated: bool = False,
-) -> tuple[Program, TrainState, Any]:
-    """For a run of `steps` steps in all. The last part is the objective's `Fixed` data."""
+) -> tuple[Program, TrainState, Constants]:
+    """For a run of `steps` steps in all."""
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
-    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps, encoder_lr)
+    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
     )
     best = (params, stats) if validated else _encoder_part(params, stats) if patience else None
     state = TrainState(params, stats, optimizer, np.int32(0), best, np.float32(np.inf), np.int32(0))
-    return program, jax.device_put(state), jax.device_put(fixed)
+    constants = Constants(fixed, None if encoder_lr is None else np.float32(encoder_lr / run.lr))
+    return program, jax.device_put(state), jax.device_put(constants)
 
 
 def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
@@ -95,14 +96,14 @@ def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
 def _run_epochs(
     program: Program,
     state: TrainState,
-    fixed: Any,
+    constants: Constants,
     table: Table,
     batches: Graph,
     seed: Array,
     count: Array,
 ) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
     def loss_of(params: Any, stats: Any, graph: Graph, key: PRNGKeyArray) -> tuple[Array, Any]:
-        encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, fixed)
+        encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, constants.fixed)
         loss, metrics = objective(encoder, graph, key)
         return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
 
@@ -111,6 +112,8 @@ def _run_epochs(
         graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
         grads, (metrics, stats) = jax.grad(loss_of, has_aux=True)(params, stats, graph, key)
         updates, optimizer = program.optimizer.update(grads, optimizer, params)
+        if constants.encoder_share is not None:
+            updates[0] = jax.tree.map(lambda update: update * constants.encoder_share, updates[0])
         return (optax.apply_updates(params, updates), stats, optimizer), metrics
 
     @jax.jit  # So that `eval_shape` and the loop share one trace.
@@ -149,7 +152,7 @@ def _compiled() -> Any:
 def run_epochs(
     program: Program,
     state: TrainState,
-    fixed: Any,
+    constants: Constants,
     table: Table,
     batches: Graph,
     seed: int,
@@ -159,4 +162,4 @@ def run_epochs(
 
     `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
     """
-    return _compiled()(program, state, fixed, table, batches, np.uint32(seed), np.int32(count))
+    return _compiled()(program, state, constants, table, batches, np.uint32(seed), np.int32(count))

@@ -62,7 +62,9 @@ def train(
     With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
     Otherwise they end as after the last epoch whose loss and weights were finite.
     """
-    program, state, fixed = start(encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation))
+    program, state, constants = start(
+        encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
+    )
     grace = validation.grace if validation else 0
     if journal:
         state = journal.begin(state)
@@ -82,7 +84,7 @@ def train(
                 break
             began = time.perf_counter()
             count = min(count, run.epochs - epoch)
-            after, log = run_epochs(program, state, fixed, sampler.table, batches, run.seed, count)
+            after, log = run_epochs(program, state, constants, sampler.table, batches, run.seed, count)
             batches = sampler.epoch(epoch + count)  # While the device works.
             done, log = int(after.epoch) - epoch, jax.device_get(log)
             if not _is_finite((log, after.params, after.stats, after.optimizer)):
