@@ -15,7 +15,8 @@ import graphssl
 from graphssl.cli.flags import Parser
 from graphssl.cli.main import COMMANDS, main
 from graphssl.settings.fields import fields_of
-from graphssl.settings.groups import EmbedSettings, FinetuneSettings
+from graphssl.settings.finetuning import GROUPS, PredictSettings
+from graphssl.settings.groups import EmbedSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
 from graphssl.settings.reading import Reading
@@ -39,6 +40,7 @@ def test_the_default_command_beats_the_untrained_encoder(tmp_path):
     rows = json.loads((folder / "results.json").read_text())["rows"]
     assert rows["pretrained"]["mean"] > rows["untrained"]["mean"] + 0.02
     assert re.search(rf"pretrained encoder +[\d.]+ +{100 * rows['pretrained']['mean']:.1f}", done.stdout)
+    assert "Pretraining helped: +" in done.stdout
     assert "Epoch" not in done.stderr
 
 
@@ -175,6 +177,26 @@ def test_divergence_is_a_message(run, tu_folder):
         ("finetune --checkpoint nowhere", "no checkpoint at nowhere"),
         ("finetune --checkpoint {run} --out {run}", "already holds a run"),
         ("finetune --checkpoint {run} --data digits", "needs the feature 'node_labels'"),
+        ("finetune --checkpoint {run} --metric rocauc", "Did you mean 'roc-auc'"),
+        ("finetune --checkpoint {run} --metric rmse", "cannot score classes.*--label-type"),
+        ("finetune --checkpoint {run} --mode full --width 99", "The checkpoint fixes --width"),
+        ("finetune --checkpoint {run} --dropout 0.3", "fixes --dropout. Use --mode full"),
+        ("finetune --checkpoint {run} --probe svm --epochs 3", "no meaning for --probe svm"),
+        ("finetune --checkpoint {run} --negative-ratio 3", "Use --task link"),
+        ("finetune --checkpoint {run} --head dot", "Use linear or mlp"),
+        ("finetune --checkpoint {run} --curriculum distance", "no meaning for graphs"),
+        ("finetune --checkpoint {run} --positive-class 7", "Unknown --positive-class"),
+        ("finetune --checkpoint {run} --split time:0.5,0.2", "finds no time"),
+        ("finetune --checkpoint {run} --split scaffold", "needs labelled molecules"),
+        ("finetune --checkpoint {run} --task link --out new", "saw links.*pretrain --config .* --hold-out-links"),
+        ("finetune --checkpoint {run} --task link --split folds:3", "cannot split links"),
+        ("finetune --checkpoint {run} --inductive", "would not be inductive.*--inductive --split random"),
+        ("finetune --resume", "needs the run's folder"),
+        ("finetune --resume --out nowhere", "no run to resume"),
+        ("pretrain --data {data} --inductive", "needs one test part"),
+        ("predict", "Give --model"),
+        ("predict --model {run}", "an encoder without a head"),
+        ("predict --model {run} --out taken.npz", "never overwritten"),
         ("embed --checkpoint {run} --out taken.npz", "never overwritten"),
         ("embed --checkpoint {run} --out vectors.txt", r"End the name in \.npz"),
     ],
@@ -222,7 +244,8 @@ def test_the_public_names_load():
 
 def test_the_docs_name_every_flag_and_use_no_other():
     flags = {
-        f"--{name.replace('_', '-')}" for name in pretrain_fields() | fields_of([FinetuneSettings, EmbedSettings])
+        f"--{name.replace('_', '-')}"
+        for name in pretrain_fields() | fields_of([*GROUPS, EmbedSettings, PredictSettings])
     }
     flags |= {"--out", "--config", "--resume", "--help", "--plugin"}
     pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]

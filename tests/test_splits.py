@@ -58,3 +58,34 @@ def test_per_class():
 def test_impossible_splits(rule, message):
     with pytest.raises(InputError, match=message):
         draw(rule, [0, 1] * 5)
+
+
+def test_a_time_split_keeps_rows_of_one_time_together():
+    graph = nx.empty_graph(20)
+    for node, values in graph.nodes(data=True):
+        values.update(label=node % 2, time=[5, 5, 1, 1, 1, 1, 1, 2, 9, 9][node % 10])
+    (split,) = SplitRule.parse("time:0.55,0.3").draw(load_data(graph), "node", 0)
+    times = [{graph.nodes[node]["time"] for node in part} for part in vars(split).values()]
+    assert times in ([{1}, {2, 5}, {9}], [{1, 2}, {5}, {9}])
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind", "positive"),
+    [
+        (["fraud", "ok", "ok"], "classes", "fraud"),
+        ([True, True, False], "classes", "True"),
+        ([1, 1, -1], "classes", "1"),
+        ([1, 2, 3.0, None], "classes", None),
+        ([0.5, 2, 3], "regression", None),
+        (list(range(30)), "regression", None),
+        ([[0, 1], [1, 1], None], "multi-label", None),
+        ([{"a", "b"}, set(), {"c"}], "multi-label", None),
+        ([[0, 1], [2, 1]], "regression", None),
+    ],
+)
+def test_the_kind_of_a_label_and_its_positive_class(labels, kind, positive):
+    graph = nx.empty_graph(len(labels))
+    nx.set_node_attributes(graph, dict(enumerate(labels)), "label")
+    target = load_data(graph).target("node")
+    assert (target.kind, target.labelled.tolist()) == (kind, [label is not None for label in labels])
+    assert target.positive() == (positive and target.names.index(positive))
