@@ -65,6 +65,12 @@ class Metric:
     def weighted(self, truth: Truth, outputs: Outputs, weights: Weights) -> PerDraw:
         return mean_defined(self.by_column(truth, outputs, weights))
 
+    def brier(self, truth: Truth, outputs: Outputs) -> float:
+        """The mean squared error of the probabilities of the true answers, and 0 for values."""
+        if self.kind == "classes":
+            return float(np.mean((1 - outputs[np.arange(len(truth)), truth]) ** 2))
+        return 0.0 if self.kind == "regression" else float(np.nanmean((outputs[:, : truth.shape[1]] - truth) ** 2))
+
     def defined(self, truth: Truth, columns: int) -> Bool[np.ndarray, " scored"]:
         """Which of the columns or classes that it averages have a score on these rows."""
         return ~np.isnan(self.by_column(truth, np.zeros((len(truth), columns)), np.ones((1, len(truth))))[:, 0])

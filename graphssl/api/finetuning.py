@@ -22,6 +22,7 @@ from graphssl.api.leaks import has_seen, require_no_leak
 from graphssl.api.trials import Plan, make_plan
 from graphssl.api.tuning_folder import finish, resumable, resumed_settings, run_fingerprint
 from graphssl.data import digits
+from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
@@ -132,9 +133,9 @@ def _prepare(
         data = dataclasses.replace(data, targets={task: data.target(task).recast(kind)})
     recorded = recorded_settings(data, given) | {"task": task}
     recorded["checkpoint"] = str(encoder.folder.resolve()) if encoder and encoder.folder else None
-    settings = resolve(
-        {**given, **recorded}, encoder.manifest.architecture if encoder else None, collection=data.is_collection
-    )
+    saved = encoder.manifest.architecture if encoder else None
+    features = sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories))
+    settings = resolve({**given, **recorded}, saved, collection=data.is_collection, features=features)
     encoding = checkpoint_encoding(encoder.manifest, data) if encoder else scratch_encoding(data, settings)
     plan = make_plan(data, settings, encoding, held)
     first = plan.trials[0].problem

@@ -96,6 +96,10 @@ def finetune(arguments: Sequence[str]) -> None:
         f"Defaults for {task}s: {' '.join(f'{flag(name)} {shown(value)}' for name, value in defaults.items())}."
         for task, defaults in finetuning.DEFAULTS.items()
     )
+    rates = " and ".join(f"{rate} for {task}s" for task, rate in finetuning.DROPOUT_OF_MANY.items())
+    summary += (
+        f" With {finetuning.MANY_FEATURES} or more features, --dropout is {rates}; else --input-dropout is 0."
+    )
     titles = ("evaluation", "reading", "training", "links", "encoder (with a checkpoint, only its dropout rates)")
     for title, group in zip(titles, finetuning.GROUPS, strict=True):
         parser.add_group(title, group, varying, summary if title == "training" else None, "task")

@@ -8,7 +8,7 @@ import numpy as np
 from flax import nnx
 
 from graphssl.errors import DivergedError
-from graphssl.evaluation.problems import Problem
+from graphssl.evaluation.problems import Answerer, Problem
 from graphssl.inference import Calibrator, embed
 from graphssl.metrics import Outputs
 from graphssl.nn.encoder import Encoder
@@ -20,7 +20,9 @@ from graphssl.tasks.supervised import TaskSetup, standardisation
 from graphssl.training.loop import OnEpoch, Outcome, Validation, train
 
 # After each epoch, the norms' statistics are measured on at most this many clean training batches.
-_CALIBRATION_BATCHES = 16
+_CALIBRATION_BATCHES = 8
+# A small validation part is soon answered perfectly. Among equal scores, the surer probabilities win.
+_TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +45,11 @@ class Trainer:
 
     def fit(self, problem: Problem, encoder: Encoder, encoder_lr: float, seed: int, folder: Path | None) -> Fit:
         """Train `encoder` in place, or leave it frozen at a rate of 0. `folder` makes the training resumable."""
-        validate, truth = problem.answerer("validation"), problem.questions("validation").truth
-
-        def score(encoder: Snapshot, head: Snapshot) -> float:
-            return problem.metric(truth, validate(encoder, head))
-
-        head, outcome = self.train(problem, encoder, encoder_lr, seed, folder, score)
+        validate = problem.answerer("validation")
+        head, outcome = self.train(problem, encoder, encoder_lr, seed, folder, validate)
         kept = Snapshot.of(encoder), Snapshot.of(head)
-        return Fit(score(*kept), problem.answerer("test")(*kept), encoder, head, outcome=outcome)
+        validation = problem.metric(problem.questions("validation").truth, validate(*kept))
+        return Fit(validation, problem.answerer("test")(*kept), encoder, head, outcome=outcome)
 
     def train(
         self,
@@ -59,9 +58,9 @@ class Trainer:
         encoder_lr: float,
         seed: int,
         folder: Path | None,
-        score: Any = None,
+        answerer: Answerer | None = None,
     ) -> tuple[Head, Outcome]:
-        """With a `score` of the encoder and the head, it keeps the best epoch. Without, it keeps the last."""
+        """With an `answerer` of the validation questions, it keeps the best epoch. Without, it keeps the last."""
         tuning, frozen, rng = self.tuning, encoder_lr == 0, np.random.default_rng([seed, 1])
         head = Head(HeadShape(tuning.head, encoder.width, problem.outputs, tuning.head_width, problem.pairs), rng)
         if frozen:
@@ -72,13 +71,17 @@ class Trainer:
         calibrate = Calibrator(sampler, _CALIBRATION_BATCHES) if has_norms else lambda snapshot: snapshot
         structures = Snapshot.of(encoder).structure, Snapshot.of(head).structure
 
-        def validate(params: Any, stats: Any) -> tuple[float, Any]:
+        def validate(params: Any, stats: Any) -> tuple[float, float, Any]:
+            assert answerer is not None
             now = calibrate(Snapshot(params[0], stats.get(0, {}), structures[0]))
-            value = score(now, Snapshot(params[1]["head"], stats[1]["head"], structures[1]))
-            return value, stats | {0: now.stats} if has_norms else stats
+            outputs = answerer(now, Snapshot(params[1]["head"], stats[1]["head"], structures[1]))
+            metric, truth = problem.metric, problem.questions("validation").truth
+            score = metric(truth, outputs)
+            merit = metric.sign * score - _TIE_BREAK * metric.brier(truth, outputs)
+            return score, merit, stats | {0: now.stats} if has_norms else stats
 
         grace = tuning.curriculum_epochs * (tuning.curriculum != "none")
-        validation = Validation(validate, problem.metric.sign, grace) if score else None
+        validation = Validation(validate, grace) if answerer else None
         journal = None
         if folder is not None:
             from graphssl.training.journal import Journal  # Orbax is slow to import.
@@ -95,7 +98,7 @@ class Trainer:
                 f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}. "
                 "Start again with a lower --lr or --encoder-lr."
             )
-        if not score:
+        if not answerer:
             nnx.update(encoder, calibrate(Snapshot.of(encoder)).stats)
         return head, outcome
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -33,6 +34,8 @@ _PLENTY_OF_ROWS = 10_000
 SVM_MOST_ROWS = 15_000
 _NEVER = -1e4  # The logit of a class that the training rows lack.
 
+_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes longer than a small fit.
+
 Rows = Int[np.ndarray, " rows"]
 
 
@@ -54,7 +57,7 @@ def _quiet_and_serial() -> Iterator[None]:
     """The fits are small, so they run best side by side, on one thread each."""
     with (
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        ThreadpoolController().limit(limits=1),
+        _thread_pools().limit(limits=1),
     ):
         yield
 

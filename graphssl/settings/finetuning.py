@@ -123,7 +123,8 @@ class PredictSettings(Group, frozen=True):
         Meta(description="A table of pairs of node ids to score, or test or validation for the model's own."),
     ] = None
     top_k: Annotated[
-        int | None, Meta(ge=1, description="How many new links to propose for each node. Default: 10.")
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="How many new links to propose for each node. Default: 10."),
     ] = None
     sources: Annotated[tuple[str, ...], Meta(description="The nodes to propose links for. Default: all.")] = ()
     all_edges: Annotated[bool, Meta(description="The links that the model held out carry messages too.")] = False
@@ -134,8 +135,8 @@ GROUPS: tuple[type[Group], ...] = (FinetuneSettings, Reading, Tuning, LinkSettin
 REGULARISERS = ("dropout", "input_dropout", "drop_edge", "attention_dropout")
 # By the task, or for nodes of a collection by `graph`. The architecture is that of an encoder from scratch.
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "node": {"width": 64, "dropout": 0.5, "weight_decay": 5e-4, "patience": 100},
-    "link": {"head": "mlp", "width": 128, "activation": "elu", "norm": "batch", "dropout": 0.5},
+    "node": {"width": 64, "activation": "elu", "dropout": 0.3, "weight_decay": 5e-4, "patience": 60},
+    "link": {"head": "mlp", "width": 128, "activation": "elu", "norm": "batch", "dropout": 0.3},
     "graph": {
         "encoder": "gin",
         "depth": 3,
@@ -145,9 +146,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "dropout": 0.1,
         "epochs": 100,
         "patience": 20,
-        "lr": 0.001,
+        "lr": 0.003,
     },
 }
+# Among this many numbers per node, such as words, any one can be spared, and few labels soon overfit.
+MANY_FEATURES = 100
+DROPOUT_OF_MANY = {"node": 0.8, "link": 0.5}
 _HEADS = {"link": ("dot", "bilinear", "concat", "mlp"), "node": ("linear", "mlp"), "graph": ("linear", "mlp")}
 _CURRICULA = {"link": ("none", "loss"), "graph": ("none", "rarity", "loss")}
 
@@ -175,8 +179,11 @@ class Finetuning:
         return values | (asdict(self.architecture) if self.main.mode != "linear" else {})
 
 
-def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection: bool) -> Finetuning:
-    """Complete `given`, which names the task. `saved` is the checkpoint's architecture, if there is one."""
+def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection: bool, features: int) -> Finetuning:
+    """Complete `given`, which names the task. `saved` is the checkpoint's architecture, if there is one.
+
+    `features` counts the numbers that the data gives each node.
+    """
     task, mode = given["task"], given.get("mode", "linear")
     asked = [name for name in fields_of([Tuning]) if name in given and name != "save_every"]
     if task == "link" and given.get("probe", "head") != "head":
@@ -185,7 +192,9 @@ def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection:
         raise InputError(f"{flag(asked[0])} has no meaning for --probe {given['probe']}. Use --probe head.")
     if task != "link" and (others := [name for name in fields_of([LinkSettings]) if name in given]):
         raise InputError(f"{flag(others[0])} has no meaning for --task {task}. Use --task link.")
-    defaults = DEFAULTS["graph" if collection and task == "node" else task]
+    kind = "graph" if collection and task == "node" else task
+    many = features >= MANY_FEATURES and kind in DROPOUT_OF_MANY
+    defaults = DEFAULTS[kind] | ({"dropout": DROPOUT_OF_MANY[kind]} if many else {"input_dropout": 0.0})
     values = {**defaults, **({"probe": "head"} if task == "link" or (mode == "linear" and asked) else {}), **given}
     tuning, links = build(Tuning, values), build(LinkSettings, values)
 

@@ -36,7 +36,7 @@ class TrainState(NamedTuple):
     best: (
         Any  # The encoder's (params, stats) after its best epoch under early stopping, or the pair's if validated.
     )
-    best_loss: Any  # If validated, the score with the sign that makes less better.
+    best_loss: Any  # If validated, the negative of the merit.
     best_epoch: Any
 
 

@@ -40,9 +40,9 @@ class Outcome:
 class Validation:
     """Early stopping on a score, in place of the loss."""
 
-    # From the `params` and `stats` of `TrainState`: the score, and the statistics to keep with these weights.
-    score: Callable[[Any, Any], tuple[float, Any]]
-    sign: int  # 1 if more is better, else -1.
+    # From the `params` and `stats` of `TrainState`: the score for the log, the merit by which the best epoch is
+    # chosen, and the statistics to keep with these weights.
+    score: Callable[[Any, Any], tuple[float, float, Any]]
     grace: int = 0  # Patience does not run down in this many first epochs.
 
 
@@ -125,8 +125,8 @@ def train(
 
 
 def _validated(state: TrainState, validation: Validation) -> tuple[TrainState, float]:
-    score, stats = validation.score(state.params, state.stats)
-    if (loss := np.float32(-validation.sign * score)) < np.asarray(state.best_loss):
+    score, merit, stats = validation.score(state.params, state.stats)
+    if (loss := np.float32(-merit)) < np.asarray(state.best_loss):
         state = state._replace(best=(state.params, stats), best_loss=jax.device_put(loss), best_epoch=state.epoch)
     return state, score
 
