@@ -65,6 +65,10 @@ class Trainer:
         head = Head(HeadShape(tuning.head, encoder.width, problem.outputs, tuning.head_width, problem.pairs), rng)
         if frozen:
             head.inputs.set(*standardisation(embed(encoder, problem.inputs, problem.level)[problem.train]))
+        elif problem.level == "graph" and encoder.architecture.readout == "sum":
+            # Sums over a graph's nodes are large, and each of Adam's steps would throw the outputs about.
+            size = problem.seen.n_node[problem.train].mean()
+            head.inputs.set(np.zeros(encoder.width), np.full(encoder.width, size))
         sampler = problem.sampler(tuning.batch_size, seed)
         objective = problem.objective(TaskSetup(head, frozen, tuning, self.balanced, sampler.steps), rng)
         has_norms = not frozen and nnx.state(encoder, nnx.BatchStat)
