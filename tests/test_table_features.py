@@ -95,6 +95,8 @@ def test_new_tables_are_read_as_the_encoder_s_own_were(tmp_path):
     for later in (data_for(manifest, new, {}), load_data(new, **given)):
         assert (later.ids().tolist(), later.edges.weights.tolist()) == (["b", "d"], [5, 5])
         np.testing.assert_array_equal(encoded(manifest, later), unseen)
+    found = data_for(manifest, new, {})
+    assert load_data(found.source, **found.reading).fingerprint() == found.fingerprint()
     short = folder(tmp_path / "short", edges=PATH, nodes="id,plan,vip\na,x,x\nb,x,x\nc,x,x\n")
     with pytest.raises(InputError, match="needs the feature 'age'"):
         encoded(manifest, data_for(manifest, short, {}))
@@ -140,9 +142,9 @@ def test_numbered_features_fit_new_nodes_of_any_width(tmp_path):
     manifest = saved(load(tmp_path, PATH, features={"a": [0, 3, 3], "b": [1], "c": []}))
     for features, expected in [
         ({"a": [3, 99], "b": [0]}, [[0, 0, 0, 1], [1, 0, 0, 0]]),
-        ({"a": [1, 0], "b": [0, 7]}, [[0.5, 0.5, 0, 0], [1, 0, 0, 0]]),
+        ({"a": [1, 0], "b": [0, 7]}, [[0.5**0.5, 0.5**0.5, 0, 0], [1, 0, 0, 0]]),
     ]:
-        assert encoded(manifest, load(tmp_path, "from,to\na,b\n", features=features)).tolist() == expected
+        np.testing.assert_allclose(encoded(manifest, load(tmp_path, "from,to\na,b\n", features=features)), expected)
 
 
 @pytest.mark.parametrize(

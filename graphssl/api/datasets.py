@@ -63,17 +63,24 @@ def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Datas
     replaced = [name for name in before.get("label", ()) if "label" in chosen]
     ignore = [name for name in (*recorded.ignored, *replaced) if not matching(name, (*LABEL_NAMES, *reading.label))]
     reading = replace(reading, ignore=tuple(dict.fromkeys([*ignore, *reading.ignore])))
-    if source is not None:
-        # A few new rows may look like numbers or dates, where the encoder's own were text.
-        texts = tuple(part.name for part in manifest.schema.given if isinstance(part, OneHot | Words))
-        earlier = build(Reading, before | {"categorical": (*before.get("categorical", ()), *texts)})
-        features = tuple(part.name for part in manifest.schema.given)
-        return read_data(source, reading, None if is_same else Earlier(earlier, features))
-    if recorded.source is None:
+    if source is None and recorded.source is None:
         raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
     try:
-        return read_data(recorded.source, reading)
+        earlier = None if is_same else _earlier(manifest, before)
+        data = read_data(recorded.source if source is None else source, reading, earlier)
     except InputError as error:
-        if chosen and Path(recorded.source).exists():
+        if source is not None or (chosen and Path(recorded.source or "").exists()):
             raise
         raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
+    for part in manifest.schema.given:
+        if part.on == "node" and matching(part.name, reading.label):
+            part.require(data)
+    return data
+
+
+def _earlier(manifest: Manifest, before: Mapping[str, Any]) -> Earlier:
+    """A few new rows may look like numbers or dates where the encoder's own were text, so those are named."""
+    given = manifest.schema.given
+    texts = [part.name for part in given if isinstance(part, OneHot | Words)]
+    reading = build(Reading, {**before, "categorical": (*before.get("categorical", ()), *texts)})
+    return Earlier(reading, tuple(part.name for part in given))

@@ -90,7 +90,7 @@ def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> 
         own = all(isinstance(file, str) for file in files.values())
         chosen = {key: value for key, value in structs.asdict(reading).items() if own or key not in FILES}
         chosen = {key: value for key, value in chosen.items() if value and key not in ("ignore", "directed")}
-        data = replace(data, source=name if own else None, reading=chosen)
+        data = replace(data, source=name if own else None, reading={**data.reading, **chosen})
     return _narrowed(data, reading)
 
 

@@ -114,11 +114,8 @@ class Bag(Given, frozen=True, tag="bag"):
 
     width: Count
 
-    def _values(self, data: Dataset) -> Matrix:
-        return self._matrix(data, self.width)
-
     def encode(self, data: Dataset) -> Matrix:
-        matrix = sparse.csr_array(self._values(data), dtype=np.float64)
+        matrix = sparse.csr_array(self._matrix(data, self.width), dtype=np.float64)
         matrix.data = np.nan_to_num(matrix.data)
         total = abs(matrix).sum(axis=1)
         return sparse.diags_array(1 / np.where(total > 0, total, 1)) @ matrix
@@ -128,21 +125,19 @@ class Bag(Given, frozen=True, tag="bag"):
 
 
 class Members(Bag, frozen=True, tag="members"):
-    """A bag of numbered features. A number from `width` up was never seen, and is left out."""
+    """Numbered features, in rows of length 1. A number from `width` up was never seen, and is left out."""
 
-    def _values(self, data: Dataset) -> Matrix:
+    def encode(self, data: Dataset) -> Matrix:
         column = self._column(data)
         if isinstance(column, np.ndarray) and column.shape[1] != self.width and not (column % 1 != 0).any():
             rows, places = np.nonzero((column >= 0) & (column < self.width))  # Lists that are all as long.
             column = IdSets.of(rows, column[rows, places].astype(np.int64), len(column))
-        if not isinstance(column, IdSets):
-            return self._matrix(data, self.width)
-        matrix = sparse.csr_array(column, copy=True)
+        matrix = sparse.csr_array(column if isinstance(column, IdSets) else self._matrix(data, self.width), copy=True)
         matrix.resize(matrix.shape[0], self.width)
-        return matrix
+        return text.unit_rows(matrix)
 
     def __str__(self) -> str:
-        return f"{self.name} (sets of {self.width:,} numbered features, rows scaled to sum 1)"
+        return f"{self.name} (sets of {self.width:,} numbered features)"
 
 
 class Words(Bag, frozen=True, tag="words"):

@@ -51,6 +51,9 @@ def fit_words(column: Categories, most: int) -> tuple[tuple[str, ...], tuple[flo
 
 def tf_idf(column: Categories, words: Sequence[str], idf: Sequence[float]) -> sparse.csr_array:
     counts = sparse.csr_array(_counter(vocabulary=words).transform(column.names)) @ sparse.diags_array(list(idf))
-    length = np.sqrt(counts.power(2).sum(axis=1))
-    scaled = sparse.csr_array(counts.multiply(1 / np.where(length > 0, length, 1)[:, None]))
-    return (one_hot(column.codes, len(column.names)) @ scaled).sorted_indices()
+    return (one_hot(column.codes, len(column.names)) @ unit_rows(counts)).sorted_indices()
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    length = np.sqrt(matrix.power(2).sum(axis=1))
+    return sparse.csr_array(matrix.multiply(1 / np.where(length > 0, length, 1)[:, None]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 from graphssl.data.tables import names
 from graphssl.data.tables.table import Table
@@ -28,6 +29,8 @@ class Choices:
     edges: Table | None = None
     notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    # The files that `earlier` had to settle, under `header` or `no_header`.
+    headers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     _found: set[tuple[str, str]] = field(default_factory=set)
 
     def keys(self) -> set[str]:
@@ -82,6 +85,15 @@ class Choices:
 
     def ignored(self) -> tuple[str, ...]:
         return tuple(name for name in self.reading.ignore if ("ignore", name) in self._found)
+
+    def carried(self) -> dict[str, Any]:
+        """The settings of `earlier` that held here, and that it takes to read these tables alike again."""
+        carried = {name: getattr(self.earlier, name) for name in ("decimal", "date_order", "add_missing_nodes")}
+        for setting in SETTINGS:
+            found = tuple(name for name in _named(self.earlier, setting) if (setting, name) in self._found)
+            if found and setting != "split_column":
+                carried[setting] = found[0] if setting.endswith("_column") else tuple(dict.fromkeys(found))
+        return {name: value for name, value in (carried | self.headers).items() if value}
 
     def require_found(self, *settings: str) -> None:
         """Refuse a flag that names no table's column."""

@@ -67,5 +67,6 @@ class Description:
             targets=targets,
             times={**data.times, **self.times},
             notes=(*choices.notes, *data.notes),
+            reading=choices.carried(),
             ignored=tuple(dict.fromkeys([*data.ignored, *choices.ignored()])),
         )

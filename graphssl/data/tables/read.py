@@ -111,7 +111,10 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
             name = label_of(files[role], role)
             header, before = (_header(role, name, each, flags) for flags in (choices.reading, choices.earlier))
             clues = Clues(role, header, before, choices.keys(), partial(known, role))
-            opened[role] = to_table(name, each, clues)
+            opened[role] = table = to_table(name, each, clues)
+            if role in (*choices.earlier.header, *choices.earlier.no_header) and table.headed == before:
+                setting = "header" if before else "no_header"
+                choices.headers[setting] = (*choices.headers.get(setting, ()), role)
             choices.notes += [f"{name}: {note}" for note in each.notes]
         else:
             opened[role] = each
