@@ -134,6 +134,7 @@ def test_features_come_from_npy_npz_and_json(tmp_path):
     for source in [*(tmp_path / name for name in ("rows.npy", "ids.npz", "sparse.npz", "ids.json")), matrix, by_id]:
         data = load(tmp_path, PATH, nodes="id\na\nb\nc\n", features=source)
         assert values(data.columns["features"]) == matrix.tolist()
+    assert values(load_data(nx.path_graph("cab"), features=matrix).columns["features"]) == matrix.tolist()
     numbered = load(tmp_path, "1,0\n", features=matrix)
     assert (numbered.ids().tolist(), values(numbered.columns["features"])) == (list("012"), matrix.tolist())
 
@@ -150,7 +151,7 @@ def test_numbered_features_fit_new_nodes_of_any_width(tmp_path):
 @pytest.mark.parametrize(
     ("features", "nodes", "message"),
     [
-        (np.ones((3, 2)), "id\n2\n0\n1\n", "could follow the node table or the nodes' numbers"),
+        (np.ones((3, 2)), "id\n2\n0\n1\n", "could follow the order of the nodes or the nodes' numbers"),
         (np.ones((2, 2)), None, "has 2 rows and no ids"),
         (np.ones((4, 2)), "id\n0\n1\n2\n", "4 rows for 3 nodes"),
         (np.array([[1], [np.inf], [2]]), None, "row 2 has a value that is not finite"),

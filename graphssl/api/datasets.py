@@ -4,11 +4,10 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from graphssl.checkpoint.manifest import Manifest
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
 from graphssl.data.load import OBJECTS, canonical_source, read_data, require_ignored, split_column
@@ -17,6 +16,9 @@ from graphssl.errors import InputError
 from graphssl.inputs.given import OneHot, Words
 from graphssl.settings.fields import build, convert_all, fields_of
 from graphssl.settings.reading import FILES, Earlier, Reading
+
+if TYPE_CHECKING:
+    from graphssl.checkpoint.manifest import Manifest
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ def recorded_settings(data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]
     return objects | {**data.reading, "data": data.source or OBJECTS, "ignore": ignored, "directed": data.directed}
 
 
-def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Dataset:
+def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any]) -> Dataset:
     """The data for a saved encoder: `source`, or if that is `None` the data that it records.
 
     What its run ignored is left out, and its choices of columns hold in new tables that have those columns.
@@ -78,7 +80,7 @@ def data_for(manifest: Manifest, source: Any, given: Mapping[str, Any]) -> Datas
     return data
 
 
-def _earlier(manifest: Manifest, before: Mapping[str, Any]) -> Earlier:
+def _earlier(manifest: "Manifest", before: Mapping[str, Any]) -> Earlier:
     """A few new rows may look like numbers or dates where the encoder's own were text, so those are named."""
     given = manifest.schema.given
     texts = [part.name for part in given if isinstance(part, OneHot | Words)]

@@ -132,7 +132,9 @@ class Members(Bag, frozen=True, tag="members"):
         if isinstance(column, np.ndarray) and column.shape[1] != self.width and not (column % 1 != 0).any():
             rows, places = np.nonzero((column >= 0) & (column < self.width))  # Lists that are all as long.
             column = IdSets.of(rows, column[rows, places].astype(np.int64), len(column))
-        matrix = sparse.csr_array(column if isinstance(column, IdSets) else self._matrix(data, self.width), copy=True)
+        matrix = sparse.csr_array(
+            column if isinstance(column, IdSets) else self._matrix(data, self.width), copy=True
+        )
         matrix.resize(matrix.shape[0], self.width)
         return text.unit_rows(matrix)
 

@@ -78,7 +78,10 @@ def _end_ids(table: Table, columns: tuple[str, str], choices: Choices, apart: bo
     return ends
 
 
-def key_sources(sources: list[Table | FeatureFile], wanted: pa.Array, choices: Choices) -> list[Keyed]:
+def key_sources(
+    sources: list[Table | FeatureFile], wanted: pa.Array, choices: Choices, ordered: bool = False
+) -> list[Keyed]:
+    """If the `wanted` ids are `ordered`, as an edge list's are not, a matrix may follow them."""
     keyed: list[Keyed] = []
     for source in sources:
         if isinstance(source, Table):
@@ -88,8 +91,8 @@ def key_sources(sources: list[Table | FeatureFile], wanted: pa.Array, choices: C
         elif source.ids is not None:
             keyed.append(Keyed(source, source.ids))
         else:
-            ids = row_ids(source, keyed[0].ids if keyed else None, wanted)
-            keyed.append(Keyed(source, ids, keyed[0].graphs if keyed else None))
+            ids = row_ids(source, wanted if ordered else keyed[0].ids if keyed else None, wanted)
+            keyed.append(Keyed(source, ids, keyed[0].graphs if keyed and not ordered else None))
     return keyed
 
 

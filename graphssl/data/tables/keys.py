@@ -96,7 +96,9 @@ def row_ids(file: FeatureFile, table_ids: pa.Array | None, edge_ids: pa.Array) -
     in_order = pa.array(np.arange(first, rows + first)).cast(TEXT)
     if table_ids is not None and len(table_ids) == rows:
         if counted and len(table_ids.unique()) == rows and not in_order.equals(table_ids):
-            raise InputError(f"The rows of {file.where} could follow the node table or the nodes' numbers. {cure}")
+            raise InputError(
+                f"The rows of {file.where} could follow the order of the nodes or the nodes' numbers. {cure}"
+            )
         return table_ids
     if table_ids is not None:
         raise InputError(f"{file.where} has {rows:,} rows for {len(table_ids):,} nodes. {cure}")

@@ -39,7 +39,7 @@ def read_tables(source: Any, reading: Reading, earlier: Earlier) -> Dataset:
     if not isinstance(main, Table):
         data = source
         ids = pa.array(data.ids("node"), TEXT)
-        for keyed in key_sources(of_nodes, ids, choices):
+        for keyed in key_sources(of_nodes, ids, choices, ordered=True):
             add_rows(keyed, ids, keyed.graphs is not None, description)
     elif column := smiles_column(main, choices):
         if of_nodes:
