@@ -26,10 +26,13 @@ def load(folder, edges, **given):
 
 def save(stem, header, rows, form):
     """Rows of text, as a path or a frame."""
-    if form in ("frame", "parquet", "xlsx"):
+    if form in ("frame", "parquet", "xlsx", "indexed"):
         frame = pd.DataFrame(rows, columns=header)
         if form == "frame":
             return frame
+        if form == "indexed":
+            frame.to_csv(path := stem.with_suffix(".csv"))
+            return path
         path = stem.with_suffix(f".{form}")
         (frame.to_parquet if form == "parquet" else frame.to_excel)(path, index=False)
         return path

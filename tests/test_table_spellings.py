@@ -49,6 +49,9 @@ def test_an_edge_list_as_it_is_saved_equals_the_clean_one(tmp_path, text):
         ("person,friend\nann,bob\n", {"header": "data"}, ["ann", "bob"]),
         ("person,friend\nann,bob\n", {"source_column": "friend"}, ["bob", "ann"]),
         ("person,friend\nann,bob\n", {"nodes": "id\nann\nbob\n"}, ["ann", "bob"]),
+        ("My export\n\npaper\tcites\np1\tp2\np2\tp3\n", {}, ["p1", "p2", "p3"]),
+        ("from,to\nAnn Lee,Bo Li\n", {"nodes": "Bo Li\nAnn Lee\n"}, ["Bo Li", "Ann Lee"]),
+        ("1,2\n2,3\n", {"nodes": "x,,\n1,5,6\n2,5,6\n3,5,6\n"}, ["x", "1", "2", "3"]),
         ("ann,bob\ncy,di\n", {"no_header": "data"}, ["ann", "bob", "cy", "di"]),
         ("from,to\n#ai,#ml\n# A note\n#ml,data\n", {}, ["#ai", "#ml", "data"]),
         ('from\tto\n"Weird Al" Y\t5" disk\n', {}, ['"Weird Al" Y', '5" disk']),
@@ -58,6 +61,14 @@ def test_an_edge_list_as_it_is_saved_equals_the_clean_one(tmp_path, text):
 )
 def test_no_edge_is_taken_for_a_header_or_a_comment(tmp_path, text, given, ids):
     assert load(tmp_path, text, **given).ids().tolist() == ids
+
+
+@pytest.mark.parametrize(
+    "header", [",age,x,z", "id,age,,", "Title,,,\n,age,x,z", "Name,People,,\nBy,me,,\nid,age,x,z"]
+)
+def test_a_header_with_gaps_is_no_title(tmp_path, header):
+    data = load(tmp_path, PATH, nodes=header + "\na,1,p,q\nb,2,p,q\nc,3,p,q\n")
+    assert (data.ids().tolist(), values(data.columns["age"])) == (list("abc"), [1, 2, 3])
 
 
 def test_what_is_skipped_is_counted(tmp_path):

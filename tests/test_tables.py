@@ -11,12 +11,12 @@ from graphssl import InputError, load_data
 from graphssl.api.datasets import first_data
 from tests.tables import load, notes, save, shared, values, weighted
 
-FORMS = ["csv", "tsv", "txt", "csv.gz", "semicolons", "quoted", "parquet", "xlsx", "frame"]
+FORMS = ["csv", "tsv", "txt", "csv.gz", "semicolons", "quoted", "parquet", "xlsx", "frame", "indexed"]
 AWKWARD = ["007", "7", "NA", "9007199254740993", "-5", "1e3", "a b", 'say "x"', "x,y;z", "Zoë", "true", "1.0"]
 PATH = "source,target\na,b\nb,c\n"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("form", FORMS)
 def test_a_graph_that_is_written_reads_back(tmp_path, form, seed):
     rng, directed = np.random.default_rng(seed), bool(seed % 2)

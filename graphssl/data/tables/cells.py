@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -157,6 +157,8 @@ def _separator(where: str, sample: list[str]) -> str:
     if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
         require_width(where, max(wide) // 2)
     best = max("\t;,|", key=score)
+    if score(best) > 1:  # A title has spaces, whatever separates the cells below it.
+        sample = list(dropwhile(lambda line: best not in line and not line.lstrip()[0].isdigit(), sample))
     if score(best) <= 1 or (best == "\t" and score(" ") > score(best)):
         one_column = sample and len(sample[0].split()) == 1 and score(" ") < 1.5
         return " " if score(" ") > max(score(best), 1) and not one_column else best if score(best) else "\t"

@@ -41,6 +41,14 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     sample = cells.rows[:SAMPLE_ROWS].to_pylist()
     if cells.separator == " " and all(re.fullmatch(r"\{.*\}", " ".join(row[2:])) for row in sample):
         return _with_attributes(name, cells)
+    if (
+        cells.separator == " "
+        and clues.role != "data"
+        and clues.known([" ".join(row) for row in sample if row[1:]])
+    ):
+        ids = pc.binary_join(cells.rows, pa.scalar(" ", TEXT))  # One column of ids that have spaces.
+        cells.rows = pa.LargeListArray.from_arrays(np.arange(len(ids) + 1), ids)
+        sample = cells.rows[:SAMPLE_ROWS].to_pylist()
     if top := _title_rows(sample, clues):
         cells.notes.append(f"{top} lines above the table skipped, from {' '.join(sample[0]).strip()[:40]!r}")
         cells.rows, cells.lines, sample = cells.rows[top:], cells.lines[top:], sample[top:]
@@ -80,18 +88,23 @@ def _has_numbers(row: list[str]) -> bool:
 def _title_rows(sample: list[list[str]], clues: Clues) -> int:
     """How many rows stand above the table."""
     width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
-    filled = [sum(map(bool, row)) for row in sample]
-    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    # pandas gives its index no name.
+    filled = [sum(map(bool, row)) + (len(row) == width and not row[0] and all(row[1:])) for row in sample]
+    usual = sorted(filled)[2 * len(filled) // 3]
     top = None
     for place, row in enumerate(sample[:MAX_TITLE_ROWS]):
         is_full = len(row) == width and filled[place] >= max(usual, width - 1)
         # Details such as `Source,ERP` can be as wide as a table, so below them it takes only usual names.
-        is_header = filled[place] > 1 and all(map(names.is_usual, filter(None, row)))
+        is_header = filled[place] >= min(width, 2) and all(map(names.is_usual, filter(None, row)))
         is_first = top is None and width > 2 and _is_named(row, clues) and not _has_numbers(row[:2])
         if is_full and (is_header or is_first):
             recurs = any(set(row[:2]) & set(other) for other in sample[place + 1 :] if other != row)
             return top if top is not None and (recurs or place > top + 5) else place
         fits = len(row) == width and (filled[place] >= usual or (filled[place] > 1 and _has_numbers(row)))
+        if len(row) == width and filled[place] > 1 and _is_named(row, clues) and place + 1 < len(sample):
+            fits = fits or (
+                filled[place + 1] >= usual and not _is_named(sample[place + 1], clues)
+            )  # Unnamed columns.
         if top is None and (fits or is_header or _NUMBER.fullmatch(row[0])):
             top = place
     if not top or _is_named(sample[top], clues):
@@ -99,7 +112,8 @@ def _title_rows(sample: list[list[str]], clues: Clues) -> int:
     # Without a sure header, rows that are like those below may be data, such as the first of some label lists.
     above, below = ({cell for row in part for cell in row} - {""} for part in (sample[:top], sample[top:]))
     is_even = all(len(row) == width for row in sample[top:])
-    is_like = above & below or (_has_numbers(list(above)) and _has_numbers(sample[top]))
+    is_bare_id = any(len(row) == width and " " not in row[0] for row in sample[:top])
+    is_like = above & below or ((is_bare_id or _has_numbers(list(above))) and _has_numbers(sample[top]))
     return top if is_even and not is_like else 0
 
 
@@ -119,16 +133,22 @@ def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
         is_text = not _NUMBER.fullmatch(first[place]) and not _BLANK.fullmatch(first[place])
         return is_text and bool(below) and all(map(_NUMBER.fullmatch, below))
 
+    texts = [cell for cell in first[:SAMPLE_ROWS] if cell]
+    if len(texts) == 1 < len(first):  # An id whose values are all blank.
+        return is_named
     if any(map(is_above_numbers, range(min(len(first), SAMPLE_ROWS)))):
         return True
-    texts = [cell for cell in first[:SAMPLE_ROWS] if cell]
     below = cells.rows[1:].flatten()
     recurring = set(below.filter(pc.is_in(below, pa.array(texts, TEXT))).unique().to_pylist())
     if is_named and _is_named([cell for cell in texts if cell not in recurring], clues):
         return True
     if recurring or not body or _has_numbers(first) or (known := clues.known(texts)):
         return False
-    if known is not None or (names.end_pairs(first) and not _are_alike(first[0], body[0][0])):
+    has_digits = [any(map(str.isdigit, "".join(row[:2]))) for row in sample]
+    is_unlike = (names.end_pairs(first) and not _are_alike(first[0], body[0][0])) or (
+        len(body) > 1 and all(has_digits[1:]) and not has_digits[0]
+    )
+    if is_unlike or known is not None:
         return True
     if clues.header_before is None:
         raise InputError(
@@ -140,7 +160,7 @@ def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
 
 def _are_alike(one: str, other: str) -> bool:
     """As `node_1` and `node_7` are, or `a` and `c`."""
-    return one[:-1] == other[: len(one) - 1]
+    return other.startswith(one[:-1]) and (len(one) > 1 or len(other) == 1)
 
 
 def _drop_repeats(cells: Cells, header: list[str]) -> None:

@@ -101,8 +101,10 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
         is_table = suffix(Path(source)) not in MATRICES if isinstance(source, str | Path) else is_frame(source)
         raw[role] = read_matrix(source) if role == "features" and not is_table else open_source(source, role)
 
+    cells = {role: _cells(each) for role, each in raw.items()} if len(raw) > 1 else {}
+
     def known(role: str, texts: list[str]) -> bool | None:
-        others = [part for key, each in raw.items() if key != role for part in _cells(each)]
+        others = [part for key, parts in cells.items() if key != role for part in parts]
         return any(pc.is_in(part, pa.array(texts, TEXT)).true_count for part in others) if others else None
 
     opened: dict[str, Table | FeatureFile] = {}
