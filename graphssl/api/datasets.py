@@ -17,7 +17,7 @@ from graphssl.inputs.given import OneHot, Words
 from graphssl.settings.fields import build, convert_all, fields_of
 from graphssl.settings.reading import FILES, Earlier, Reading
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
     from graphssl.checkpoint.manifest import Manifest
 
 logger = logging.getLogger(__name__)

@@ -37,7 +37,7 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
     named = choices.one(table, "id_column") or _own_ids(table, choices)
     choices.require_found("id_column", "label", "time_column", "split_column")
     table.use(named)
-    choices.note(table, f"{column!r} holds the molecules, and {named or column!r} their ids")
+    choices.note(table, f"{column!r} holds the molecules" + (f", and {named!r} their ids" if named else ""))
     smiles = as_numpy(table.text(column))
     ids = as_numpy(table.text(named or column))
     ids = np.where(ids == "", smiles, ids)
