@@ -19,7 +19,7 @@ from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
 from graphssl.errors import InputError
 
 # A packed file may always unpack to the first size, and up to the second if that is within the ratio.
-ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 500
+ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 200
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
@@ -65,7 +65,8 @@ def _unpacked(path: Path) -> bytes:
     with gzip.open(path) as stream:
         if len(content := stream.read(ALWAYS_UNPACKED)) < ALWAYS_UNPACKED:
             return content
-        require_size(path, stream.seek(unpack_limit(path) + 1))
+        while stream.read(2**22):
+            require_size(path, stream.tell())
         stream.seek(len(content))
         return content + stream.read()
 
