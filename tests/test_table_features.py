@@ -95,6 +95,8 @@ def test_new_tables_are_read_as_the_encoder_s_own_were(tmp_path):
     for later in (data_for(manifest, new, {}), load_data(new, **given)):
         assert (later.ids().tolist(), later.edges.weights.tolist()) == (["b", "d"], [5, 5])
         np.testing.assert_array_equal(encoded(manifest, later), unseen)
+    found = data_for(manifest, new, {})
+    assert load_data(found.source, **found.reading).fingerprint() == found.fingerprint()
     short = folder(tmp_path / "short", edges=PATH, nodes="id,plan,vip\na,x,x\nb,x,x\nc,x,x\n")
     with pytest.raises(InputError, match="needs the feature 'age'"):
         encoded(manifest, data_for(manifest, short, {}))
@@ -132,6 +134,7 @@ def test_features_come_from_npy_npz_and_json(tmp_path):
     for source in [*(tmp_path / name for name in ("rows.npy", "ids.npz", "sparse.npz", "ids.json")), matrix, by_id]:
         data = load(tmp_path, PATH, nodes="id\na\nb\nc\n", features=source)
         assert values(data.columns["features"]) == matrix.tolist()
+    assert values(load_data(nx.path_graph("cab"), features=matrix).columns["features"]) == matrix.tolist()
     numbered = load(tmp_path, "1,0\n", features=matrix)
     assert (numbered.ids().tolist(), values(numbered.columns["features"])) == (list("012"), matrix.tolist())
 
@@ -140,15 +143,15 @@ def test_numbered_features_fit_new_nodes_of_any_width(tmp_path):
     manifest = saved(load(tmp_path, PATH, features={"a": [0, 3, 3], "b": [1], "c": []}))
     for features, expected in [
         ({"a": [3, 99], "b": [0]}, [[0, 0, 0, 1], [1, 0, 0, 0]]),
-        ({"a": [1, 0], "b": [0, 7]}, [[0.5, 0.5, 0, 0], [1, 0, 0, 0]]),
+        ({"a": [1, 0], "b": [0, 7]}, [[0.5**0.5, 0.5**0.5, 0, 0], [1, 0, 0, 0]]),
     ]:
-        assert encoded(manifest, load(tmp_path, "from,to\na,b\n", features=features)).tolist() == expected
+        np.testing.assert_allclose(encoded(manifest, load(tmp_path, "from,to\na,b\n", features=features)), expected)
 
 
 @pytest.mark.parametrize(
     ("features", "nodes", "message"),
     [
-        (np.ones((3, 2)), "id\n2\n0\n1\n", "could follow the node table or the nodes' numbers"),
+        (np.ones((3, 2)), "id\n2\n0\n1\n", "could follow the order of the nodes or the nodes' numbers"),
         (np.ones((2, 2)), None, "has 2 rows and no ids"),
         (np.ones((4, 2)), "id\n0\n1\n2\n", "4 rows for 3 nodes"),
         (np.array([[1], [np.inf], [2]]), None, "row 2 has a value that is not finite"),

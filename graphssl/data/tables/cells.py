@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
 from graphssl.errors import InputError
 
 # A packed file may always unpack to the first size, and up to the second if that is within the ratio.
-ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 500
+ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 200
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
@@ -65,7 +65,8 @@ def _unpacked(path: Path) -> bytes:
     with gzip.open(path) as stream:
         if len(content := stream.read(ALWAYS_UNPACKED)) < ALWAYS_UNPACKED:
             return content
-        require_size(path, stream.seek(unpack_limit(path) + 1))
+        while stream.read(2**22):
+            require_size(path, stream.tell())
         stream.seek(len(content))
         return content + stream.read()
 
@@ -157,6 +158,8 @@ def _separator(where: str, sample: list[str]) -> str:
     if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
         require_width(where, max(wide) // 2)
     best = max("\t;,|", key=score)
+    if score(best) > 1:  # A title has spaces, whatever separates the cells below it.
+        sample = list(dropwhile(lambda line: best not in line and not line.lstrip()[0].isdigit(), sample))
     if score(best) <= 1 or (best == "\t" and score(" ") > score(best)):
         one_column = sample and len(sample[0].split()) == 1 and score(" ") < 1.5
         return " " if score(" ") > max(score(best), 1) and not one_column else best if score(best) else "\t"

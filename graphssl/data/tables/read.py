@@ -39,7 +39,7 @@ def read_tables(source: Any, reading: Reading, earlier: Earlier) -> Dataset:
     if not isinstance(main, Table):
         data = source
         ids = pa.array(data.ids("node"), TEXT)
-        for keyed in key_sources(of_nodes, ids, choices):
+        for keyed in key_sources(of_nodes, ids, choices, ordered=True):
             add_rows(keyed, ids, keyed.graphs is not None, description)
     elif column := smiles_column(main, choices):
         if of_nodes:
@@ -101,8 +101,10 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
         is_table = suffix(Path(source)) not in MATRICES if isinstance(source, str | Path) else is_frame(source)
         raw[role] = read_matrix(source) if role == "features" and not is_table else open_source(source, role)
 
+    cells = {role: _cells(each) for role, each in raw.items()} if len(raw) > 1 else {}
+
     def known(role: str, texts: list[str]) -> bool | None:
-        others = [part for key, each in raw.items() if key != role for part in _cells(each)]
+        others = [part for key, parts in cells.items() if key != role for part in parts]
         return any(pc.is_in(part, pa.array(texts, TEXT)).true_count for part in others) if others else None
 
     opened: dict[str, Table | FeatureFile] = {}
@@ -111,7 +113,10 @@ def _open(files: dict[str, Any], choices: Choices) -> dict[str, Table | FeatureF
             name = label_of(files[role], role)
             header, before = (_header(role, name, each, flags) for flags in (choices.reading, choices.earlier))
             clues = Clues(role, header, before, choices.keys(), partial(known, role))
-            opened[role] = to_table(name, each, clues)
+            opened[role] = table = to_table(name, each, clues)
+            if role in (*choices.earlier.header, *choices.earlier.no_header) and table.headed == before:
+                setting = "header" if before else "no_header"
+                choices.headers[setting] = (*choices.headers.get(setting, ()), role)
             choices.notes += [f"{name}: {note}" for note in each.notes]
         else:
             opened[role] = each
