@@ -164,3 +164,11 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
             load_data(tmp_path / name)
     pd.DataFrame(np.arange(2000).reshape(-1, 2)).to_csv(tmp_path / "fine.csv.gz", header=False, index=False)
     assert load_data(tmp_path / "fine.csv.gz").num_edges == 1000
+
+
+def test_a_usual_header_that_is_also_an_edge_is_not_guessed(tmp_path):
+    path = tmp_path / "edges.csv"
+    path.write_text("node1,node2\nnode0,node1\nnode2,node3\n")
+    with pytest.raises(InputError, match="could be column names or values"):
+        load_data(path)
+    assert (load_data(path, header="data").num_edges, load_data(path, no_header="data").num_edges) == (2, 3)

@@ -92,7 +92,7 @@ def run_finetuning(
     data = given.get("data") if data is None else data
     dataset = encoder.dataset(data, given) if encoder else first_data(digits.NAME if data is None else data, given)
     if not isinstance(data, Dataset):
-        logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
+        logger.info("%s", dataset.with_notes())
     dataset, settings, plan = _prepare(encoder, dataset, given)
 
     main, config = settings.main, to_yaml(settings.flat())

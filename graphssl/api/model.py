@@ -75,6 +75,7 @@ class Model:
         """
         given = convert_all({**reading, "top_k": top_k}, fields_of([PredictSettings, Reading]))
         dataset = data_for(replace(self.encoder.manifest, data=self.manifest.data), data, given)
+        logger.info("%s", dataset.with_notes())
         own = self.encoder.manifest.schema.narrow(dataset).fingerprint() == self.manifest.data.fingerprint
         if data is None and not own:
             logger.warning("%s has changed since the model was fine-tuned on it.", dataset.source)

@@ -89,7 +89,7 @@ def prepare(
     source = given.get("data", digits.NAME) if data is None else data
     dataset = first_data(source, given)
     resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection)
-    logger.info("%s%s", dataset, "".join(f"; {note}" for note in dataset.notes))
+    logger.info("%s", dataset.with_notes())
     if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
         logger.warning("--batch-size has no effect on a single graph: every step takes all of it.")
     return dataset, resolved

@@ -35,7 +35,7 @@ def embed(arguments: Sequence[str]) -> None:
 
     encoder = load(chosen.checkpoint)
     data = encoder.dataset(chosen.data, given)
-    logger.info("%s%s", data, "".join(f"; {note}" for note in data.notes))
+    logger.info("%s", data.with_notes())
     level = data.level(chosen.level)
     embeddings = encoder.embed(data, level=level)
     guarded = write_embeddings(out, data.ids(level), embeddings)

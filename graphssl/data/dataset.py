@@ -180,6 +180,10 @@ class Dataset:
             digest.update(np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
+    def with_notes(self) -> str:
+        """Its counts, and a line for each thing that its reader chose, merged or dropped."""
+        return "\n  ".join(line.replace("\n", r"\n") for line in (repr(self), *self.notes))
+
     def __repr__(self) -> str:
         counts = [f"{self.num_graphs:,} graphs"] if self.is_collection else []
         counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} {'directed ' * self.directed}edges"]

@@ -142,14 +142,19 @@ def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
     recurring = set(below.filter(pc.is_in(below, pa.array(texts, TEXT))).unique().to_pylist())
     if is_named and _is_named([cell for cell in texts if cell not in recurring], clues):
         return True
-    if recurring or not body or _has_numbers(first) or (known := clues.known(texts)):
-        return False
-    has_digits = [any(map(str.isdigit, "".join(row[:2]))) for row in sample]
-    is_unlike = (names.end_pairs(first) and not _are_alike(first[0], body[0][0])) or (
-        len(body) > 1 and all(has_digits[1:]) and not has_digits[0]
+    # `node1,node2` is a usual header, and among ids like `node7` also an edge.
+    is_either = (
+        clues.role == "data" and len(recurring) > 1 and names.end_pairs(first) and len(min(texts, key=len)) > 1
     )
-    if is_unlike or known is not None:
-        return True
+    if not is_either:
+        if recurring or not body or _has_numbers(first) or (known := clues.known(texts)):
+            return False
+        has_digits = [any(map(str.isdigit, "".join(row[:2]))) for row in sample]
+        is_unlike = (names.end_pairs(first) and not _are_alike(first[0], body[0][0])) or (
+            len(body) > 1 and all(has_digits[1:]) and not has_digits[0]
+        )
+        if is_unlike or known is not None:
+            return True
     if clues.header_before is None:
         raise InputError(
             f"{cells.where}, {cells.unit} {cells.lines[0]} ({names.listed(first)}) could be column names or "
