@@ -38,7 +38,7 @@ STUDIES = {
     "cora-scratch": (None, "--data cora --mode scratch --seeds 5"),
     "cora-linear": ("cora", "--seeds 5"),
     "cora-full": ("cora", "--mode full"),
-    "cora-links": ("cora-held", "--task link --mode full --seeds 3"),
+    "cora-links": ("cora-held", "--task link --mode full"),
     "bbbp": ("hiv", f"{MOLECULES}/BBBP/BBBP.csv --label p_np"),
     "tox21": ("hiv", f"{MOLECULES}/Tox21/tox21.csv --label NR-AR NR-AR-LBD NR-AhR NR-Aromatase NR-ER NR-ER-LBD "
               "NR-PPAR-gamma SR-ARE SR-ATAD5 SR-HSE SR-MMP SR-p53"),

@@ -3,13 +3,14 @@ import re
 import shutil
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import graphssl
 from graphssl import InputError
-from tests.fixtures.write import RUNS, sample
+from tests.fixtures.write import MODELS, RUNS, model_data, outputs, sample
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -29,6 +30,19 @@ def test_format_1_resumes_from_its_state(tmp_path, name):
     rebuilt = graphssl.pretrain(sample(name), out=folder, resume=True)
     expected = np.load(original / "expected.npz")["node"]
     np.testing.assert_allclose(rebuilt.embed(sample(name), level="node"), expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_format_1_models_give_their_recorded_outputs(name):
+    folder = FIXTURES / "format-1" / f"model-{name}"
+    found = outputs(graphssl.load_model(folder), name)
+    np.testing.assert_allclose(found, np.load(folder / "expected.npy"), rtol=1e-4, atol=1e-5)
+
+
+def test_format_1_sketches_still_recognise_their_data():
+    (seen,) = graphssl.load(FIXTURES / "format-1" / "model-dot").manifest.seen
+    assert seen.sketch.overlaps(model_data("dot"))
+    assert not seen.sketch.overlaps(graphssl.load_data(nx.circulant_graph(40, [3, 4])))
 
 
 def test_format_1_trains_on(tmp_path):

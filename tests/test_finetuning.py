@@ -322,7 +322,7 @@ def molecules(count):
 def test_values_come_back_in_their_own_unit():
     graphs, settings = (
         molecules(60),
-        {"depth": 1, "width": 8, "dropout": 0, "epochs": 60, "lr": 0.02, "patience": 0},
+        {"depth": 1, "width": 8, "norm": "none", "epochs": 60, "lr": 0.05, "patience": 0},
     )
     results = graphssl.finetune(None, graphs, mode="scratch", label="size", split="time:0.6,0.2", **settings)
     table = pd.DataFrame(results.model.predict(graphs)).assign(truth=[graph.graph["size"] for graph in graphs])
