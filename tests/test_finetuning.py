@@ -254,7 +254,7 @@ def grown(graph):
 )
 def test_an_encoder_that_saw_the_answers_is_refused_in_any_disguise(encoder, disguise):
     data = load(disguise(towns()))
-    with pytest.raises(InputError, match=r"saw links.*graphssl.pretrain\(data, 'dgi', hold_out_links=True"):
+    with pytest.raises(InputError, match=r"saw links.*graphssl.pretrain\(data, method='dgi', hold_out_links=True"):
         graphssl.finetune(encoder, data, task="link")
     with pytest.raises(InputError, match=r"saw test nodes.*inductive=True"):
         graphssl.finetune(encoder, data, inductive=True)
@@ -276,6 +276,8 @@ def test_other_data_and_an_earlier_part_are_no_leak(encoder):
 def test_another_split_than_the_held_out_one_is_refused(link_encoder):
     with pytest.raises(InputError, match="Leave out --split to score what it held out"):
         graphssl.finetune(link_encoder, load(towns()), split="random:0.6,0.2")
+    with pytest.raises(InputError, match="without directions"):
+        graphssl.finetune(link_encoder, load(towns()), directed=True)
 
 
 def test_a_fine_tuned_encoder_remembers_its_labels_and_edges(link_encoder):
@@ -353,6 +355,8 @@ def test_a_label_that_the_test_part_cannot_score_is_named():
         ([0.5, 1.5] * 10, {"split": "per-class:2"}, "needs one class for each node"),
         (None, {"task": "link", "metric": "hits@50"}, "needs 50 non-edges"),
         (None, {"task": "link", "link_target": "type"}, "no one type"),
+        (None, {"task": "link", "two_hop_edges": True}, "Two-hop edges give away"),
+        (["a", "a", "b", "b", *[None] * 16], {"split": "folds:2"}, "too few labels"),
         (None, {"task": "link", "inductive": True}, "for nodes and graphs"),
         (
             ["a", "b"] * 10,
@@ -367,6 +371,42 @@ def test_a_task_that_cannot_work_is_refused_before_any_training(tmp_path, labels
     with pytest.raises(InputError, match=message):
         graphssl.finetune(None, graph, mode="scratch", out=tmp_path, on_epoch=pytest.fail, **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_tables_keep_their_flags_in_a_refusal_and_a_new_node_table_needs_no_label(tmp_path):
+    graph, edges, nodes = towns(), tmp_path / "edges.csv", tmp_path / "people.csv"
+    nx.to_pandas_edgelist(graph).to_csv(edges, index=False)
+    table = pd.DataFrame(
+        [{"id": node, "kind": values["label"], "age": values["x"][0]} for node, values in graph.nodes.items()]
+    )
+    table.to_csv(nodes, index=False)
+    pretrained = graphssl.pretrain(edges, "dgi", nodes=nodes, label="kind", **PRETRAIN)
+    with pytest.raises(
+        InputError, match=r"pretrain --method dgi --nodes \S+people.csv --label kind --data .* --hold-out-links"
+    ):
+        graphssl.finetune(pretrained, task="link")
+    model = graphssl.finetune(pretrained).model
+    assert (
+        model.predict(nodes=table.drop(columns="kind"))["prediction"].tolist()
+        == model.predict()["prediction"].tolist()
+    )
+
+
+def test_a_bipartite_model_proposes_from_the_sending_side_and_can_use_its_given_links():
+    pairs = sorted(nx.bipartite.random_graph(30, 20, 0.3, seed=0).edges)
+    edges = pd.DataFrame(
+        [(f"user{a}", f"item{b}", ("valid", "test", *["train"] * 6)[at % 8]) for at, (a, b) in enumerate(pairs)]
+    )
+    data = graphssl.load_data(edges.set_axis(["source", "target", "part"], axis=1), directed=True)
+    results = graphssl.finetune(
+        "gcn", data, mode="scratch", head="bilinear", depth=1, width=4, norm="none", epochs=2
+    )
+    assert (results.split, list(results.rows)[-1]) == ("given", "three-step-paths")
+    new = pd.DataFrame(results.model.predict(data, top_k=2))
+    assert (set(new.source.str[:4]), set(new.destination.str[:4]), len(new)) == ({"user"}, {"item"}, 60)
+    assert not set(zip(new.source, new.destination, strict=True)) & set(zip(edges[0], edges[1], strict=True))
+    scores = [results.model.predict(data, pairs="test", all_edges=choice)["score"] for choice in (False, True)]
+    assert not np.allclose(*scores)
 
 
 def test_a_head_of_another_encoder_or_a_cut_off_one_is_an_error(encoder, link_encoder, tmp_path):

@@ -90,6 +90,8 @@ def test_every_negative_of_a_bipartite_graph_joins_the_sides(told_by):
 
 def test_a_tree_or_a_graph_with_an_odd_ring_has_no_sides():
     assert [find_sides(load_data(graph)) for graph in (nx.path_graph(9), nx.cycle_graph(9))] == [None, None]
+    assert Partners(load_data(nx.cycle_graph(6)), bipartite=False).sides is None
+    assert Partners(load_data(nx.path_graph(3)), bipartite=True).sides.tolist() == [False, True, False]
 
 
 def test_negatives_of_a_collection_stay_in_one_graph():
@@ -99,8 +101,10 @@ def test_negatives_of_a_collection_stay_in_one_graph():
 
 def test_a_time_split_goes_by_a_pairs_first_edge():
     graph = nx.MultiGraph([(node, node + 1, {"time": f"2024-01-{node + 1:02}"}) for node in range(10)])
-    graph.add_edge(9, 8, time="2023-12-31")
-    _, links, _ = split(graph, rule="time:0.6,0.2")
+    graph.add_edge(9, 8, time="2023-12-31", weight=0.5)
+    graph.add_edge(0, 1, time="2030-01-01", weight=50)
+    _, links, training = split(graph, rule="time:0.6,0.2")
+    assert set(training.edges.weights) == {0.5, 1}
     assert unordered(links.validation.pairs) == unordered([(5, 6), (6, 7)])
     assert unordered(links.test.pairs) == unordered([(7, 8), (9, 10)])
 

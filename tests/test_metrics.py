@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
+from graphssl.evaluation.comparison import Row, judge_against
 from graphssl.evaluation.problems import Questions
-from graphssl.evaluation.verdict import Answered, differences, outcome_of
+from graphssl.evaluation.verdict import Answered, Difference, differences, outcome_of
 from graphssl.metrics import Metric
 
 BINARY = {
@@ -102,6 +103,19 @@ def test_the_interval_covers_the_true_difference(seeds, spread):
     rng = np.random.default_rng(0)
     found = [trial(rng, 150, seeds, 0.1, spread)[0] for _ in range(120)]
     assert 0.88 <= np.mean([each.low <= 0.1 <= each.high for each in found]) < 1
+
+
+@pytest.mark.parametrize(("low", "expected"), [(0.01, "scratch"), (-0.01, "untrained")])
+def test_a_win_over_scratch_must_hold_against_the_best_of_the_rest(low, expected):
+    rows = {
+        name: Row(0, None, [0], score) for name, score in {"raw": 0.7, "scratch": 0.9, "untrained": 0.8}.items()
+    }
+    found = {
+        "raw": Difference(0, -1, 1),
+        "scratch": Difference(0.1, 0.05, 0.15),
+        "untrained": Difference(0.05, low, 0.1),
+    }
+    assert judge_against(rows, found, Metric("accuracy", "classes")) == expected
 
 
 def test_outcomes():

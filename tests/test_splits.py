@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from graphssl import InputError, load_data
-from graphssl.data.splits import SplitRule
+from graphssl.data.splits import SplitRule, with_validation
 
 
 def draw(rule, labels, seed=0):
@@ -33,6 +33,15 @@ def test_folds_test_each_labelled_row_once():
     for fold in folds:
         assert [labels[row] for row in fold.test] == [0, 0, 0, 0, 1, 1]
         assert len({*fold.train, *fold.test}) == len(fold.train) + len(fold.test) == 30
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_validation_part_that_is_set_aside_has_the_rare_class(seed):
+    labels = np.repeat([0, 1], [90, 10])
+    for fold in draw("folds:3", labels, seed):
+        parts = with_validation(fold, labels, seed)
+        assert set(labels[parts.validation]) == set(labels[parts.train]) == {0, 1}
+        assert sorted([*parts.train, *parts.validation]) == fold.train.tolist()
 
 
 def test_per_class():

@@ -60,7 +60,10 @@ def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any]) -> Dat
     is_same = source is None or (
         isinstance(source, str | os.PathLike) and canonical_source(os.fspath(source)) == recorded.source
     )
-    reading = build(Reading, {"directed": directed, **(before if is_same else {}), **chosen})
+    inherited = before if is_same else {}
+    if is_same and any(name in chosen for name in FILES):  # A new table need not have the old one's columns.
+        is_same, inherited = False, {name: before[name] for name in FILES if name in before}
+    reading = build(Reading, {"directed": directed, **inherited, **chosen})
     # A column that was the label or the split is still no feature.
     replaced = [name for name in before.get("label", ()) if "label" in chosen]
     ignore = [name for name in (*recorded.ignored, *replaced) if not matching(name, (*LABEL_NAMES, *reading.label))]

@@ -19,6 +19,7 @@ from graphssl.api.holding_out import labelled_level
 from graphssl.api.inputs import checkpoint_encoding, scratch_encoding
 from graphssl.api.keeping import kept_model
 from graphssl.api.leaks import has_seen, require_no_leak
+from graphssl.api.run_folder import require_plain_path
 from graphssl.api.trials import Plan, make_plan
 from graphssl.api.tuning_folder import finish, resumable, resumed_settings, run_fingerprint
 from graphssl.data import digits
@@ -65,6 +66,8 @@ def finetune(
         InputError: Bad data or settings, no labels for the task, a leak, or `out` already holds a run.
         DivergedError: The loss stopped being finite.
     """
+    if not isinstance(encoder, PretrainedEncoder | str | os.PathLike | None):
+        raise InputError(f"finetune takes an encoder first, not a {type(encoder).__name__}. Give data as data=.")
     if settings.get("mode") == "scratch" and isinstance(encoder, str) and not Path(encoder).is_dir():
         encoder, settings = None, {**settings, "encoder": encoder}
     given = read_settings(settings, config, fields_of(GROUPS))
@@ -95,6 +98,8 @@ def run_finetuning(
         logger.info("%s", dataset.with_notes())
     dataset, settings, plan = _prepare(encoder, dataset, given)
 
+    if folder is not None and settings.trains:
+        require_plain_path(folder)
     main, config = settings.main, to_yaml(settings.flat())
     pretrained = encoder.network if encoder and main.mode != "scratch" else None
     trainer = Trainer(settings.tuning, main.class_weights == "balanced", on_epoch)
@@ -129,6 +134,10 @@ def _prepare(
     held = encoder.manifest.held_out if encoder and encoder.was_trained_on(data) else None
     unlabelled_links = data.links and not data.targets
     task = given.get("task") or (held.task if held else "link" if unlabelled_links else labelled_level(data))
+    if held and held.task == task == "link" and encoder and data.directed != encoder.manifest.schema.directed:
+        raise InputError(
+            "The checkpoint held out links without directions. Leave out --directed, or pretrain with it."
+        )
     if (kind := given.get("label_type")) and task != "link":
         data = dataclasses.replace(data, targets={task: data.target(task).recast(kind)})
     recorded = recorded_settings(data, given) | {"task": task}
@@ -140,7 +149,7 @@ def _prepare(
     plan = make_plan(data, settings, encoding, held)
     first = plan.trials[0].problem
     encoding.encode(first.schema, data if plan.inductive else first.seen)
-    if encoder and settings.main.mode != "scratch":
+    if encoder and (settings.main.mode != "scratch" or plan.inductive):  # Its scalers are used in any mode.
         require_no_leak(encoder, data, plan)
     main = replace(settings.main, split=str(plan.rule), metric=first.metric.name, inductive=plan.inductive)
     return data, dataclasses.replace(settings, main=main), plan
@@ -157,9 +166,11 @@ def _has_fingerprints(data: Dataset, task: str | None) -> bool:
 def _setting(encoder: PretrainedEncoder | None, data: Dataset, settings: Finetuning, plan: Plan) -> str:
     if plan.inductive:
         return "inductive"
-    if encoder is None or settings.main.mode == "scratch":
-        return "inductive" if settings.main.task == "graph" else "transductive"
-    return "transductive" if has_seen(encoder, data) else "transfer"
+    if encoder and has_seen(encoder, data):
+        return "transductive"
+    if settings.main.mode != "scratch":
+        return "transfer"
+    return "inductive" if settings.main.task == "graph" else "transductive"
 
 
 def _results(

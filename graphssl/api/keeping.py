@@ -37,6 +37,7 @@ def kept_model(
         metric=problem.metric.name,
         validation=None if kept.test is None or np.isnan(fit.validation) else fit.validation,
         test=kept.test,
+        bipartite=not isinstance(problem, LabelProblem) and problem.partners.sides is not None,
     )
     if pretrained and settings.main.mode == "linear":
         return Model(PretrainedEncoder(pretrained.network, pretrained.manifest, None), fit.head, head, config)

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from graphssl import files
+from graphssl.api.datasets import recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.trials import Plan
 from graphssl.checkpoint.saved_split import unpacked
 from graphssl.data.dataset import Dataset
-from graphssl.data.edges import make_edges
-from graphssl.data.non_edges import known_links
+from graphssl.data.link_splits import with_held_links
 from graphssl.errors import InputError
 from graphssl.evaluation.problems import LabelProblem, LinkProblem, Problem
+from graphssl.report.summary.suggestion import Suggestion
+from graphssl.settings.fields import flag
 
 
 def has_seen(encoder: PretrainedEncoder, data: Dataset) -> bool:
@@ -40,8 +42,7 @@ def _saw_held_out(encoder: PretrainedEncoder, fingerprint: str, problem: Problem
     whole, allowed = (encoder.manifest.schema.narrow(data) for data in (problem.data, problem.seen))
     own = isinstance(problem, LinkProblem) and problem.rule.is_own
     if own:  # Its held-out links are no part of the data's fingerprint, but an encoder may have met them elsewhere.
-        senders, receivers = known_links(problem.data).T
-        whole = replace(whole, edges=make_edges(senders, receivers, None, whole.n_node, where=whole.name)[0])
+        whole = with_held_links(whole)
     return any(
         not own if seen.fingerprint == fingerprint else seen.sketch and seen.sketch.saw_more_than(allowed, whole)
         for seen in encoder.manifest.exposures
@@ -56,28 +57,26 @@ def _require_unseen_labels(encoder: PretrainedEncoder, fingerprint: str, problem
             if len(rows):
                 raise InputError(
                     f"This encoder was fine-tuned on the labels of {len(rows):,} of these test {problem.level}s, "
-                    "so their score would be too high. Give --checkpoint the pretraining run, or keep its split."
+                    "so their score would be too high. Give --checkpoint the pretraining run instead."
                 )
+
+
+def _command(encoder: PretrainedEncoder, data: Dataset, rule: str, links: bool) -> str:
+    """The pretraining that holds out what `rule` does: by its own config, if it read this data alike."""
+    manifest, folder = encoder.manifest, encoder.folder
+    switch, other = ("hold_out_links", "inductive") if links else ("inductive", "hold_out_links")
+    alike = data.source and (data.source, data.reading) == (manifest.data.source, manifest.data.reading)
+    if alike and folder and (folder / files.CONFIG).is_file() and not (folder / files.HEAD_JSON).exists():
+        words = ["--config", str(folder / files.CONFIG), *[f"{flag(other)}=false"] * bool(manifest.held_out)]
+        return shlex.join(["graphssl", "pretrain", *words, flag(switch), "--split", rule])
+    reading = {name: value for name, value in recorded_settings(data, {}).items() if value and data.source}
+    method = "masked-edge" if manifest.training.method == "scratch" else manifest.training.method
+    return Suggestion({"method": method, **reading, switch: True, "split": rule}, ()).command
 
 
 def _refusal(encoder: PretrainedEncoder, data: Dataset, plan: Plan, problem: Problem) -> InputError:
     links = isinstance(problem, LinkProblem)
-    rule = "random:0.8,0.1" if plan.rule.kind == "folds" else str(plan.rule)
-    switch, other = ("hold-out-links", "inductive") if links else ("inductive", "hold-out-links")
-    method, config = encoder.manifest.training.method, encoder.folder and encoder.folder / files.CONFIG
-    method = "masked-edge" if method == "scratch" else method
-    if data.source is None:
-        command = f"graphssl.pretrain(data, {method!r}, {switch.replace('-', '_')}=True, split={rule!r})"
-    else:
-        words = ["--method", method, "--data", data.source]
-        if config and config.is_file() and not (config.parent / files.HEAD_JSON).exists():
-            words = [
-                "--config",
-                str(config),
-                *["--data", data.source] * (data.source != encoder.manifest.data.source),
-            ]
-            words += [f"--{other}=false"] * bool(encoder.manifest.held_out)
-        command = shlex.join(["graphssl", "pretrain", *words, f"--{switch}", "--split", rule])
+    command = _command(encoder, data, "random:0.8,0.1" if plan.rule.kind == "folds" else str(plan.rule), links)
     what = "links that this split holds out" if links else f"test {problem.level}s of this split"
     claim = "their score would be too high" if links else "its score would not be inductive"
     held = encoder.manifest.held_out

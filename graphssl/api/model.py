@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +17,7 @@ from graphssl.checkpoint.manifest import HeadManifest
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.checkpoint.store import read_head, write_encoder, write_head
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.link_splits import training_graph
+from graphssl.data.link_splits import training_graph, with_held_links
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
@@ -29,7 +28,7 @@ from graphssl.nn.task_heads import Head
 from graphssl.prediction import best_new_links, predict_pairs, predict_rows
 from graphssl.settings.fields import convert_all, fields_of, flag
 from graphssl.settings.finetuning import PredictSettings
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import FILES, Reading
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +58,7 @@ class Model:
         *,
         pairs: Any = None,
         top_k: int | None = None,
-        sources: Sequence[Any] = (),
+        sources: Any = (),
         all_edges: bool = False,
         **reading: Any,
     ) -> Table:
@@ -73,14 +72,15 @@ class Model:
             all_edges: On its own data, let the links that it held out carry messages too.
             **reading: Flags of reading, as for `graphssl.load_data`.
         """
-        given = convert_all({**reading, "top_k": top_k}, fields_of([PredictSettings, Reading]))
+        tables = {name: reading.pop(name) for name in FILES if name in reading}
+        given = convert_all({**reading, "top_k": top_k}, fields_of([PredictSettings, Reading])) | tables
         dataset = data_for(replace(self.encoder.manifest, data=self.manifest.data), data, given)
         logger.info("%s", dataset.with_notes())
         own = self.encoder.manifest.schema.narrow(dataset).fingerprint() == self.manifest.data.fingerprint
         if data is None and not own:
             logger.warning("%s has changed since the model was fine-tuned on it.", dataset.source)
         split = self.manifest.split if own else None
-        sources = [sources] if isinstance(sources, str) else list(sources)
+        sources = [sources] if np.isscalar(sources) else list(sources)
         if self.manifest.task == "link":
             return self._links(dataset, split, pairs, given.get("top_k"), sources, all_edges)
         asked = {"pairs": pairs is not None, "top_k": top_k, "sources": sources, "all_edges": all_edges}
@@ -109,7 +109,7 @@ class Model:
         all_edges: bool,
     ) -> Table:
         asked: np.ndarray
-        kind, partners, ids = self.manifest.kind, Partners(data), data.ids("node")
+        kind, partners, ids = self.manifest.kind, Partners(data, self.manifest.bipartite), data.ids("node")
         if pairs is not None and (top_k or sources):
             raise InputError(
                 "--pairs names the links to score, and --top-k and --sources look for them. Give one kind."
@@ -121,21 +121,19 @@ class Model:
                 raise InputError(
                     f"--pairs {pairs} is a part of the model's own data. Leave out --data, or give a file."
                 )
-            held = getattr(split.links(data), pairs)
-            asked = link_questions(held, partners, Metric(self.manifest.metric, kind), split.seed).asked.reshape(
-                -1, 2
-            )
+            held, metric = getattr(split.links(data), pairs), Metric(self.manifest.metric, kind)
+            asked = link_questions(held, partners, metric, split.seed).asked.reshape(-1, 2)
         elif pairs is not None:
             asked = read_pairs(pairs, data, self.manifest.data.reading)
         else:
-            asked = node_numbers(sources, data) if sources else np.arange(data.num_nodes)
+            can_start = partners.can_start()
+            asked = node_numbers(sources, data) if sources else np.flatnonzero(can_start)
+            if not can_start[asked].all():
+                raise InputError(
+                    f"Links only end at nodes like {ids[asked[~can_start[asked]][0]]}. Give other --sources."
+                )
 
-        graph = (
-            training_graph(data, SplitRule.parse(split.rule), split.links(data))
-            if split and not all_edges
-            else data
-        )
-        z = self.encoder.embed(graph, level="node")
+        z = self.encoder.embed(self._message_graph(data, split, all_edges), level="node")
         if pairs is None:
             asked, scores = best_new_links(Snapshot.of(self.head), z, partners, asked, top_k or _USUAL_TOP_K)
             starts = np.flatnonzero(np.diff(asked[:, 0], prepend=-1))
@@ -147,6 +145,16 @@ class Model:
             more = self._columns(predict_pairs(Snapshot.of(self.head), z, asked, kind))
             more["linked"] = np.asarray(partners.linked()[asked[:, 0], asked[:, 1]]).astype(np.int8)
         return {"source": ids[asked[:, 0]], "destination": ids[asked[:, 1]], **more}
+
+    def _message_graph(self, data: Dataset, split: SavedSplit | None, all_edges: bool) -> Dataset:
+        if not all_edges:
+            return training_graph(data, SplitRule.parse(split.rule), split.links(data)) if split else data
+        if data.links and any(part.on == "edge" for part in self.encoder.manifest.schema.given):
+            raise InputError(
+                f"The links that {data.name} holds out lack the edge features that the encoder takes. "
+                "Leave out --all-edges, or give --data without a split."
+            )
+        return with_held_links(data) if data.links else data
 
     def _columns(self, outputs: np.ndarray) -> Table:
         kind, names = self.manifest.kind, self.manifest.names

@@ -75,7 +75,8 @@ def _metric(settings: Finetuning, target: Target | None, own: str | None) -> Met
         if target.kind == "classes" and len(target.names) > 2
         else "roc-auc"
     )
-    return Metric.parse(main.metric or own or usual, target.kind, target.positive(main.positive_class))
+    positive = target.positive(None if main.positive_class is None else str(main.positive_class))
+    return Metric.parse(main.metric or own or usual, target.kind, positive)
 
 
 def _label_problems(
@@ -101,6 +102,11 @@ def _label_problems(
 def _link_problems(
     data: Dataset, settings: Finetuning, encoding: Encoding, rule: SplitRule, held: SavedSplit | None
 ) -> tuple[Target | None, Any]:
+    if settings.architecture.two_hop_edges and not settings.links.supervision_messages:
+        raise InputError(
+            "Two-hop edges give away the links that a step hides. Use an encoder without --two-hop-edges, "
+            "or add --supervision-messages."
+        )
     partners, target = Partners(data), None
     if settings.links.link_target == "type":
         if rule.is_own:
@@ -131,6 +137,8 @@ def _defined(problem: Problem, settings: Finetuning, rule: SplitRule, target: Ta
     metric = problem.metric
     # A probe without a validation part chooses on inner folds.
     unused = isinstance(problem, LabelProblem) and problem.split.validation is None and not settings.trains
+    if not unused and isinstance(problem, LabelProblem) and not problem.target.varies(problem.parts.train):
+        raise InputError(f"--split {rule} leaves too few labels to train and validate on. Give more labels.")
     parts: list[Part] = ["test"] if unused else ["validation", "test"]
     for part in parts:
         truth = problem.questions(part).truth
@@ -138,7 +146,7 @@ def _defined(problem: Problem, settings: Finetuning, rule: SplitRule, target: Ta
         if not defined.any():
             raise InputError(
                 f"{metric.name} is undefined: the {part} part of --split {rule} holds only one class, or no label. "
-                "Use larger parts, fewer folds, or --metric accuracy."
+                "Give it more of the rare class, or use --metric accuracy."
             )
         if metric.k and metric.k > (negatives := np.sum(truth == 0)):
             raise InputError(

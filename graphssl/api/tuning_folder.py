@@ -14,7 +14,7 @@ import numpy as np
 from flax import nnx
 
 from graphssl import files
-from graphssl.api.run_folder import claimed, continued, require_plain_path
+from graphssl.api.run_folder import claimed, continued
 from graphssl.api.trials import Plan
 from graphssl.data.dataset import Dataset
 from graphssl.errors import InputError
@@ -46,7 +46,6 @@ def run_fingerprint(data: Dataset, plan: Plan, pretrained: Encoder | None) -> st
 
 @contextmanager
 def resumable(folder: Path, config: bytes, fingerprint: str, resume: bool, data: Dataset) -> Iterator[None]:
-    require_plain_path(folder)
     with claimed(folder, fingerprint, resume=resume):
         files.write_atomically(folder / files.CONFIG, config)
         try:

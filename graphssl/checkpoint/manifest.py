@@ -96,6 +96,7 @@ class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
     metric: str
     validation: float | None
     test: float | None
+    bipartite: bool = False
     encoder_sha256: str = ""
     tensors_sha256: str = ""
 

@@ -86,8 +86,8 @@ def make_edges(
 ) -> tuple[EdgeList, list[str]]:
     """The graph of these rows, and notes on what was merged or dropped.
 
-    An edge listed more than once keeps its largest weight and its earliest time. Node numbers start at
-    `first_id`, and messages count rows from it too.
+    An edge listed more than once keeps its earliest time, and its largest weight of that time. Node numbers
+    start at `first_id`, and messages count rows from it too.
     """
     nodes = int(n_node.sum())
     if max(nodes, 2 * len(senders)) > MAX_INDEX:
@@ -107,8 +107,12 @@ def make_edges(
     by_edge = _sorted(keys)
     starts = np.flatnonzero(np.any([np.diff(key[by_edge], prepend=np.int32(-1)) != 0 for key in keys], axis=0))
     first = by_edge[starts]
-    merged = np.maximum.reduceat(weights[rows[by_edge]].astype(np.float32), starts)
-    earliest = None if times is None else np.fmin.reduceat(times[rows[by_edge]].astype(np.float64), starts)
+    weights, earliest = weights[rows[by_edge]].astype(np.float32), None
+    if times is not None:  # A later row's weight would carry the future into a split by time.
+        times = times[rows[by_edge]].astype(np.float64)
+        earliest = np.fmin.reduceat(times, starts)
+        weights[times > np.repeat(earliest, np.diff(starts, append=len(rows)))] = 0
+    merged = np.maximum.reduceat(weights, starts)
     # An undirected edge that is listed once each way is no repeat.
     upward = (ends[0] < ends[1])[by_edge]
     repeats = len(rows) - sum(int(np.logical_or.reduceat(way, starts).sum()) for way in (upward, ~upward))

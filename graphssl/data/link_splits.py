@@ -8,7 +8,8 @@ from jaxtyping import Int
 from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
-from graphssl.data.non_edges import Partners
+from graphssl.data.edges import make_edges
+from graphssl.data.non_edges import Partners, known_links
 from graphssl.data.splits import SplitRule, stratified_split
 from graphssl.data.subsets import ends_of, pair_keys, without_links
 from graphssl.data.targets import GivenLinks, HeldLinks, Target
@@ -84,6 +85,15 @@ def _held_out(data: Dataset, rule: SplitRule, seed: int) -> GivenLinks:
 def training_graph(data: Dataset, rule: SplitRule, links: GivenLinks) -> Dataset:
     """What pretraining and training may see. A data set's own held-out links are not among its edges."""
     return data if rule.is_own else without_links(data, np.vstack([links.validation.pairs, links.test.pairs]))
+
+
+def with_held_links(data: Dataset) -> Dataset:
+    """With its own held-out links among the edges, at weight 1. They have no features, so no edge has."""
+    senders, receivers = known_links(data).T
+    weights = np.ones(len(senders))
+    weights[: data.num_edges] = data.edges.weights[data.edges.listed()]
+    edges, _ = make_edges(senders, receivers, weights, data.n_node, directed=data.directed, where=data.name)
+    return replace(data, edges=edges)
 
 
 def link_types(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Target:

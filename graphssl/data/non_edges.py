@@ -12,11 +12,11 @@ from graphssl.errors import InputError
 _ROUNDS = 16
 
 
-def find_sides(data: Dataset) -> Bool[np.ndarray, " nodes"] | None:
+def find_sides(data: Dataset, expected: bool = False) -> Bool[np.ndarray, " nodes"] | None:
     """Each node's side, if every edge joins two sides.
 
     They are the source's own; or a feature of two values; or, in a directed graph, whether edges end at a node;
-    or a two-colouring. A forest always has one of those, so there it means nothing.
+    or a two-colouring. A forest always has one of those, so there it counts only if sides are `expected`.
     """
     from scipy.sparse import csgraph
 
@@ -30,7 +30,7 @@ def find_sides(data: Dataset) -> Bool[np.ndarray, " nodes"] | None:
         found.append(np.bincount(ends[:, 1], minlength=data.num_nodes) > 0)
     adjacency = data.adjacency()
     components, component = csgraph.connected_components(adjacency, directed=False)
-    if not data.is_collection and adjacency.nnz // 2 > data.num_nodes - components:
+    if expected or (not data.is_collection and adjacency.nnz // 2 > data.num_nodes - components):
         roots = np.unique(component, return_index=True)[1]
         found.append(csgraph.dijkstra(adjacency, indices=roots, unweighted=True, min_only=True) % 2 == 1)
     return next((sides for sides in found if len(ends) and (sides[ends[:, 0]] != sides[ends[:, 1]]).all()), None)
@@ -48,14 +48,21 @@ class Partners:
     They are `order[first[node]:last[node]]`.
     """
 
-    def __init__(self, data: Dataset) -> None:
-        self.data, self.sides = data, find_sides(data)
+    def __init__(self, data: Dataset, bipartite: bool | None = None) -> None:
+        """A model knows whether its kind of graph is `bipartite`. Otherwise the data decides."""
+        self.data, self.sides = data, None if bipartite is False else find_sides(data, bool(bipartite))
         self.group = 2 * data.graph_of_node + (0 if self.sides is None else self.sides)
         self.wanted = self.group ^ (self.sides is not None)
         self.order = np.argsort(self.group, kind="stable")
         self.first = np.searchsorted(self.group[self.order], self.wanted)
         self.last = np.searchsorted(self.group[self.order], self.wanted, side="right")
         self._known = np.unique(pair_keys(known_links(data)))
+
+    def can_start(self) -> Bool[np.ndarray, " nodes"]:
+        """Directed links between two sides start only on a side where edges start."""
+        if self.sides is None or not self.data.directed:
+            return np.ones(self.data.num_nodes, bool)
+        return np.isin(self.sides, self.sides[known_links(self.data)[:, 0]])
 
     def _is_free(self, pairs: Int[np.ndarray, "*pairs 2"]) -> Bool[np.ndarray, "*pairs"]:
         keys = pair_keys(pairs)
@@ -73,9 +80,7 @@ class Partners:
 
     def non_edges(self, count: int, rng: np.random.Generator) -> Int[np.ndarray, "pairs 2"]:
         """`count` different pairs, or all that there are, uniform among those that no known link joins."""
-        reach = self.last - self.first
-        if self.sides is not None and self.data.directed:  # They start on a side where edges start.
-            reach = reach * np.isin(self.sides, self.sides[known_links(self.data)[:, 0]])
+        reach = (self.last - self.first) * self.can_start()
         dense = reach.sum() <= 8 * (len(self._known) + count) + 2 * len(reach)
         pairs = rng.permutation(self._all(np.flatnonzero(reach))) if dense else np.zeros((0, 2), int)
         while True:  # Unless it is dense, most draws are new non-edges.

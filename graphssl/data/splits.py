@@ -141,7 +141,11 @@ def with_validation(split: Split, codes: Int[np.ndarray, " rows"], seed: int) ->
     if split.validation is not None:
         return split
     inner = stratified_split(codes[split.train], 0, max(0.1, 2 / len(split.train)), seed)
-    return Split(split.train[inner.test], split.train[inner.validation], split.test)
+    train, validation = split.train[inner.test], split.train[inner.validation]
+    others = train[codes[train] != codes[validation[0]]]
+    if len(np.unique(codes[validation])) == 1 and len(others) > 1:  # Most metrics need two classes.
+        train, validation = train[train != others[0]], np.sort(np.append(validation, others[0]))
+    return Split(train, validation, split.test)
 
 
 def _by_class(codes: Int[np.ndarray, " rows"], rng: np.random.Generator) -> Int[np.ndarray, " labelled"]:

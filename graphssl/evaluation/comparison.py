@@ -88,7 +88,7 @@ def compare(
         validation = mean_defined(np.array([fit.validation for fit in fits[name]]))
         rows[name] = Row(float(tests.mean()), std, tests.tolist(), float(validation))
     found, items = differences(answered, {name: row.values for name, row in rows.items()}, subject, metric)
-    strongest = max(names[1:], key=lambda name: np.nan_to_num(metric.sign * rows[name].validation, nan=-np.inf))
+    strongest = judge_against(rows, found, metric)
     splits = ["splits"] * (seeds > 1 and not one_split)
     seeded = seeds > 1 and (fitter.is_seeded(subject) or fitter.is_seeded(strongest))
     verdict = Verdict(
@@ -99,6 +99,17 @@ def compare(
     return Comparison(
         rows, found, verdict, {name: _all_metrics(answered, name, metric) for name in names}, varied, kept
     )
+
+
+def judge_against(rows: dict[str, Row], found: dict[str, Difference], metric: Metric) -> str:
+    """The baseline that is strongest on validation data.
+
+    The best of many epochs flatters a trained row's validation score. So a win over scratch counts only if the
+    strongest of the other baselines is beaten too.
+    """
+    ranked = sorted(found, key=lambda name: -np.nan_to_num(metric.sign * rows[name].validation, nan=-np.inf))
+    outcomes = [outcome_of(found[name], metric) for name in ranked[:2]]
+    return ranked[ranked[0] == "scratch" and outcomes[0] == "helped" != outcomes[1]]
 
 
 def _scores(answered: Sequence[Answered], name: str, metric: Metric) -> np.ndarray:

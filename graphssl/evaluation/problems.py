@@ -84,7 +84,7 @@ class LabelProblem:
         return self.encoding.encode(self.schema, self.seen)
 
     @cached_property
-    def _parts(self) -> Split:
+    def parts(self) -> Split:
         """The split of the training loop, which needs a validation part unless nothing is tested."""
         return with_validation(self.split, self.target.strata(), self.seed) if len(self.split.test) else self.split
 
@@ -92,7 +92,7 @@ class LabelProblem:
         return np.unique(rows if self.level == "graph" else data.graph_of_node[rows])
 
     def questions(self, part: Part) -> Questions:
-        rows = getattr(self._parts, part)
+        rows = getattr(self.parts, part)
         return Questions(self.target.values[rows], rows, rows)
 
     def represent(self, function: Callable[[Dataset, Inputs], Matrix]) -> Matrix:
@@ -110,7 +110,7 @@ class LabelProblem:
     @property
     def train(self) -> Rows:
         """Rows of `seen`."""
-        return np.searchsorted(self._present, self._parts.train)
+        return np.searchsorted(self._present, self.parts.train)
 
     def sampler(self, batch_size: int, seed: int) -> Sampler:
         return make_sampler(self.inputs, batch_size, seed, self._graphs(self.seen, self.train))

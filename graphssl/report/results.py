@@ -96,10 +96,10 @@ class Results:
             if interval
             else f"under {LEAST_ITEMS} test items are too few to tell"
         )
-        return (
-            f"{what} {did}: {self._number(difference.mean, '+')}{unit} against the strongest baseline, "
-            f"{_ROW_TITLES[self.verdict.baseline]} ({sure})."
-        )
+        sign, against = -1 if self.kind == "regression" else 1, self.rows[self.verdict.baseline]
+        is_first = all(sign * self.rows[name].validation <= sign * against.validation for name in self.differences)
+        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {_ROW_TITLES[self.verdict.baseline]}"
+        return f"{what} {did}: {self._number(difference.mean, '+')}{unit} against {rival} ({sure})."
 
     def _heading(self) -> list[str]:
         task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()

@@ -21,7 +21,7 @@ class FinetuneSettings(Group, frozen=True):
     ] = None
     task: Annotated[
         Literal["node", "link", "graph"] | None,
-        Meta(description="What is predicted. Default: node for one graph, graph for a collection."),
+        Meta(description="Default: what the checkpoint held out, else node, or graph for a collection."),
     ] = None
     mode: Annotated[
         Literal["linear", "full", "scratch"],
@@ -52,7 +52,8 @@ class FinetuneSettings(Group, frozen=True):
         Meta(description="How to read the labels. Default: as they look."),
     ] = None
     positive_class: Annotated[
-        str | None, Meta(description="Of two classes, the one to find. Default: 1, true or yes, else the rarer.")
+        str | int | bool | None,
+        Meta(description="Of two classes, the one to find. Default: 1, true or yes, else the rarer."),
     ] = None
     class_weights: Annotated[
         Literal["none", "balanced"], Meta(description="balanced gives each class the same weight in the loss.")
