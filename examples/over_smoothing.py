@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 import graphssl
 
-# The usual GCN. The default dropout is meant for two layers, and would by itself stop a deep model from learning.
-GCN = {"mode": "scratch", "width": 32, "activation": "relu", "input_dropout": 0.6, "dropout": 0.2, "epochs": 200}
+# The same for every depth and remedy, chosen on Cora's validation nodes for 16 residual layers.
+GCN = {"mode": "scratch", "width": 32, "input_dropout": 0.6, "dropout": 0.5, "weight_decay": 2e-3, "epochs": 200}
 REMEDIES = {
     "plain": {},
     "residual": {"residual": True},
