@@ -83,7 +83,7 @@ def test_planetoid(planetoid):
     np.testing.assert_array_equal(data.columns["x"].toarray(), np.arange(12).reshape(6, 2))
     assert "".join(data.labels()) == "010110"
     assert pairs(data) == {(0, 1), (1, 0), (3, 5), (5, 3)}
-    assert data.notes == ("1 repeated edges merged", "1 self loops dropped (every layer adds its own)")
+    assert data.notes == ("1 repeated edge merged", "1 self loop dropped (every layer adds its own)")
 
 
 def test_a_pickle_runs_no_code(planetoid):
@@ -216,7 +216,7 @@ def test_tu_graphs_without_nodes_lose_their_labels_too(tu):
     (tu / "TOY_graph_labels.txt").write_text("1\n2\n3\n4\n5\n")
     data = load_data(tu)
     assert data.ids().tolist() == data.labels().tolist() == ["1", "2", "3", "5"]
-    assert "1 graphs without nodes dropped" in data.notes
+    assert "1 graph without nodes dropped" in data.notes
 
 
 def test_paths_that_hold_no_single_data_set(tu, tmp_path):

@@ -156,7 +156,7 @@ def test_numbered_features_fit_new_nodes_of_any_width(tmp_path):
         (np.ones((4, 2)), "id\n0\n1\n2\n", "4 rows for 3 nodes"),
         (np.array([[1], [np.inf], [2]]), None, "row 2 has a value that is not finite"),
         (np.array([{}, {}, {}]), None, "it holds Python objects"),
-        ('{"0": [1], "1": [2, 3]}', "id\n0\n1\n2\n", "lacks 1 nodes, such as '2'"),
+        ('{"0": [1], "1": [2, 3]}', "id\n0\n1\n2\n", "lacks 1 node, such as '2'"),
         ('{"0": [1], "0": [2]}', None, "'0' occurs twice"),
         ('{"0": [0.5], "1": [2, 3]}', None, "differ in length"),
         ('{"0": [1, 99999999999], "1": [2]}', None, "the limit is 4,194,304"),

@@ -73,7 +73,7 @@ def test_a_header_with_gaps_is_no_title(tmp_path, header):
 
 def test_what_is_skipped_is_counted(tmp_path):
     text = notes(load(tmp_path, "My graph\n" + CLEAN + "#c,d,1\nTotal,,3\n"))
-    assert all(part in text for part in ("1 lines above the table", "1 comment lines", "totals in line 6"))
+    assert all(part in text for part in ("1 line above the table", "1 comment line ", "totals in line 6"))
 
 
 def column(tmp_path, cells, **given):

@@ -71,7 +71,7 @@ def test_ids_are_text_and_come_in_the_order_of_the_edges(tmp_path):
 @pytest.mark.parametrize(
     ("edges", "given", "message"),
     [
-        ("source,target\n\na,b\nb\nc,d\n", {}, r"edges.csv, line 4 has 1 cells"),
+        ("source,target\n\na,b\nb\nc,d\n", {}, r"edges.csv, line 4 has 1 cell,"),
         ("1,2\n2,3,4\n3,1\n", {}, r"edges.csv, line 2 has 3 cells"),
         ("source,target\n1,2,3\n2,3,4\n", {}, r"edges.csv, line 2 has 3 cells"),
         (PATH, {"nodes": "id,age,label\na,1,x\nb,2\nc,3,x\n"}, r"nodes.csv, line 3 has 2 cells"),
@@ -181,7 +181,7 @@ def test_missing_nodes_can_be_added_with_blanks(tmp_path):
     data = load(tmp_path, PATH, nodes="id,age,label\nc,3,x\nb,2,z\n", add_missing_nodes=True)
     assert (data.ids().tolist(), data.labels().tolist()) == (list("cba"), ["x", "z", ""])
     assert values(data.columns["age"]) == [3, 2, None]
-    assert "1 nodes have no row" in notes(data)
+    assert "1 node has no row" in notes(data)
 
 
 @pytest.mark.parametrize("split", [None, "column:Part"])
@@ -262,7 +262,7 @@ def test_a_node_table_adds_to_a_graph_in_another_format():
     nodes = pd.DataFrame({"id": [2, 0, 1, 9], "kind": list("xzzx")})
     data = load_data(nx.path_graph(3), nodes=nodes, label="kind")
     assert data.labels().tolist() == list("zzx")
-    assert "1 rows are not used" in notes(data)
+    assert "1 row not used" in notes(data)
 
 
 def test_a_workbook_may_hold_both_tables(tmp_path):
@@ -285,7 +285,7 @@ def test_the_files_of_a_folder_are_found_by_name_or_content(tmp_path):
         (tmp_path / name).write_text(text)
     data = load_data(tmp_path)
     assert (values(data.columns["age"]), data.labels().tolist()) == ([1, 2, 3], ["", "", "x"])
-    assert data.notes[0] == "took calls.csv as --data, labels.csv as --features, people.csv as --nodes"
+    assert data.notes[0] == "took calls.csv as the data, labels.csv as the features, people.csv as the nodes"
     (tmp_path / "mails.csv").write_text(PATH)
     with pytest.raises(InputError, match=re.escape("'calls.csv', 'mails.csv' in")):
         load_data(tmp_path)

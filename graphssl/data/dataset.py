@@ -13,6 +13,7 @@ from scipy import sparse
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.edges import EdgeList
 from graphssl.data.targets import GivenLinks, Target
+from graphssl.data.wording import counted
 from graphssl.errors import InputError, unknown
 
 Level: TypeAlias = Literal["node", "graph"]
@@ -186,6 +187,6 @@ class Dataset:
 
     def __repr__(self) -> str:
         counts = [f"{self.num_graphs:,} graphs"] if self.is_collection else []
-        counts += [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} {'directed ' * self.directed}edges"]
+        counts += [counted(self.num_nodes, "node"), counted(self.num_edges, "directed " * self.directed + "edge")]
         counts += [target.describe(level) for level, target in self.targets.items()]
         return f"{self.name}: {', '.join(counts)}"

@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, dense, take_rows
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MAX_INDEX = 2**31 - 2
@@ -133,9 +134,9 @@ def make_edges(
         {name: take_rows(column, rows[first]) for name, column in columns.items()},
         None if earliest is None else earliest[row],
     )
-    notes = [f"{repeats:,} repeated edges merged"] if repeats else []
+    notes = [f"{counted(repeats, 'repeated edge')} merged"] if repeats else []
     if loops:
-        notes.append(f"{loops:,} self loops dropped (every layer adds its own)")
+        notes.append(f"{counted(loops, 'self loop')} dropped (every layer adds its own)")
     return edges, notes
 
 

@@ -14,6 +14,7 @@ from graphssl.data.atoms import ATOM, BOND, Property, as_columns
 from graphssl.data.cache import Arrays, cached
 from graphssl.data.columns import Column
 from graphssl.data.edges import EdgeList, make_edges
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -53,7 +54,8 @@ def parse_molecules(smiles: Smiles) -> Molecules:
         senders, receivers, None, n_node, columns=as_columns(found["bonds"], BOND), where="SMILES"
     )
     several = int(found["several"])
-    notes = (f"{several:,} molecules have several fragments, all kept",) if several else ()
+    with_several = counted(several, "molecule has", "molecules have")
+    notes = (f"{with_several} several fragments, all kept",) if several else ()
     kept = np.delete(np.arange(len(smiles)), found["rejected"])
     return Molecules(kept, rejects, n_node, edges, as_columns(found["atoms"], ATOM), notes)
 

@@ -12,6 +12,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
 from graphssl.data.numbers import read_numbers
 from graphssl.data.targets import Target
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MARKER = "_A.txt"
@@ -50,7 +51,7 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
     def of_graphs(values: np.ndarray) -> np.ndarray:
         """The files keep a row for a graph that has no nodes."""
         if len(values) > len(graph_ids) and len(values) == graph_ids[-1] and graph_ids[0] >= 1:
-            notes.append(f"{len(values) - len(graph_ids):,} graphs without nodes dropped")
+            notes.append(f"{counted(len(values) - len(graph_ids), 'graph')} without nodes dropped")
             return values[graph_ids - 1]
         return values
 

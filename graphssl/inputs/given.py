@@ -13,6 +13,7 @@ from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import TRUTH, Categories, Column, IdSets, Matrix, category_key, dense, one_hot
 from graphssl.data.dataset import Dataset
 from graphssl.data.tables.names import listed, matching
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.inputs import text
 
@@ -156,7 +157,7 @@ class Words(Bag, frozen=True, tag="words"):
         return text.tf_idf(self._categories(data), self.words, self.idf)
 
     def __str__(self) -> str:
-        return f"{self.name} (text, TF-IDF of {self.width:,} words)"
+        return f"{self.name} (text, TF-IDF of {counted(self.width, 'word')})"
 
 
 class OneHot(Given, frozen=True, tag="one-hot"):
@@ -181,7 +182,7 @@ class OneHot(Given, frozen=True, tag="one-hot"):
         return known[column.codes]
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.width:,} categories)"
+        return f"{self.name} ({counted(self.width, 'category', 'categories')})"
 
 
 def _as_number(name: str) -> float | str:

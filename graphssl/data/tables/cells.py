@@ -16,6 +16,7 @@ from jaxtyping import Bool, Int, UInt8
 from pyarrow import compute as pc
 
 from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 # A packed file may always unpack to the first size, and up to the second if that is within the ratio.
@@ -99,7 +100,7 @@ def text_cells(path: Path) -> Cells:
             rows = pc.split_pattern(lines, separator)
     del lines
     skipped = int(comments.sum()) - len(above)
-    notes = [f"{skipped:,} comment lines among the rows skipped"] if skipped else []
+    notes = [f"{counted(skipped, 'comment line')} among the rows skipped"] if skipped else []
     return tidy(
         Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
     )

@@ -16,6 +16,7 @@ from graphssl.data.tables.features import read_features
 from graphssl.data.tables.labels import read_parts
 from graphssl.data.tables.table import Table, matches
 from graphssl.data.targets import GivenLinks, HeldLinks
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
@@ -134,7 +135,7 @@ def _weights(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " r
             "negative: correct it, or leave them out with --ignore weight."
         )
     if blanks := int(np.isnan(weights).sum()):
-        choices.note(table, f"{blanks:,} edges without a weight get 1")
+        choices.note(table, f"{counted(blanks, 'blank weight')} taken as 1")
     return np.nan_to_num(weights, nan=1)
 
 
@@ -160,7 +161,9 @@ def make_graph(
         links = GivenLinks(HeldLinks(ends[held[1]].astype(np.int64)), HeldLinks(ends[held[0]].astype(np.int64)))
         notes.append(f"{len(held[1]):,} validation and {len(held[0]):,} test links are held out of the edges")
         if dropped := len(ends) - len(kept) - sum(map(len, held)):
-            notes.append(f"{dropped:,} rows dropped that repeat a held-out pair or hold out a self loop")
+            notes.append(
+                f"{counted(dropped, 'row')} dropped for repeating a held-out pair or holding out a self loop"
+            )
         ends, columns = ends[kept], {name: take_rows(column, kept) for name, column in columns.items()}
         weights, times = (None if array is None else array[kept] for array in (weights, times))
     edges, merged = make_edges(

@@ -12,6 +12,7 @@ from graphssl.data.columns import Categories, Column
 from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.table import TEXT, Table, as_numpy
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 # This many numbered columns, such as w_0 to w_1432, are one matrix.
@@ -24,7 +25,7 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
     table.use(*choices.asked(table, "ignore"))
     categorical = {*choices.asked(table, "categorical"), *choices.asked(table, "type_column")}
     if never := [name for name in table.free if _is_never_a_feature(table, name) and name not in categorical]:
-        choices.note(table, f"{names.listed(never)} not used, as an id or a label is never a feature")
+        choices.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
         table.use(*never)
     columns = {
         name: values.categories(table, name, choices)
@@ -34,7 +35,7 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
     }
     for name, column in columns.items():
         if isinstance(column, np.ndarray) and (blanks := int(np.isnan(column[:, 0]).sum())) and len(columns) < 50:
-            choices.note(table, f"{name!r} is missing in {blanks:,} rows")
+            choices.note(table, f"{name!r} is missing in {counted(blanks, 'row')}")
     return dict(sorted(_with_matrices(columns).items(), key=lambda item: item[0].casefold()))
 
 

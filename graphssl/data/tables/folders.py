@@ -93,7 +93,9 @@ def find_files(
             )
         if role not in given:
             files[str(role)] = candidates[0]
-    note = "took " + ", ".join(f"{path.name} as --{role}" for role, path in sorted(files.items()))
+    note = "took " + ", ".join(
+        f"{path.name} as the {role.replace('-', ' ')}" for role, path in sorted(files.items())
+    )
     if unused := [path.name for path in paths if path not in files.values()]:
         note += f", and not {names.listed(unused)}"
     return files | given, note

@@ -12,6 +12,7 @@ from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph
 from graphssl.data.tables.keys import Keyed, id_column, row_ids, rows_of
 from graphssl.data.tables.matrices import NAME, FeatureFile
 from graphssl.data.tables.table import Table, as_numpy, coded_ids, joined, positions
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 
@@ -140,10 +141,11 @@ def add_rows(keyed: Keyed, keys: pa.Array, by_graph: bool, description: Descript
         allowed = choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes
         if isinstance(source, FeatureFile) and not allowed:
             raise InputError(
-                f"{source.where} lacks {len(missing):,} nodes, such as {keys[missing[0]].as_py()!r}. "
+                f"{source.where} lacks {counted(len(missing), 'node')}, such as {keys[missing[0]].as_py()!r}. "
                 "Add them, or give --add-missing-nodes to leave their features blank."
             )
-        choices.notes.append(f"{source.name}: {len(missing):,} nodes have no row, so their values are blank")
+        lacking = counted(len(missing), "node has no row, so its", "nodes have no row, so their")
+        choices.notes.append(f"{source.name}: {lacking} values are blank")
     if isinstance(source, Table):
         description.add(source.take(rows), "node")
     else:

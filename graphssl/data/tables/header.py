@@ -14,6 +14,7 @@ from graphssl.data.tables import names
 from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
 from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, matches, require_width
 from graphssl.data.tables.values import BLANK
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MAX_TITLE_ROWS = 30
@@ -50,7 +51,8 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
         cells.rows = pa.LargeListArray.from_arrays(np.arange(len(ids) + 1), ids)
         sample = cells.rows[:SAMPLE_ROWS].to_pylist()
     if top := _title_rows(sample, clues):
-        cells.notes.append(f"{top} lines above the table skipped, from {' '.join(sample[0]).strip()[:40]!r}")
+        title = " ".join(sample[0]).strip()[:40]
+        cells.notes.append(f"{counted(top, 'line')} above the table skipped, from {title!r}")
         cells.rows, cells.lines, sample = cells.rows[top:], cells.lines[top:], sample[top:]
     header = sample[0] if _has_header(cells, sample, clues) else None
     if header:
@@ -174,7 +176,7 @@ def _drop_repeats(cells: Cells, header: list[str]) -> None:
     if repeats := [row for row in found[:10_000] if cells.rows[row].as_py() == header]:
         kept = np.delete(np.arange(len(cells.rows)), repeats)
         cells.rows, cells.lines = cells.rows.take(kept), cells.lines[kept]
-        cells.notes.append(f"{len(repeats):,} repeats of the header skipped")
+        cells.notes.append(f"{counted(len(repeats), 'repeat')} of the header skipped")
 
 
 def _drop_totals(cells: Cells, clues: Clues) -> None:
@@ -196,8 +198,9 @@ def _columns(cells: Cells, width: int) -> list[pa.Array]:
         needed = filled[np.searchsorted(filled, starts[1:]) - 1] - starts[:-1] + 1
         if (bad := np.flatnonzero((needed > width) | (widths < min(width, needed.max())))).size:
             raise InputError(
-                f"{cells.where}, {cells.unit} {cells.lines[bad[0]]} has {widths[bad[0]]:,} cells, and the "
-                f"table has {width:,} columns. Correct the row, and put text that holds a separator in quotes."
+                f"{cells.where}, {cells.unit} {cells.lines[bad[0]]} has {counted(widths[bad[0]], 'cell')}, and the "
+                f"table has {counted(width, 'column')}. Correct the row, and put text that holds a separator "
+                "in quotes."
             )
     empty = pa.repeat(pa.scalar("", TEXT), len(widths))
     return [values.take(starts[:-1] + place) if place < widths.min() else empty for place in range(width)]

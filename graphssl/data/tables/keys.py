@@ -10,6 +10,7 @@ from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import FeatureFile
 from graphssl.data.tables.table import TEXT, Table, as_numpy, coded_ids, joined, matches, positions
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 
@@ -119,5 +120,5 @@ def rows_of(keyed: Keyed, keys: pa.Array, by_graph: bool, choices: Choices) -> I
                 f"{keyed.source.where} has ids such as {keyed.ids[0].as_py()!r}, and none is one of the data's, "
                 f"such as {keys[0].as_py()!r}. Write the ids alike in both."
             )
-        choices.notes.append(f"{keyed.source.name}: {unused:,} rows are not used, as the data lacks their ids")
+        choices.notes.append(f"{keyed.source.name}: {counted(unused, 'row')} not used, for ids that the data lacks")
     return rows

@@ -22,6 +22,7 @@ from graphssl.data.tables.matrices import FeatureFile, read_matrix
 from graphssl.data.tables.smiles import read_molecules, smiles_column
 from graphssl.data.tables.sources import label_of, open_source, sheet_roles
 from graphssl.data.tables.table import TEXT, Table
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.settings.reading import FILES, Earlier, Reading
 
@@ -152,5 +153,5 @@ def _add_graph_labels(data: Dataset, table: Table, description: Description) -> 
     keyed = Keyed(table, table.ids(id_column(table, choices, ids, setting)))
     rows = rows_of(keyed, ids, False, choices)
     if unlabelled := int(np.sum(rows < 0)):
-        choices.note(table, f"{unlabelled:,} graphs have no row, and so no label")
+        choices.note(table, f"{counted(unlabelled, 'graph has', 'graphs have')} no row, and so no label")
     description.add(table.take(rows), "graph")

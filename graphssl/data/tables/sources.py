@@ -143,7 +143,7 @@ def _sheet(path: Path, role: str) -> Cells:
         raise InputError(f"{path} spans {len(rows):,} rows and {width:,} columns. Delete the unused ones.")
     rows = [[] if row and row[0].startswith("# ") else row + [""] * (width - len(row)) for row in rows]
     where = f"{path}, sheet {title!r}" if several else str(path)
-    notes = [f"took the sheet {title!r} as --{role}, of {listed(roles)}"] if several else []
+    notes = [f"took the sheet {title!r} as the {role.replace('-', ' ')}, of {listed(roles)}"] if several else []
     return tidy(Cells(where, pa.array(rows, ROWS), np.arange(len(rows)) + 1, "row", notes=notes))
 
 

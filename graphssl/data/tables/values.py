@@ -12,6 +12,7 @@ from pyarrow import compute as pc
 from graphssl.data.columns import TRUTH, Categories, category_key
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.table import Table, as_numpy, coded, matches
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
@@ -214,7 +215,8 @@ def categories(table: Table, name: str, choices: Choices, is_label: bool = False
     texts, counts = distinct.to_pylist(), np.bincount(codes)
     if is_label and (blank := matches(distinct, _UNLABELLED) & ~matches(distinct, "")).any():
         choices.note(
-            table, f"{counts[blank].sum():,} rows with {texts[blank.argmax()]!r} in {name!r} have no label"
+            table,
+            f"{texts[blank.argmax()]!r} in {name!r} leaves {counted(counts[blank].sum(), 'row')} with no label",
         )
         texts = ["" if is_blank else text for text, is_blank in zip(texts, blank, strict=True)]
     texts = [unicodedata.normalize("NFC", text) for text in texts]
@@ -224,6 +226,6 @@ def categories(table: Table, name: str, choices: Choices, is_label: bool = False
     merged = [usual[category_key(text)] for text in texts]
     if changed := [(text, other) for text, other in zip(texts, merged, strict=True) if text != other]:
         example = " as ".join(repr(text[:40]) for text in changed[0])
-        choices.note(table, f"{len(changed):,} other spellings in {name!r} merged, such as {example}")
+        choices.note(table, f"{counted(len(changed), 'other spelling')} in {name!r} merged, such as {example}")
     found = Categories.of(merged)
     return Categories(found.codes[codes], found.names)

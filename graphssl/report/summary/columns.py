@@ -6,9 +6,10 @@ import numpy as np
 
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
+from graphssl.data.wording import counted
 from graphssl.inputs.given import Given
 from graphssl.inputs.schema import Schema
-from graphssl.report.summary.layout import Spread, counted, number, percent, section, shortened, table
+from graphssl.report.summary.layout import Spread, number, percent, section, shortened, table
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 20
 _MOST_CLASSES = 50

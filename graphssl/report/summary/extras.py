@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from graphssl.data.dataset import Dataset
 from graphssl.data.targets import HeldLinks
-from graphssl.report.summary.layout import counted
+from graphssl.data.wording import counted
 
 
 def extras(data: Dataset) -> dict[str, str]:

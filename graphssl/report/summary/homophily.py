@@ -8,7 +8,8 @@ from scipy import sparse
 
 from graphssl.data.dataset import Dataset
 from graphssl.data.targets import Target
-from graphssl.report.summary.layout import counted, percent
+from graphssl.data.wording import counted
+from graphssl.report.summary.layout import percent
 
 _ALIKE_FROM = 0.3
 

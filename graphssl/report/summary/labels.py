@@ -7,8 +7,9 @@ from jaxtyping import Int
 
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Split, Target
+from graphssl.data.wording import counted
 from graphssl.report.summary.homophily import Homophily, homophily
-from graphssl.report.summary.layout import Spread, counted, number, percent, section, shortened, table
+from graphssl.report.summary.layout import Spread, number, percent, section, shortened, table
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,6 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 def table(rows: Sequence[Sequence[object]], align: str = "<<") -> list[str]:
     """`align` has a < or > for each column, and the last stands for any further ones."""
     cells = [[one_line(cell) for cell in row] for row in rows]

@@ -7,8 +7,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphssl.data.dataset import Dataset
+from graphssl.data.wording import counted
 from graphssl.inputs.structure import clustering
-from graphssl.report.summary.layout import Spread, counted, number, percent, section, table
+from graphssl.report.summary.layout import Spread, number, percent, section, table
 
 
 def outgoing(data: Dataset) -> sparse.csr_array:
