@@ -19,3 +19,23 @@ def test_notes_count_in_the_singular(tmp_path):
         "1 repeated edge merged",
         "1 self loop dropped (every layer adds its own)",
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "directed", "said"),
+    [
+        ("a,b,1\nb,a,1\nb,c,1\nc,d,1", None, ["with 1 pair listed both ways and 2 one way; --directed"]),
+        ("a,b,1\nb,a,2", None, ["1 edge listed with different weights: the largest", "and 0 one way"]),
+        ("a,b,1\nb,a,2\nb,c,1", True, []),
+        ("a,b,1\nb,a,1\nb,c,1\nc,b,1", None, []),
+        ("a,b,1\nb,c,1", None, []),
+    ],
+)
+def test_lost_directions_and_weights_are_noted(tmp_path, rows, directed, said):
+    found = load(tmp_path, f"source,target,weight\n{rows}", directed=directed).notes[2:]
+    assert all(part in note for part, note in zip(said, found, strict=True))
+
+
+def test_lost_directions_are_noted_beside_edge_columns(tmp_path):
+    assert "1 pair listed both ways and 1 one way" in notes(load(tmp_path, "from,to,sum\na,b,5\nb,a,7\nb,c,1"))
+    assert "directions dropped" in notes(load(tmp_path, "Source,Target,Type\na,b,Directed\nb,c,Undirected"))

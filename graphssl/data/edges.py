@@ -106,9 +106,11 @@ def make_edges(
     keys = [*(ends if directed else (np.minimum(*ends), np.maximum(*ends)))]
     keys += [_kinds(columns, len(senders), where, first_id)[rows]] if columns else []
     by_edge = _sorted(keys)
-    starts = np.flatnonzero(np.any([np.diff(key[by_edge], prepend=np.int32(-1)) != 0 for key in keys], axis=0))
+    changes = [np.diff(key[by_edge], prepend=np.int32(-1)) != 0 for key in keys]
+    starts, pairs = np.flatnonzero(np.any(changes, axis=0)), np.flatnonzero(changes[0] | changes[1])
     first = by_edge[starts]
     weights, earliest = weights[rows[by_edge]].astype(np.float32), None
+    uneven = int(np.sum(np.maximum.reduceat(weights, starts) != np.minimum.reduceat(weights, starts)))
     if times is not None:  # A later row's weight would carry the future into a split by time.
         times = times[rows[by_edge]].astype(np.float64)
         earliest = np.fmin.reduceat(times, starts)
@@ -117,6 +119,7 @@ def make_edges(
     # An undirected edge that is listed once each way is no repeat.
     upward = (ends[0] < ends[1])[by_edge]
     repeats = len(rows) - sum(int(np.logical_or.reduceat(way, starts).sum()) for way in (upward, ~upward))
+    mutual = int(np.sum(np.logical_or.reduceat(upward, pairs) & np.logical_or.reduceat(~upward, pairs)))
 
     ends = np.stack([keys[0][first], keys[1][first]])
     both_senders, both_receivers = ends.ravel(), ends[::-1].ravel()
@@ -135,6 +138,14 @@ def make_edges(
         None if earliest is None else earliest[row],
     )
     notes = [f"{counted(repeats, 'repeated edge')} merged"] if repeats else []
+    if uneven:
+        kept = "the largest" if times is None else "that of the earliest time"
+        notes.append(f"{counted(uneven, 'edge')} listed with different weights: {kept} is kept, not their sum")
+    if mutual and (mutual < len(pairs) or uneven):
+        notes.append(
+            f"directions dropped, with {counted(mutual, 'pair')} listed both ways and {len(pairs) - mutual:,} "
+            "one way; --directed keeps them"
+        )
     if loops:
         notes.append(f"{counted(loops, 'self loop')} dropped (every layer adds its own)")
     return edges, notes

@@ -96,6 +96,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     directed = bool(reading.directed)
     if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
         directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
+        if reading.directed is None and not directed and matches(texts, "directed").any():
+            choices.note(table, "directions dropped, as only some edges have one; --directed gives one to all")
         kind = None
     ignore = choices.asked(table, "ignore")
     weight = None if weight in ignore or "weight" in reading.ignore else weight
