@@ -39,3 +39,11 @@ def test_lost_directions_and_weights_are_noted(tmp_path, rows, directed, said):
 def test_lost_directions_are_noted_beside_edge_columns(tmp_path):
     assert "1 pair listed both ways and 1 one way" in notes(load(tmp_path, "from,to,sum\na,b,5\nb,a,7\nb,c,1"))
     assert "directions dropped" in notes(load(tmp_path, "Source,Target,Type\na,b,Directed\nb,c,Undirected"))
+
+
+def test_a_table_of_few_nodes_is_keyed_by_its_ids(tmp_path):
+    path, rows = "source,target\n" + "".join(f"{n},{n + 1}\n" for n in range(40_000)), "1,20,a\n3,40,b\nx,30,a"
+    data = load(tmp_path, path, nodes=f"id,age,label\n{rows}", add_missing_nodes=True)
+    assert data.ids()[:3].tolist() == ["1", "3", "x"] and values(data.columns["age"])[:4] == [20, 40, 30, None]
+    with pytest.raises(InputError, match="'age', 'account' could each be the id"):
+        load(tmp_path, path, nodes=f"account,age,label\n{rows}", add_missing_nodes=True)

@@ -43,7 +43,8 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
     if (name := choices.one(table, setting)) is None:
         if setting == "id_column" and len(choices.tables) <= 2:
             choices.require_found(setting)
-        sample = wanted[:: max(len(wanted) // 10_000, 1)]
+        most = min(len(wanted), len(table))  # A table of labels may cover few nodes.
+        sample = wanted[:: (step := max(most // 10_000, 1))]
         reserved = choices.reserved(table, ("label", "time_column", "split_column", "type_column"))
         free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
         usual = (*names.ID, *names.GRAPH)
@@ -57,7 +58,7 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
             held |= {
                 name: int(np.sum(positions(sample, table.text(name)) >= 0)) for name in tier if name not in held
             }
-            if 2 * max(held.values()) >= len(sample):
+            if 2 * step * max(held.values()) >= most:
                 break
         if not any(held.values()):
             raise InputError(
@@ -66,6 +67,9 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
             )
         best = [name for name, count in held.items() if count == max(held.values())]
         best = [name for name in best if len(table.text(name).unique()) == len(table)] or best
+        if 2 * (top := max(held.values())) < len(sample):  # Any small numbers are some nodes' ids.
+            close = [name for name, count in held.items() if top / 2 <= count < top]
+            best += [name for name in close if len(table.text(name).unique()) == len(table)]
         best = [name for name in best if names.key(name) in usual[:3]] or best
         if not all(table.text(other).equals(table.text(best[0])) for other in best[1:]):
             raise choices.ambiguous(table, best, setting)
