@@ -47,3 +47,21 @@ def test_a_table_of_few_nodes_is_keyed_by_its_ids(tmp_path):
     assert data.ids()[:3].tolist() == ["1", "3", "x"] and values(data.columns["age"])[:4] == [20, 40, 30, None]
     with pytest.raises(InputError, match="'age', 'account' could each be the id"):
         load(tmp_path, path, nodes=f"account,age,label\n{rows}", add_missing_nodes=True)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [("user_id,anime_id", "user", "anime"), (":START_ID(Person),:END_ID(Film)", "person", "film")],
+)
+def test_two_kinds_of_node_stay_apart(tmp_path, header, first, second):
+    data = load(tmp_path, f"{header}\n1,1\n1,2\n2,1\n")
+    assert data.ids().tolist() == [f"{first}:1", f"{second}:1", f"{second}:2", f"{first}:2"]
+    assert read_pair_table(tmp_path / "edges.csv", data, Reading()).tolist() == [[0, 1], [0, 2], [3, 1]]
+
+
+def test_a_table_of_items_says_nothing_of_users(tmp_path):
+    ratings, movies = "userId,movieId\n1,1\n1,2\n2,1\n", "movieId,year\n1,1995\n2,2001\n"
+    data = load(tmp_path, ratings, nodes=movies, add_missing_nodes=True)
+    years = dict(zip(data.ids(), values(data.columns["year"]), strict=True))
+    assert years == {"movie:1": 1995, "movie:2": 2001, "user:1": None, "user:2": None} and data.num_edges == 3
+    assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == ["1", "2"]

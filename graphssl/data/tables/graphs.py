@@ -22,7 +22,7 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     choices.edges = table
     graph_column = choices.one(table, "graph_column", names.GRAPH)
     columns = end_columns(table, choices)
-    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, choices, apart=not sources)))
+    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, sources, choices)))
     keyed = key_sources(sources, ids, choices)
     graphs, keys = None, ids
     # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.
@@ -68,15 +68,26 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     return Dataset(name, n_node, edges, {}, {}, given_ids, tuple(notes), links=links, sides=sides)
 
 
-def _end_ids(table: Table, columns: tuple[str, str], choices: Choices, apart: bool) -> list[pa.Array]:
-    ends = [table.ids(name) for name in columns]
-    kinds = [names.stem(name) for name in columns]
-    if kinds[0] in names.USERS and kinds[1] in names.ITEMS and (positions(ends[0].unique(), ends[1]) >= 0).any():
-        if apart:
-            choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
-            return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
+def _end_ids(
+    table: Table, columns: tuple[str, str], sources: list[Table | FeatureFile], choices: Choices
+) -> list[pa.Array]:
+    """User 1 is not item 1, unless a source of nodes has one column of ids for both."""
+    ends, kinds = [table.ids(name) for name in columns], names.two_kinds(*columns)
+    if kinds is None or not (positions(ends[0].unique(), ends[1]) >= 0).any():
+        return ends
+    tables = [source for source in sources if isinstance(source, Table)]
+    own = [
+        choices.asked(each, "id_column")
+        or [name for name in each.columns if names.kind_of(name) in kinds or names.key(name) in names.ID[:3]]
+        for each in tables
+    ]
+    if len(tables) < len(sources) or any(len(found) != 1 or names.kind_of(found[0]) not in kinds for found in own):
         choices.note(table, f"an id that is in both {columns[0]!r} and {columns[1]!r} is one node")
-    return ends
+        return ends
+    for each, (name,) in zip(tables, own, strict=True):
+        each.columns[name] = joined(names.kind_of(name), each.ids(name))
+    choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
+    return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
 
 
 def key_sources(

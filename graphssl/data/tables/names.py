@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import permutations
 
 _PAIRS = (
     "source target, source destination, source dest, src dst, src dest, src tgt, src trg, src target, from to, "
@@ -13,6 +14,8 @@ _PAIRS = (
 ENDS = tuple(tuple(pair.split()) for pair in _PAIRS.split(", "))
 # Two kinds of node, which are numbered apart: user 1 is not item 1.
 USERS, ITEMS = ("user", "customer"), ("item", "product", "movie", "book", "song", "artist", "business")
+# Beside a user, these are such kinds too. They are no sure sign of an edge's end.
+_THINGS = "anime article course game merchant news paper post recipe restaurant shop store track video"
 
 ID = ("id", "nodeid", "node", "vertexid", "vertex", "name")
 ROW_NUMBER = ("index", "idx", "unnamed0", "num", "row")
@@ -79,6 +82,22 @@ def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
             if other != parts and other in by_words:
                 found.append((name, by_words[other]))
     return [pair for pair in found if not stem(pair[0]).strip("1a") or is_id(pair[0])] or found
+
+
+def two_kinds(first: str, second: str) -> tuple[str, str] | None:
+    """What the ends are, if they are numbered apart: users and items, or Neo4j's `:START_ID(Person)`."""
+    spaces = [match[1] for name in (first, second) if (match := re.search(r"_ID\((.+)\)$", name))]
+    if len(set(spaces)) == 2:
+        return key(spaces[0]), key(spaces[1])
+    kinds, things = (stem(first), stem(second)), (*ITEMS, *_THINGS.split())
+    return (
+        kinds if any(one in (*USERS, "author") and other in things for one, other in permutations(kinds)) else None
+    )
+
+
+def kind_of(name: str) -> str:
+    """Of `movieId` and of Neo4j's `id:ID(Movie)`, `movie`."""
+    return stem(name.rpartition(":ID(")[2])
 
 
 def listed(names: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.edge_table import end_columns
 from graphssl.data.tables.header import Clues, to_table
 from graphssl.data.tables.sources import label_of, open_source
-from graphssl.data.tables.table import TEXT, positions
+from graphssl.data.tables.table import TEXT, joined, positions
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 
@@ -38,10 +38,13 @@ def read_pair_table(source: Any, data: Dataset, earlier: Reading) -> Int[np.ndar
             f"{names.listed(table.columns)}. Name two of them source and destination."
         ) from None
     pairs = np.column_stack([positions(table.ids(name), ids) for name in columns])
+    if (pairs < 0).all() and (kinds := names.two_kinds(*columns)):  # The edges' ids became `user:1` and `item:1`.
+        ends = [joined(kind, table.ids(name)) for kind, name in zip(kinds, columns, strict=True)]
+        pairs = np.column_stack([positions(end, ids) for end in ends])
     if (unknown := np.argwhere(pairs < 0)).size:
         row, side = unknown[0]
         raise InputError(
             f"{table.at(row)}: {data.name} has no node {table.ids(columns[side])[row].as_py()!r}. "
-            "Correct the id, or give --data a graph that has it."
+            f"Its ids are like {ids[0].as_py()!r}. Correct the id, or give --data a graph that has it."
         )
     return pairs
