@@ -65,3 +65,9 @@ def test_a_table_of_items_says_nothing_of_users(tmp_path):
     years = dict(zip(data.ids(), values(data.columns["year"]), strict=True))
     assert years == {"movie:1": 1995, "movie:2": 2001, "user:1": None, "user:2": None} and data.num_edges == 3
     assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == ["1", "2"]
+
+
+@pytest.mark.parametrize("ends", ["sender_account,receiver_account", "nameOrig,nameDest"])
+def test_the_accounts_of_a_payment_are_found(tmp_path, ends):
+    data = load(tmp_path, f"txn_id,{ends},shop_id,amount\nT1,a,b,7,5\nT2,b,c,7,6\n", directed=True)
+    assert list(weighted(data)) == [("a", "b"), ("b", "c")]

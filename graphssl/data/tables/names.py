@@ -9,9 +9,11 @@ from itertools import permutations
 _PAIRS = (
     "source target, source destination, source dest, src dst, src dest, src tgt, src trg, src target, from to, "
     "sender receiver, sender recipient, origin destination, origin dest, head tail, subject object, start end, "
-    "parent child, citing cited, follower followee, caller callee, payer payee"
+    "parent child, citing cited, follower followee, caller callee, payer payee, orig dest"
 )
 ENDS = tuple(tuple(pair.split()) for pair in _PAIRS.split(", "))
+# Words that tell the ends apart in longer names, such as `from_account` and `to_account`.
+_MARKS = "from to, source target, src dst, sender receiver, sender recipient, source destination, 1 2, a b, u v"
 # Two kinds of node, which are numbered apart: user 1 is not item 1.
 USERS, ITEMS = ("user", "customer"), ("item", "product", "movie", "book", "song", "artist", "business")
 # Beside a user, these are such kinds too. They are no sure sign of an edge's end.
@@ -76,7 +78,7 @@ def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
     if found:
         return found
     by_words = {tuple(words(name)): name for name in columns}
-    for marks in (("from", "to"), ("source", "target"), ("src", "dst"), ("1", "2"), ("a", "b"), ("u", "v")):
+    for marks in map(str.split, _MARKS.split(", ")):
         for parts, name in by_words.items():
             other = tuple(marks[1] if word == marks[0] else word for word in parts)
             if other != parts and other in by_words:
