@@ -71,3 +71,16 @@ def test_a_table_of_items_says_nothing_of_users(tmp_path):
 def test_the_accounts_of_a_payment_are_found(tmp_path, ends):
     data = load(tmp_path, f"txn_id,{ends},shop_id,amount\nT1,a,b,7,5\nT2,b,c,7,6\n", directed=True)
     assert list(weighted(data)) == [("a", "b"), ("b", "c")]
+
+
+def test_a_header_below_a_title_is_no_node(tmp_path):
+    assert load(tmp_path, RING, nodes="My list\n\nKunde\nann\nbob\ncy\n").ids().tolist() == ["ann", "bob", "cy"]
+    assert load(tmp_path, "from,to\n1,2\n2,3\n", nodes="List 2024\nKunde\n1\n2\n3\n").num_nodes == 3
+    with pytest.raises(InputError, match=r"line 2 \('zed'\) could be .* --header nodes"):
+        load(tmp_path, RING, nodes="Kunde\nzed\nann\nbob\ncy\n")
+    assert load(tmp_path, RING, nodes="Kunde\nzed\nann\nbob\ncy\n", header="nodes").ids()[0] == "zed"
+
+
+def test_write_table_of_r(tmp_path):
+    data = load(tmp_path, '"from" "to" "weight"\n"1" "a" "b" 1.5\n"2" "b" "c" 2\n')
+    assert weighted(data) == {("a", "b"): 1.5, ("b", "c"): 2} and not data.edges.columns

@@ -50,7 +50,10 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
         ids = pc.binary_join(cells.rows, pa.scalar(" ", TEXT))  # One column of ids that have spaces.
         cells.rows = pa.LargeListArray.from_arrays(np.arange(len(ids) + 1), ids)
         sample = cells.rows[:SAMPLE_ROWS].to_pylist()
-    if top := _title_rows(sample, clues):
+    if cells.separator in (" ", "\t") and _has_row_names(sample):
+        sample[0].insert(0, "")
+        cells.rows = pa.concat_arrays([pa.array(sample[:1], cells.rows.type), cells.rows[1:]])
+    if top := _title_rows(sample, clues) or _is_title_of_ids(cells, sample, clues):
         title = " ".join(sample[0]).strip()[:40]
         cells.notes.append(f"{counted(top, 'line')} above the table skipped, from {title!r}")
         cells.rows, cells.lines, sample = cells.rows[top:], cells.lines[top:], sample[top:]
@@ -73,6 +76,14 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
         if title or pc.not_equal(array, "").true_count:
             columns[title or ("index" if header and not place else f"column_{place + 1}")] = array
     return Table(name, cells.where, columns, cells.lines, cells.unit, bool(header), cells.separator)
+
+
+def _has_row_names(sample: list[list[str]]) -> bool:
+    """R's `write.table` numbers the rows, and leaves that column out of the header."""
+    first, *body = sample
+    fits = all(len(row) == len(first) + 1 and row[0] == str(place) for place, row in enumerate(body, 1))
+    named = len(first) > 1 and all(first) and not _has_numbers(first) and any(map(names.is_usual, first))
+    return fits and named and any(row[-1] for row in body)
 
 
 def _is_named(row: list[str], clues: Clues) -> bool:
@@ -117,6 +128,23 @@ def _title_rows(sample: list[list[str]], clues: Clues) -> int:
     is_bare_id = any(len(row) == width and " " not in row[0] for row in sample[:top])
     is_like = above & below or ((is_bare_id or _has_numbers(list(above))) and _has_numbers(sample[top]))
     return top if is_even and not is_like else 0
+
+
+def _is_title_of_ids(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
+    """Above one column of ids, two rows that no edge names are a title and a header, or a header and a node."""
+    if clues.role == "data" or len(sample) < 3 or max(map(len, sample)) > 1:
+        return False
+    first, second, *rest = (row[0] for row in sample)
+    if _is_named([first], clues) or re.search(r"\d", second) or clues.known([first, second]) is not False:
+        return False
+    if cells.lines[1] > cells.lines[0] + 1 or all(re.search(r"\d", cell) for cell in rest):
+        return True
+    if clues.header is None and clues.header_before is None:
+        raise InputError(
+            f"{cells.where}, {cells.unit} {cells.lines[1]} ({second!r}) could be a column's name below a title, "
+            f"or a node without edges. Name the column id, or if it is a node, give --header {clues.role}."
+        )
+    return False
 
 
 def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
