@@ -84,3 +84,24 @@ def test_a_header_below_a_title_is_no_node(tmp_path):
 def test_write_table_of_r(tmp_path):
     data = load(tmp_path, '"from" "to" "weight"\n"1" "a" "b" 1.5\n"2" "b" "c" 2\n')
     assert weighted(data) == {("a", "b"): 1.5, ("b", "c"): 2} and not data.edges.columns
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("1;2.0;1\n2;3.0;1", "'2.0' and '2' are different nodes"),
+        ("7;1e+05;1\n100000;7;1", "'1e+05' and '100000' are different nodes"),
+        ("ann;Bob;1\nbob;cy;1", "'Bob' and 'bob' are different nodes"),
+        ("ann;NA;1\nbob;NA;1", "'NA' is a node"),
+        ("a;b;1.234\nb;c;12", "--decimal comma makes it 1234"),
+    ],
+)
+def test_doubtful_cells_are_noted(tmp_path, rows, said):
+    assert said in notes(load(tmp_path, f"source;target;weight\n{rows}"))
+
+
+def test_what_would_be_misread_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is an adjacency matrix"):
+        load(tmp_path, ",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n")
+    with pytest.raises(InputError, match="line 2: 'label' is '>10000', which is not a number"):
+        load(tmp_path, RING, nodes="id,label\nann,>10000\nbob,5.2\ncy,<0.1\n")

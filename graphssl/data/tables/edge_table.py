@@ -45,6 +45,9 @@ def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
         rest = [name for name in rest if name not in spoken_for]
     if len(rest) > open_ends:
         rest = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
+    titles = list(table.columns)
+    if open_ends and len(titles) == len(table) + 1 > 2 and table.columns[titles[0]].to_pylist() == titles[1:]:
+        raise InputError(f"{table.where} is an adjacency matrix. Give a row for each edge, with its two nodes.")
     if open_ends and len(rest) != open_ends:
         cure = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
         if len(table.columns) < 2:

@@ -9,7 +9,7 @@ from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.describe import Description
 from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph, read_rows
-from graphssl.data.tables.keys import Keyed, id_column, row_ids, rows_of
+from graphssl.data.tables.keys import Keyed, id_column, note_doubtful_ids, row_ids, rows_of
 from graphssl.data.tables.matrices import NAME, FeatureFile
 from graphssl.data.tables.table import Table, as_numpy, coded_ids, joined, positions
 from graphssl.data.wording import counted
@@ -23,6 +23,7 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     graph_column = choices.one(table, "graph_column", names.GRAPH)
     columns = end_columns(table, choices)
     codes, ids = coded_ids(interleaved(*_end_ids(table, columns, sources, choices)))
+    note_doubtful_ids(table, ids, choices)
     keyed = key_sources(sources, ids, choices)
     graphs, keys = None, ids
     # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.

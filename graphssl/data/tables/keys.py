@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Int
+from pyarrow import compute as pc
 
 from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import FeatureFile
-from graphssl.data.tables.table import TEXT, Table, as_numpy, coded_ids, joined, matches, positions
+from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, coded_ids, joined, matches, positions
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
@@ -85,6 +86,20 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
 def _is_copy(table: Table, name: str, ids: pa.Array, choices: Choices) -> bool:
     same = not table.is_nested(name) and len(ids) > 4 and table.text(name).equals(ids)
     return same and name not in choices.reserved(table)
+
+
+def note_doubtful_ids(table: Table, ids: pa.Array, choices: Choices) -> None:
+    """Ids are text, but pandas writes 2 as `2.0`, and R writes 100000 as `1e+05` and a blank as `NA`."""
+    if not pc.ascii_is_decimal(ids).false_count:
+        return
+    plain = pc.utf8_lower(ids)
+    if len(blanks := ids.filter(pc.is_in(plain, pa.array(["na", "n/a", "#n/a", "nan", "null", "none"], TEXT)))):
+        choices.note(table, f"{blanks[0].as_py()!r} is a node; if it stands for a blank, remove its rows")
+    floats = matches(plain, r"\d{1,15}\.0|\d(\.\d+)?e\+\d\d")
+    codes, _ = coded(pc.if_else(floats, as_text(pc.if_else(floats, plain, None).cast(pa.float64())), plain))
+    if (alike := np.flatnonzero(codes != np.arange(len(codes)))).size:
+        both = " and ".join(repr(ids[row].as_py()[:40]) for row in (codes[alike[0]], alike[0]))
+        choices.note(table, f"ids such as {both} are different nodes; if they are one, write them alike")
 
 
 def node_numbers(ids: pa.Array) -> Int[np.ndarray, " nodes"] | None:

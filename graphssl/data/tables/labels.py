@@ -77,7 +77,10 @@ def read_target(table: Table, columns: list[str], choices: Choices) -> Target:
         return Target.of_classes(name, values.categories(table, name, choices, is_label=True))
     found = {}
     for name in columns:
-        numbers = values.numbers(table, name, choices)
+        # Measurements with bounds among them, such as >10000, are no classes.
+        texts = table.text(name).unique()
+        measured = matches(texts, r"\d*[.,]\d+").any() and matches(texts, r"[<>≤≥~]=? ?[\d.,]+").any()
+        numbers = values.numbers(table, name, choices, required=bool(measured))
         worded = (
             numbers is None or values.are_codes(table, name) or matches(table.text(name), "|".join(TRUTH)).any()
         )

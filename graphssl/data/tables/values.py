@@ -116,7 +116,9 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
             f"{table.at(row)}: {name!r} is {typed!r}, which could be {point[codes[row]]:g} or "
             f"{comma[codes[row]]:g}. Give the decimal mark with --decimal point or --decimal comma."
         )
-    if chosen == "comma" or "," in typed:
+    if chosen is None and table.separator == ";":
+        choices.note(table, f"{typed!r} in {name!r} is a fraction; --decimal comma makes it {comma[codes[row]]:g}")
+    elif chosen == "comma" or "," in typed:
         choices.note(table, f"{typed!r} in {name!r} is read as {read[str(chosen)][codes[row]]:g}")
     return read[chosen or "point"]
 
