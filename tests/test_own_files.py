@@ -105,3 +105,14 @@ def test_what_would_be_misread_is_refused(tmp_path):
         load(tmp_path, ",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n")
     with pytest.raises(InputError, match="line 2: 'label' is '>10000', which is not a number"):
         load(tmp_path, RING, nodes="id,label\nann,>10000\nbob,5.2\ncy,<0.1\n")
+
+
+@pytest.mark.parametrize("repeats", [1, 9])
+def test_sheets_are_told_apart_by_their_columns(tmp_path, repeats):
+    with pd.ExcelWriter(path := tmp_path / "bank.xlsx") as book:
+        pd.DataFrame({"Account": [*"abcd"], "Age": [3, 4, 5, 6]}).to_excel(book, sheet_name="Accounts", index=False)
+        pd.DataFrame([[*"ab"], [*"bc"]] * repeats, columns=["From", "To"]).to_excel(
+            book, sheet_name="Q1", index=False
+        )
+    data = load_data(path, nodes=path)
+    assert list(weighted(data)) == [("a", "b"), ("b", "c")] and values(data.columns["Age"]) == [3, 4, 5, 6]

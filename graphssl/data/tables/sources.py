@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from graphssl.data.tables.cells import ROWS, Cells, require_size, text_cells, tidy
 from graphssl.data.tables.folders import EXCEL, MATRICES, PARQUET, is_frame, named_role, suffix
-from graphssl.data.tables.names import listed
+from graphssl.data.tables.names import end_pairs, is_usual, listed
 from graphssl.data.tables.table import TEXT, Table, require_width
 from graphssl.errors import InputError
 
@@ -130,13 +130,15 @@ def sheet_roles(path: Path) -> set[str | None]:
 
 
 def _sheet(path: Path, role: str) -> Cells:
-    """The sheet that is named for this role, or else the fullest."""
+    """The sheet that is named for this role, or else the fullest of those whose columns fit it."""
     with _workbook(path) as book:
         roles = {sheet.title: named_role(sheet.title) for sheet in book.worksheets}
         titles = [title for title in roles if roles[title] == role]
         titles = titles or [title for title in roles if roles[title] != "data"] or list(roles)
         sheets = {title: _rows(book[title]) for title in titles}
-    title = max(sheets, key=lambda title: sum(map(len, sheets[title])))
+    title = max(
+        sheets, key=lambda title: (_has_ends(sheets[title]) == (role == "data"), sum(map(len, sheets[title])))
+    )
     rows, several = sheets[title], len(roles) > 1
     width = max(map(len, rows), default=0)
     if width * len(rows) > 2**28:
@@ -145,6 +147,10 @@ def _sheet(path: Path, role: str) -> Cells:
     where = f"{path}, sheet {title!r}" if several else str(path)
     notes = [f"took the sheet {title!r} as the {role.replace('-', ' ')}, of {listed(roles)}"] if several else []
     return tidy(Cells(where, pa.array(rows, ROWS), np.arange(len(rows)) + 1, "row", notes=notes))
+
+
+def _has_ends(rows: list[list[str]]) -> bool:
+    return any(end_pairs([cell for cell in row[:200] if is_usual(cell)]) for row in rows[:30])
 
 
 def _rows(sheet: Any) -> list[list[str]]:
