@@ -16,6 +16,7 @@ from graphssl.data.tables.features import read_features
 from graphssl.data.tables.labels import read_parts
 from graphssl.data.tables.table import Table, matches
 from graphssl.data.targets import GivenLinks, HeldLinks
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
@@ -44,6 +45,9 @@ def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
         rest = [name for name in rest if name not in spoken_for]
     if len(rest) > open_ends:
         rest = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
+    titles = list(table.columns)
+    if open_ends and len(titles) == len(table) + 1 > 2 and table.columns[titles[0]].to_pylist() == titles[1:]:
+        raise InputError(f"{table.where} is an adjacency matrix. Give a row for each edge, with its two nodes.")
     if open_ends and len(rest) != open_ends:
         cure = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
         if len(table.columns) < 2:
@@ -95,6 +99,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     directed = bool(reading.directed)
     if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
         directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
+        if reading.directed is None and not directed and matches(texts, "directed").any():
+            choices.note(table, "directions dropped, as only some edges have one; --directed gives one to all")
         kind = None
     ignore = choices.asked(table, "ignore")
     weight = None if weight in ignore or "weight" in reading.ignore else weight
@@ -134,7 +140,7 @@ def _weights(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " r
             "negative: correct it, or leave them out with --ignore weight."
         )
     if blanks := int(np.isnan(weights).sum()):
-        choices.note(table, f"{blanks:,} edges without a weight get 1")
+        choices.note(table, f"{counted(blanks, 'blank weight')} taken as 1")
     return np.nan_to_num(weights, nan=1)
 
 
@@ -160,7 +166,9 @@ def make_graph(
         links = GivenLinks(HeldLinks(ends[held[1]].astype(np.int64)), HeldLinks(ends[held[0]].astype(np.int64)))
         notes.append(f"{len(held[1]):,} validation and {len(held[0]):,} test links are held out of the edges")
         if dropped := len(ends) - len(kept) - sum(map(len, held)):
-            notes.append(f"{dropped:,} rows dropped that repeat a held-out pair or hold out a self loop")
+            notes.append(
+                f"{counted(dropped, 'row')} dropped for repeating a held-out pair or holding out a self loop"
+            )
         ends, columns = ends[kept], {name: take_rows(column, kept) for name, column in columns.items()}
         weights, times = (None if array is None else array[kept] for array in (weights, times))
     edges, merged = make_edges(

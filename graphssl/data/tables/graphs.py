@@ -9,9 +9,10 @@ from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.describe import Description
 from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph, read_rows
-from graphssl.data.tables.keys import Keyed, id_column, row_ids, rows_of
+from graphssl.data.tables.keys import Keyed, id_column, note_doubtful_ids, row_ids, rows_of
 from graphssl.data.tables.matrices import NAME, FeatureFile
 from graphssl.data.tables.table import Table, as_numpy, coded_ids, joined, positions
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 
@@ -21,7 +22,8 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     choices.edges = table
     graph_column = choices.one(table, "graph_column", names.GRAPH)
     columns = end_columns(table, choices)
-    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, choices, apart=not sources)))
+    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, sources, choices)))
+    note_doubtful_ids(table, ids, choices)
     keyed = key_sources(sources, ids, choices)
     graphs, keys = None, ids
     # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.
@@ -67,15 +69,26 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     return Dataset(name, n_node, edges, {}, {}, given_ids, tuple(notes), links=links, sides=sides)
 
 
-def _end_ids(table: Table, columns: tuple[str, str], choices: Choices, apart: bool) -> list[pa.Array]:
-    ends = [table.ids(name) for name in columns]
-    kinds = [names.stem(name) for name in columns]
-    if kinds[0] in names.USERS and kinds[1] in names.ITEMS and (positions(ends[0].unique(), ends[1]) >= 0).any():
-        if apart:
-            choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
-            return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
+def _end_ids(
+    table: Table, columns: tuple[str, str], sources: list[Table | FeatureFile], choices: Choices
+) -> list[pa.Array]:
+    """User 1 is not item 1, unless a source of nodes has one column of ids for both."""
+    ends, kinds = [table.ids(name) for name in columns], names.two_kinds(*columns)
+    if kinds is None or not (positions(ends[0].unique(), ends[1]) >= 0).any():
+        return ends
+    tables = [source for source in sources if isinstance(source, Table)]
+    own = [
+        choices.asked(each, "id_column")
+        or [name for name in each.columns if names.kind_of(name) in kinds or names.key(name) in names.ID[:3]]
+        for each in tables
+    ]
+    if len(tables) < len(sources) or any(len(found) != 1 or names.kind_of(found[0]) not in kinds for found in own):
         choices.note(table, f"an id that is in both {columns[0]!r} and {columns[1]!r} is one node")
-    return ends
+        return ends
+    for each, (name,) in zip(tables, own, strict=True):
+        each.columns[name] = joined(names.kind_of(name), each.ids(name))
+    choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
+    return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
 
 
 def key_sources(
@@ -140,10 +153,11 @@ def add_rows(keyed: Keyed, keys: pa.Array, by_graph: bool, description: Descript
         allowed = choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes
         if isinstance(source, FeatureFile) and not allowed:
             raise InputError(
-                f"{source.where} lacks {len(missing):,} nodes, such as {keys[missing[0]].as_py()!r}. "
+                f"{source.where} lacks {counted(len(missing), 'node')}, such as {keys[missing[0]].as_py()!r}. "
                 "Add them, or give --add-missing-nodes to leave their features blank."
             )
-        choices.notes.append(f"{source.name}: {len(missing):,} nodes have no row, so their values are blank")
+        lacking = counted(len(missing), "node has no row, so its", "nodes have no row, so their")
+        choices.notes.append(f"{source.name}: {lacking} values are blank")
     if isinstance(source, Table):
         description.add(source.take(rows), "node")
     else:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Int
+from pyarrow import compute as pc
 
 from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import FeatureFile
-from graphssl.data.tables.table import TEXT, Table, as_numpy, coded_ids, joined, matches, positions
+from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, coded_ids, joined, matches, positions
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 
@@ -42,7 +44,8 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
     if (name := choices.one(table, setting)) is None:
         if setting == "id_column" and len(choices.tables) <= 2:
             choices.require_found(setting)
-        sample = wanted[:: max(len(wanted) // 10_000, 1)]
+        most = min(len(wanted), len(table))  # A table of labels may cover few nodes.
+        sample = wanted[:: (step := max(most // 10_000, 1))]
         reserved = choices.reserved(table, ("label", "time_column", "split_column", "type_column"))
         free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
         usual = (*names.ID, *names.GRAPH)
@@ -56,7 +59,7 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
             held |= {
                 name: int(np.sum(positions(sample, table.text(name)) >= 0)) for name in tier if name not in held
             }
-            if 2 * max(held.values()) >= len(sample):
+            if 2 * step * max(held.values()) >= most:
                 break
         if not any(held.values()):
             raise InputError(
@@ -65,6 +68,9 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
             )
         best = [name for name, count in held.items() if count == max(held.values())]
         best = [name for name in best if len(table.text(name).unique()) == len(table)] or best
+        if 2 * (top := max(held.values())) < len(sample):  # Any small numbers are some nodes' ids.
+            close = [name for name, count in held.items() if top / 2 <= count < top]
+            best += [name for name in close if len(table.text(name).unique()) == len(table)]
         best = [name for name in best if names.key(name) in usual[:3]] or best
         if not all(table.text(other).equals(table.text(best[0])) for other in best[1:]):
             raise choices.ambiguous(table, best, setting)
@@ -80,6 +86,20 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
 def _is_copy(table: Table, name: str, ids: pa.Array, choices: Choices) -> bool:
     same = not table.is_nested(name) and len(ids) > 4 and table.text(name).equals(ids)
     return same and name not in choices.reserved(table)
+
+
+def note_doubtful_ids(table: Table, ids: pa.Array, choices: Choices) -> None:
+    """Ids are text, but pandas writes 2 as `2.0`, and R writes 100000 as `1e+05` and a blank as `NA`."""
+    if not pc.ascii_is_decimal(ids).false_count:
+        return
+    plain = pc.utf8_lower(ids)
+    if len(blanks := ids.filter(pc.is_in(plain, pa.array(["na", "n/a", "#n/a", "nan", "null", "none"], TEXT)))):
+        choices.note(table, f"{blanks[0].as_py()!r} is a node; if it stands for a blank, remove its rows")
+    floats = matches(plain, r"\d{1,15}\.0|\d(\.\d+)?e\+\d\d")
+    codes, _ = coded(pc.if_else(floats, as_text(pc.if_else(floats, plain, None).cast(pa.float64())), plain))
+    if (alike := np.flatnonzero(codes != np.arange(len(codes)))).size:
+        both = " and ".join(repr(ids[row].as_py()[:40]) for row in (codes[alike[0]], alike[0]))
+        choices.note(table, f"ids such as {both} are different nodes; if they are one, write them alike")
 
 
 def node_numbers(ids: pa.Array) -> Int[np.ndarray, " nodes"] | None:
@@ -119,5 +139,5 @@ def rows_of(keyed: Keyed, keys: pa.Array, by_graph: bool, choices: Choices) -> I
                 f"{keyed.source.where} has ids such as {keyed.ids[0].as_py()!r}, and none is one of the data's, "
                 f"such as {keys[0].as_py()!r}. Write the ids alike in both."
             )
-        choices.notes.append(f"{keyed.source.name}: {unused:,} rows are not used, as the data lacks their ids")
+        choices.notes.append(f"{keyed.source.name}: {counted(unused, 'row')} not used, for ids that the data lacks")
     return rows

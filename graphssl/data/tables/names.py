@@ -4,15 +4,20 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import permutations
 
 _PAIRS = (
     "source target, source destination, source dest, src dst, src dest, src tgt, src trg, src target, from to, "
     "sender receiver, sender recipient, origin destination, origin dest, head tail, subject object, start end, "
-    "parent child, citing cited, follower followee, caller callee, payer payee"
+    "parent child, citing cited, follower followee, caller callee, payer payee, orig dest"
 )
 ENDS = tuple(tuple(pair.split()) for pair in _PAIRS.split(", "))
+# Words that tell the ends apart in longer names, such as `from_account` and `to_account`.
+_MARKS = "from to, source target, src dst, sender receiver, sender recipient, source destination, 1 2, a b, u v"
 # Two kinds of node, which are numbered apart: user 1 is not item 1.
 USERS, ITEMS = ("user", "customer"), ("item", "product", "movie", "book", "song", "artist", "business")
+# Beside a user, these are such kinds too. They are no sure sign of an edge's end.
+_THINGS = "anime article course game merchant news paper post recipe restaurant shop store track video"
 
 ID = ("id", "nodeid", "node", "vertexid", "vertex", "name")
 ROW_NUMBER = ("index", "idx", "unnamed0", "num", "row")
@@ -73,12 +78,28 @@ def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
     if found:
         return found
     by_words = {tuple(words(name)): name for name in columns}
-    for marks in (("from", "to"), ("source", "target"), ("src", "dst"), ("1", "2"), ("a", "b"), ("u", "v")):
+    for marks in map(str.split, _MARKS.split(", ")):
         for parts, name in by_words.items():
             other = tuple(marks[1] if word == marks[0] else word for word in parts)
             if other != parts and other in by_words:
                 found.append((name, by_words[other]))
     return [pair for pair in found if not stem(pair[0]).strip("1a") or is_id(pair[0])] or found
+
+
+def two_kinds(first: str, second: str) -> tuple[str, str] | None:
+    """What the ends are, if they are numbered apart: users and items, or Neo4j's `:START_ID(Person)`."""
+    spaces = [match[1] for name in (first, second) if (match := re.search(r"_ID\((.+)\)$", name))]
+    if len(set(spaces)) == 2:
+        return key(spaces[0]), key(spaces[1])
+    kinds, things = (stem(first), stem(second)), (*ITEMS, *_THINGS.split())
+    return (
+        kinds if any(one in (*USERS, "author") and other in things for one, other in permutations(kinds)) else None
+    )
+
+
+def kind_of(name: str) -> str:
+    """Of `movieId` and of Neo4j's `id:ID(Movie)`, `movie`."""
+    return stem(name.rpartition(":ID(")[2])
 
 
 def listed(names: Iterable[str]) -> str:

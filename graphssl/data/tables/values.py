@@ -12,6 +12,7 @@ from pyarrow import compute as pc
 from graphssl.data.columns import TRUTH, Categories, category_key
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.table import Table, as_numpy, coded, matches
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
@@ -115,7 +116,9 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
             f"{table.at(row)}: {name!r} is {typed!r}, which could be {point[codes[row]]:g} or "
             f"{comma[codes[row]]:g}. Give the decimal mark with --decimal point or --decimal comma."
         )
-    if chosen == "comma" or "," in typed:
+    if chosen is None and table.separator == ";":
+        choices.note(table, f"{typed!r} in {name!r} is a fraction; --decimal comma makes it {comma[codes[row]]:g}")
+    elif chosen == "comma" or "," in typed:
         choices.note(table, f"{typed!r} in {name!r} is read as {read[str(chosen)][codes[row]]:g}")
     return read[chosen or "point"]
 
@@ -214,7 +217,8 @@ def categories(table: Table, name: str, choices: Choices, is_label: bool = False
     texts, counts = distinct.to_pylist(), np.bincount(codes)
     if is_label and (blank := matches(distinct, _UNLABELLED) & ~matches(distinct, "")).any():
         choices.note(
-            table, f"{counts[blank].sum():,} rows with {texts[blank.argmax()]!r} in {name!r} have no label"
+            table,
+            f"{texts[blank.argmax()]!r} in {name!r} leaves {counted(counts[blank].sum(), 'row')} with no label",
         )
         texts = ["" if is_blank else text for text, is_blank in zip(texts, blank, strict=True)]
     texts = [unicodedata.normalize("NFC", text) for text in texts]
@@ -224,6 +228,6 @@ def categories(table: Table, name: str, choices: Choices, is_label: bool = False
     merged = [usual[category_key(text)] for text in texts]
     if changed := [(text, other) for text, other in zip(texts, merged, strict=True) if text != other]:
         example = " as ".join(repr(text[:40]) for text in changed[0])
-        choices.note(table, f"{len(changed):,} other spellings in {name!r} merged, such as {example}")
+        choices.note(table, f"{counted(len(changed), 'other spelling')} in {name!r} merged, such as {example}")
     found = Categories.of(merged)
     return Categories(found.codes[codes], found.names)
