@@ -40,13 +40,12 @@ STUDIES = {
     "cora-full": ("cora", "--mode full"),
     "cora-links": ("cora-held", "--task link --mode full"),
     "bbbp": ("hiv", f"{MOLECULES}/BBBP/BBBP.csv --label p_np"),
-    "tox21": ("hiv", f"{MOLECULES}/Tox21/tox21.csv --label NR-AR NR-AR-LBD NR-AhR NR-Aromatase NR-ER NR-ER-LBD "
-              "NR-PPAR-gamma SR-ARE SR-ATAD5 SR-HSE SR-MMP SR-p53"),
+    "tox21": ("hiv", f"{MOLECULES}/Tox21/tox21.csv"),
     "esol": ("hiv", f"{MOLECULES}/ESOL/delaney-processed.csv --label '{ESOL_LABEL}'"),
     "molhiv": (None, "--data ogbg-molhiv --mode scratch --epochs 30"),
     "ddi": (None, "--data ogbl-ddi --mode scratch --node-features identity --width 64 --epochs 100"),
     "ppi": ("ppi", "--split random:0.5,0.1"),
-}  # fmt: skip
+}
 SHUFFLES = 20
 
 

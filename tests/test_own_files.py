@@ -1,10 +1,12 @@
 """Files as analysts and chemists bring them, which were once misread or refused."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from graphssl import InputError, load_data
 from graphssl.data.tables.pairs import read_pair_table
+from graphssl.settings.pretraining import given_settings
 from graphssl.settings.reading import Reading
 from tests.tables import load, notes, values, weighted
 
@@ -116,3 +118,21 @@ def test_sheets_are_told_apart_by_their_columns(tmp_path, repeats):
         )
     data = load_data(path, nodes=path)
     assert list(weighted(data)) == [("a", "b"), ("b", "c")] and values(data.columns["Age"]) == [3, 4, 5, 6]
+
+
+def test_bipartite_keeps_equal_ids_apart_in_edges_and_pairs(tmp_path):
+    (ratings := tmp_path / "u.data").write_text("1\t1\t5\n1\t2\t3\n2\t1\t4\n3\t2\t1\n")
+    data = load_data(ratings, bipartite=True)
+    assert (data.num_nodes, data.num_edges, data.ids()[:2].tolist()) == (5, 4, ["source:1", "destination:1"])
+    (pairs := tmp_path / "pairs.csv").write_text("source,target\n3,1\n")
+    found = read_pair_table(pairs, data, Reading(bipartite=True))
+    assert data.ids()[found].tolist() == [["source:3", "destination:1"]]
+    (nodes := tmp_path / "nodes.csv").write_text("id,age\n1,30\n2,40\n3,50\n")
+    with pytest.raises(InputError, match="which side its ids are of"):
+        load_data(ratings, nodes=nodes, bipartite=True)
+
+
+def test_a_commands_keywords_pass_frames_and_arrays_on_as_they_are():
+    nodes, features = pd.Series([1, 2]), np.eye(2)
+    given = given_settings({"nodes": nodes, "features": features}, None)
+    assert given["nodes"] is nodes and given["features"] is features

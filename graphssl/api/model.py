@@ -28,7 +28,7 @@ from graphssl.nn.task_heads import Head
 from graphssl.prediction import best_new_links, predict_pairs, predict_rows
 from graphssl.settings.fields import convert_all, fields_of, flag
 from graphssl.settings.finetuning import PredictSettings
-from graphssl.settings.reading import FILES, Reading
+from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -72,8 +72,7 @@ class Model:
             all_edges: On its own data, let the links that it held out carry messages too.
             **reading: Flags of reading, as for `graphssl.load_data`.
         """
-        tables = {name: reading.pop(name) for name in FILES if name in reading}
-        given = convert_all({**reading, "top_k": top_k}, fields_of([PredictSettings, Reading])) | tables
+        given = convert_all({**reading, "top_k": top_k}, fields_of([PredictSettings, Reading]))
         dataset = data_for(replace(self.encoder.manifest, data=self.manifest.data), data, given)
         logger.info("%s", dataset.with_notes())
         own = self.encoder.manifest.schema.narrow(dataset).fingerprint() == self.manifest.data.fingerprint

@@ -53,12 +53,11 @@ def load_data(
         InputError: The data is missing, damaged or inconsistent.
     """
     given = {"label": label, "ignore": ignore if isinstance(ignore, str) else list(ignore), "directed": directed}
-    files = {name: reading.pop(name) for name in FILES if name in reading}
     if (split := reading.pop("split", None)) is not None:
         if (column := split_column(split)) is None:
             raise InputError(f"load_data takes split='column:NAME' only. Give {split!r} to pretrain or finetune.")
         reading["split_column"] = column
-    chosen = build(Reading, convert_all(given | reading, fields_of([Reading])) | files)
+    chosen = build(Reading, convert_all(given | reading, fields_of([Reading])))
     return require_ignored(read_data(source, chosen), chosen.ignore)
 
 
@@ -126,7 +125,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
         return _with_tables(data, reading, earlier)
     if fixed := set(reading.label) - _label_columns(data, reading):
         raise InputError(f"The format of {data.name} fixes its labels. Leave out label={min(fixed)!r}.")
-    for setting in _OF_TABLES:
+    for setting in (*_OF_TABLES, "bipartite"):
         if getattr(reading, setting):
             raise InputError(f"{flag(setting)} is for tables, and {data.name} is none. Leave it out.")
     return _with_split(_with_categories(data, reading.categorical), reading.split_column)

@@ -52,6 +52,8 @@ class Field:
 
     def convert(self, value: Any) -> Any:
         """`value` in this setting's type, or an `InputError` that names the flag."""
+        if isinstance(self.item, inspect.AnyType) and not isinstance(value, os.PathLike):  # A frame or an array.
+            return value
         value = _builtin(value)
         try:
             if self.several:

@@ -25,6 +25,9 @@ class Reading(Group, frozen=True):
     ] = ()
     ignore: Annotated[tuple[str, ...], Meta(description="Node or edge features to leave out.")] = ()
     directed: Annotated[bool | None, Meta(description="An edge points from its first node to its second.")] = None
+    bipartite: Annotated[
+        bool, Meta(description="An edge list's two columns hold different nodes, even where their ids are equal.")
+    ] = False
     id_column: Annotated[
         str | None, Meta(description="The ids of nodes or molecules. Default: the column that the edges refer to.")
     ] = None

@@ -74,7 +74,9 @@ def _end_ids(
 ) -> list[pa.Array]:
     """User 1 is not item 1, unless a source of nodes has one column of ids for both."""
     ends, kinds = [table.ids(name) for name in columns], names.two_kinds(*columns)
-    if kinds is None or not (positions(ends[0].unique(), ends[1]) >= 0).any():
+    asked = choices.reading.bipartite or choices.earlier.bipartite
+    kinds = kinds or (("source", "destination") if asked else None)
+    if kinds is None or not (asked or (positions(ends[0].unique(), ends[1]) >= 0).any()):
         return ends
     tables = [source for source in sources if isinstance(source, Table)]
     own = [
@@ -83,11 +85,16 @@ def _end_ids(
         for each in tables
     ]
     if len(tables) < len(sources) or any(len(found) != 1 or names.kind_of(found[0]) not in kinds for found in own):
+        if asked:
+            raise InputError(
+                "With --bipartite, a table of nodes must say which side its ids are of. Name the edges' columns "
+                "like user and item, and the table's id like one of them."
+            )
         choices.note(table, f"an id that is in both {columns[0]!r} and {columns[1]!r} is one node")
         return ends
     for each, (name,) in zip(tables, own, strict=True):
         each.columns[name] = joined(names.kind_of(name), each.ids(name))
-    choices.note(table, f"both columns use the same ids, so they become {kinds[0]}:ID and {kinds[1]}:ID")
+    choices.note(table, f"the columns hold different nodes, so the ids become {kinds[0]}:ID and {kinds[1]}:ID")
     return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
 
 

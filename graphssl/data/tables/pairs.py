@@ -38,7 +38,11 @@ def read_pair_table(source: Any, data: Dataset, earlier: Reading) -> Int[np.ndar
             f"{names.listed(table.columns)}. Name two of them source and destination."
         ) from None
     pairs = np.column_stack([positions(table.ids(name), ids) for name in columns])
-    if (pairs < 0).all() and (kinds := names.two_kinds(*columns)):  # The edges' ids became `user:1` and `item:1`.
+    kinds = names.two_kinds(*columns)
+    if kinds is None and earlier.bipartite and data.sides is not None:
+        first, second = (ids[np.argmax(data.sides == side)].as_py().partition(":")[0] for side in (False, True))
+        kinds = first, second
+    if (pairs < 0).all() and kinds:  # The edges' ids became `user:1` and `item:1`.
         ends = [joined(kind, table.ids(name)) for kind, name in zip(kinds, columns, strict=True)]
         pairs = np.column_stack([positions(end, ids) for end in ends])
     if (unknown := np.argwhere(pairs < 0)).size:
