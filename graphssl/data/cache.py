@@ -3,26 +3,17 @@
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from graphssl.files import replacing
+from graphssl.scratch import cache_home
 
 logger = logging.getLogger(__name__)
 
 Arrays = dict[str, np.ndarray]
-
-
-def cache_home() -> Path:
-    """`GRAPHSSL_CACHE`, or a folder in the user's cache. It is safe to delete."""
-    if home := os.environ.get("GRAPHSSL_CACHE"):
-        return Path(home).expanduser()
-    return user_cache_path("graphssl") / "parsed"
 
 
 def cached(kind: str, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
