@@ -1,10 +1,14 @@
 """Arrays that may be larger than memory, for as long as a command needs them."""
 
+import math
+import mmap
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike
 from platformdirs import user_cache_path
 
@@ -12,6 +16,8 @@ from graphssl.errors import InputError
 
 # A larger array is a mapped file, which the system keeps in memory only while it has room.
 MOST_BYTES_IN_MEMORY = 2**28
+# What a sweep takes at a time.
+BLOCK_ITEMS = 2**20
 _ALIGNMENT = 64
 
 
@@ -42,3 +48,34 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
             f"Cannot keep {size / 1e9:.1f} GB of working data in {cache_home()}: {error.strerror}. "
             "Free some space, or set GRAPHSSL_CACHE to a folder on another disk."
         ) from None
+
+
+def release(array: np.ndarray) -> None:
+    """Give back the memory of a mapped array, or of this part of one. Its values stay, and are read again on use.
+
+    Any other array is left alone.
+    """
+    mapped: object = array
+    while isinstance(mapped, np.ndarray) and not isinstance(mapped.base, mmap.mmap):
+        mapped = mapped.base
+    # A copy-on-write map has its changes nowhere else.
+    if not isinstance(mapped, np.memmap) or mapped.mode == "c" or not array.size:
+        return
+    if isinstance(pages := mapped.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        low, high = (bound - np.frombuffer(pages, np.uint8).ctypes.data for bound in byte_bounds(array))
+        low -= low % mmap.PAGESIZE
+        pages.madvise(mmap.MADV_DONTNEED, low, high - low)
+
+
+def sweep(*arrays: np.ndarray) -> Iterator[slice]:
+    """The rows of these arrays, a block at a time. Mapped ones are released behind it."""
+    rows, width = len(arrays[0]), max(math.prod(array.shape[1:]) for array in arrays)
+    step = max(BLOCK_ITEMS // max(width, 1), 1)
+    try:
+        for start in range(0, rows, step):
+            yield slice(start, min(start + step, rows))
+            for array in arrays:  # The system maps the pages around one that is read, so also some earlier ones.
+                release(array[max(start - step, 0) : start + step])
+    finally:
+        for array in arrays:
+            release(array)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
+from graphssl import scratch
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.edges import EdgeList
 from graphssl.data.targets import GivenLinks, Target
@@ -134,7 +135,25 @@ class Dataset:
 
     @cached_property
     def degrees(self) -> Int[np.ndarray, " nodes"]:
-        return np.bincount(self.edges.receivers, minlength=self.num_nodes)
+        degrees = np.zeros(self.num_nodes, np.int64)
+        for block in scratch.sweep(self.edges.receivers):
+            np.add.at(degrees, self.edges.receivers[block], 1)
+        return degrees
+
+    @cached_property
+    def row_starts(self) -> Int[np.ndarray, " nodes+1"]:
+        """Where each node's incoming slots start, and last the number of slots."""
+        return np.concatenate([np.zeros(1, np.int64), np.cumsum(self.degrees)])
+
+    @cached_property
+    def weighted_degrees(self) -> Float[np.ndarray, "nodes ways"]:
+        """The total weight of each node's incoming slots. Directed: of the `forward` ones, then of the others."""
+        edges, ways = self.edges, 1 + self.directed
+        totals, forward = np.zeros(self.num_nodes * ways), [] if edges.forward is None else [edges.forward]
+        for block in scratch.sweep(edges.receivers, edges.weights, *forward):
+            places = edges.receivers[block].astype(np.int64) * ways + (~forward[0][block] if forward else 0)
+            np.add.at(totals, places, edges.weights[block].astype(np.float64))
+        return totals.reshape(-1, ways).astype(np.float32)
 
     @cached_property
     def n_edge(self) -> Int[np.ndarray, " graphs"]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
+from graphssl import scratch
 from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
@@ -40,6 +42,11 @@ class EdgeList:
     @property
     def directed(self) -> bool:
         return self.forward is not None
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether any weight differs from 1."""
+        return any((self.weights[block] != 1).any() for block in scratch.sweep(self.weights))
 
     def listed(self) -> Int[np.ndarray, " edges"]:
         """One slot of each edge: the forward one, or the one from the lower node."""
