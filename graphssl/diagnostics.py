@@ -2,7 +2,7 @@
 
 import msgspec
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 MOST_ROWS = 4096
 _LEAST_RANK, _MOST_SIMILARITY = 1.5, 0.999
@@ -29,10 +29,13 @@ class Diagnostics(msgspec.Struct, frozen=True):
         )
 
 
+def sampled_rows(count: int) -> Int[np.ndarray, " rows"]:
+    return np.random.default_rng(0).permutation(count)[:MOST_ROWS]
+
+
 def diagnose(embeddings: Float[np.ndarray, "rows width"]) -> Diagnostics:
     """Of a seeded sample of at most `MOST_ROWS` rows."""
-    rows = np.random.default_rng(0).permutation(len(embeddings))[:MOST_ROWS]
-    z = embeddings[rows].astype(np.float64)
+    z = embeddings[sampled_rows(len(embeddings))].astype(np.float64)
     values = np.sqrt(np.linalg.eigvalsh(z.T @ z if len(z) >= z.shape[1] else z @ z.T).clip(0))
     shares = values[values > 0] / values.sum() if values.any() else None
     rank = 0.0 if shares is None else float(np.exp(-np.sum(shares * np.log(shares))))

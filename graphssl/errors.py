@@ -12,6 +12,10 @@ class DivergedError(ArithmeticError):
     """The loss or the weights stopped being finite."""
 
 
+class WorkerLostError(ConnectionError):
+    """Another process of a run on several has stopped."""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one as a suggestion."""
     by_lower = {choice.lower(): choice for choice in choices}

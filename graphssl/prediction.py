@@ -8,6 +8,7 @@ from jax import Array
 from jaxtyping import Float, Int
 from scipy.special import expit, softmax
 
+from graphssl import scratch
 from graphssl.data.non_edges import Partners
 from graphssl.nn.snapshot import Snapshot
 
@@ -49,24 +50,30 @@ def _chunks(rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
         yield np.concatenate([chunk, np.zeros((size - len(chunk), *rows.shape[1:]), rows.dtype)])
 
 
-def _finished(head: Snapshot, chunks: list[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
+def _finished(head: Snapshot, chunks: Iterator[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
     """In float64, so that confident probabilities do not tie."""
-    outputs = np.concatenate(chunks, dtype=np.float64)[:count]
-    if kind == "regression":
-        return outputs * np.asarray(head.stats["targets"]["scale"]) + np.asarray(head.stats["targets"]["centre"])
-    return softmax(outputs, axis=1) if kind == "classes" else expit(outputs)
+    targets = {name: np.asarray(values) for name, values in head.stats["targets"].items()}
+    finished, done = scratch.zeros((count, len(targets["scale"])), np.float64), 0
+    for chunk in chunks:
+        outputs = np.asarray(chunk, np.float64)[: count - done]
+        if kind == "regression":
+            outputs = outputs * targets["scale"] + targets["centre"]
+        elif len(outputs):
+            outputs = softmax(outputs, axis=1) if kind == "classes" else expit(outputs)
+        finished[done : done + len(outputs)], done = outputs, done + len(outputs)
+    return finished
 
 
 def predict_rows(head: Snapshot, z: Embeddings, kind: str) -> Float[np.ndarray, "rows outputs"]:
     """Probabilities, or values."""
-    return _finished(head, [_of_rows(head, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)], len(z), kind)
+    return _finished(head, (_of_rows(head, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)), len(z), kind)
 
 
 def predict_pairs(
     head: Snapshot, z: Embeddings, pairs: Int[np.ndarray, "pairs 2"], kind: str
 ) -> Float[np.ndarray, "pairs outputs"]:
     ends = _ends(head, z)
-    chunks = [_of_pairs(head, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK)]
+    chunks = (_of_pairs(head, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK))
     return _finished(head, chunks, len(pairs), kind)
 
 

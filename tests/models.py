@@ -6,7 +6,10 @@ from flax import nnx
 
 import graphssl
 from graphssl.api.inputs import fit_inputs
+from graphssl.api.pretraining import pretraining_work
 from graphssl.nn.encoder import Encoder
+from graphssl.sampling.choice import build_sampler, settle
+from graphssl.sampling.packing import assemble
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import given_settings, resolve
 from graphssl.settings.registry import loaded
@@ -18,12 +21,28 @@ STEPS = 4
 
 def model(source, method, **flags):
     """The pair, and its inputs."""
+    return model_and_settings(source, method, **flags)[:2]
+
+
+def sampled_model(source, method, **flags):
+    """The pair, and the sampler that a run would have."""
+    pair, inputs, settings = model_and_settings(source, method, **flags)
+    work = pretraining_work(inputs, pair[0], settings)
+    return pair, build_sampler(work, settle(work, settings.run, settings.given))
+
+
+def batch_at(sampler, step=0, level=0, shard=0):
+    drawn = sampler.draw(0, step, shard)
+    return assemble(sampler.table, jax.device_put(sampler.pack(drawn, sampler.level(drawn) + level)))
+
+
+def model_and_settings(source, method, **flags):
     data = graphssl.load_data(source)
     settings = resolve(given_settings({"method": method, "width": 8, **flags}, None), collection=data.is_collection)
     inputs = fit_inputs(data, settings)
     encoder = Encoder(inputs.schema.shape, settings.architecture, 0)
     setup = Setup(encoder, inputs, settings.options, STEPS, np.random.default_rng(0))
-    return (encoder, loaded(METHODS[method].objective)(setup)), inputs
+    return (encoder, loaded(METHODS[method].objective)(setup)), inputs, settings
 
 
 @nnx.jit

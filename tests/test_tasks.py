@@ -20,7 +20,8 @@ from graphssl.settings.finetuning import LinkSettings, Tuning
 from graphssl.tasks.curriculum import Curriculum, difficulty, ranks
 from graphssl.tasks.links import LinkTask
 from graphssl.tasks.negatives import Negatives
-from graphssl.tasks.supervised import Labels, TaskSetup, weighted_mean
+from graphssl.tasks.supervised import Labels, TaskSetup
+from graphssl.training.objective import masked_mean
 from tests.graphs import batch_of, inputs_of, live_edges, scramble, typed_graph
 from tests.models import KEY
 
@@ -48,7 +49,7 @@ def test_the_loss_takes_the_training_labels_and_no_blank(kind, balanced):
     labels = Labels(
         Target("y", kind, values, tuple("abc")), train, task_setup(3, balanced and kind != "regression")
     )
-    loss = jax.jit(lambda outputs: weighted_mean(*labels(outputs, jnp.arange(40), jnp.ones(40, bool))))(outputs)
+    loss = jax.jit(lambda outputs: masked_mean(*labels(outputs, jnp.arange(40), jnp.ones(40, bool))))(outputs)
 
     y, scores, how = values[train], outputs[train].astype(float), "balanced" if balanced else None
     if kind == "classes":

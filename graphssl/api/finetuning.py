@@ -30,10 +30,13 @@ from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Comparison, compare
 from graphssl.evaluation.fitting import Trainer
 from graphssl.evaluation.rows import RowFitter
+from graphssl.nn.encoder import Encoder
 from graphssl.report.results import Results
+from graphssl.sampling.choice import settle
 from graphssl.settings.fields import fields_of, read_settings, to_yaml
 from graphssl.settings.finetuning import GROUPS, Finetuning, resolve
 from graphssl.training.loop import OnEpoch
+from graphssl.training.team import Team
 
 logger = logging.getLogger(__name__)
 
@@ -85,9 +88,10 @@ def run_finetuning(
     on_score: Callable[[int, int], None] | None = None,
     on_epoch: OnEpoch | None = None,
 ) -> Results:
-    if resume:
-        given = resumed_settings(folder, given)
-    elif folder is not None:
+    given = resumed_settings(folder, given) if resume else given
+    team = Team(given.get("devices"))
+    folder = folder if team.leads else None
+    if folder is not None and not resume:
         files.require_no_run(folder, "Choose another --out, or add --resume if it is unfinished.")
     if "split" in given:
         SplitRule.parse(given["split"])
@@ -97,6 +101,8 @@ def run_finetuning(
     if not isinstance(data, Dataset):
         logger.info("%s", dataset.with_notes())
     dataset, settings, plan = _prepare(encoder, dataset, given)
+    if settings.trains:
+        settings = _with_sampler(settings, plan, team, given)
 
     if folder is not None and settings.trains:
         require_plain_path(folder)
@@ -106,11 +112,11 @@ def run_finetuning(
     fitter = RowFitter(
         settings, pretrained, trainer, _has_fingerprints(dataset, main.task), folder and folder / files.STATE
     )
-    with (
-        resumable(folder, config, run_fingerprint(dataset, plan, pretrained), resume, dataset)
-        if folder
-        else nullcontext()
-    ):
+    fingerprint = run_fingerprint(dataset, plan, pretrained) if folder or team.processes > 1 else ""
+    with resumable(folder, config, fingerprint, resume, dataset) if folder else nullcontext():
+        if settings.trains:
+            shared = replace(main, checkpoint=None, data=None), replace(settings.tuning, memory=None)
+            team.require_same(fingerprint, *shared, settings.links, settings.architecture)
         comparison = compare(fitter, plan.trials, on_score)
         model = kept_model(comparison.kept, plan, settings, encoder, config)
         results = _results(dataset, settings, plan, comparison, _setting(encoder, dataset, settings, plan), model)
@@ -153,6 +159,13 @@ def _prepare(
         require_no_leak(encoder, data, plan)
     main = replace(settings.main, split=str(plan.rule), metric=first.metric.name, inductive=plan.inductive)
     return data, dataclasses.replace(settings, main=main), plan
+
+
+def _with_sampler(settings: Finetuning, plan: Plan, team: Team, given: Mapping[str, Any]) -> Finetuning:
+    """Every row, seed and fold takes the sampler that suits the encoder on the first."""
+    problem, tuning = plan.trials[0].problem, replace(settings.tuning, devices=team.size)
+    work = problem.work(Encoder(problem.schema.shape, settings.architecture, 0))
+    return dataclasses.replace(settings, tuning=tuning.as_in(settle(work, tuning.run(settings.main.seed), given)))
 
 
 def _has_fingerprints(data: Dataset, task: str | None) -> bool:

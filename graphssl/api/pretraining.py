@@ -4,11 +4,13 @@ import logging
 import os
 import shlex
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from msgspec import structs
 
 from graphssl import files
 from graphssl.api.datasets import first_data, recorded_settings
@@ -23,22 +25,24 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.load import OBJECTS
 from graphssl.data.sketch import Sketch
 from graphssl.data.splits import SplitRule
-from graphssl.diagnostics import diagnose
+from graphssl.diagnostics import diagnose, sampled_rows
 from graphssl.errors import DivergedError, InputError
 from graphssl.inference import calibrate, embed
+from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.samplers import make_sampler
+from graphssl.sampling.choice import Work, build_sampler, settle
+from graphssl.sampling.targets import Links, Targets, Walks
 from graphssl.settings.fields import to_yaml
-from graphssl.settings.groups import RunSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import PretrainSettings, given_settings, resolve
 from graphssl.settings.registry import loaded
 from graphssl.training.loop import OnEpoch, Outcome, train
 from graphssl.training.objective import Setup
+from graphssl.training.team import Team
 
 logger = logging.getLogger(__name__)
-# These change nothing that an epoch computes.
-_FREE_ON_RESUME = ("epochs", "save_every", "no_probe")
+# These change nothing that an epoch computes, apart from how its batches are shared out.
+_FREE_ON_RESUME = ("epochs", "save_every", "no_probe", "memory", "devices")
 
 
 def pretrain(
@@ -82,7 +86,7 @@ def prepare(
         given = continued(folder, given, lambda path: given_settings({}, path), _FREE_ON_RESUME)
         if data is None and given.get("data", OBJECTS) == OBJECTS:
             raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
-    elif folder is not None:
+    elif folder is not None and Team(given.get("devices")).leads:
         files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
     if "split" in given:
         SplitRule.parse(given["split"])
@@ -90,8 +94,6 @@ def prepare(
     dataset = first_data(source, given)
     resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection)
     logger.info("%s", dataset.with_notes())
-    if not dataset.is_collection and resolved.run.batch_size != RunSettings().batch_size:
-        logger.warning("--batch-size has no effect on a single graph: every step takes all of it.")
     return dataset, resolved
 
 
@@ -99,15 +101,17 @@ def prepare(
 def run_pretraining(
     data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
 ) -> PretrainedEncoder:
-    run, shape = settings.run, settings.architecture
+    team, shape = Team(settings.run.devices), settings.architecture
+    folder = folder if team.leads else None
     visible = visible_part(data, settings)
     inputs = fit_inputs(visible.data, settings, visible.train_nodes)
     fingerprint = inputs.schema.narrow(data).fingerprint()
-    encoder = Encoder(inputs.schema.shape, shape, run.seed)
-    sampler = make_sampler(inputs, run.batch_size, run.seed)
-    setup = Setup(
-        encoder, inputs, settings.options, run.epochs * sampler.steps, np.random.default_rng([run.seed, 1])
-    )
+    encoder = Encoder(inputs.schema.shape, shape, settings.run.seed)
+    work = pretraining_work(inputs, encoder, settings)
+    run = settle(work, structs.replace(settings.run, devices=team.size), settings.given)
+    settings, sampler = replace(settings, run=run), build_sampler(work, run)
+    rng = np.random.default_rng([run.seed, 1])
+    setup = Setup(encoder, inputs, settings.options, run.epochs * sampler.steps, rng, run.sampler != "full")
     objective = loaded(METHODS[settings.method].objective)(setup)
     config = to_yaml(settings.flat())
 
@@ -121,12 +125,13 @@ def run_pretraining(
             if (done := journal.saved_epoch()) > run.epochs:
                 raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
         logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
+        team.require_same(fingerprint, settings.method, structs.replace(run, memory=None), shape, settings.options)
         outcome = train(encoder, objective, sampler, run, journal, on_epoch)
-        del setup, objective, sampler  # Embedding needs their memory.
+        del setup, objective, sampler, work  # Embedding needs their memory.
         calibrate(encoder, inputs)
-        diagnostics = None
+        diagnostics, level = None, data.default_level
         if outcome.ending in ("finished", "stopped early"):
-            diagnostics = diagnose(embed(encoder, inputs, data.default_level))
+            diagnostics = diagnose(embed(encoder, inputs, level, rows=sampled_rows(inputs.data.count(level))))
         manifest = Manifest(
             architecture=shape,
             schema=inputs.schema,
@@ -152,6 +157,20 @@ def run_pretraining(
     return PretrainedEncoder(encoder, manifest, config, folder)
 
 
+def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSettings) -> Work:
+    method, data, options = METHODS[settings.method], inputs.data, structs.asdict(settings.options)
+
+    def targets() -> Targets:
+        if method.targets == "links" and data.num_edges:
+            return Links(data, (data.edges.receivers, data.edges.senders))
+        return Walks(data, options["hops"]) if method.targets == "walks" else Targets(data)
+
+    unfit = {} if method.targets else {"neighbor": f"{settings.method} is not registered with scores_targets=True"}
+    if "subgraph" in options.get("augment", ()):
+        unfit = dict.fromkeys(("neighbor", "cluster", "saint"), "--augment subgraph needs a connected batch")
+    return Work(inputs, encoder.load(method.passes, method.decoder_hops), targets, unfit=tuple(unfit.items()))
+
+
 def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
     """Say how the run ended, by an exception if it did not finish."""
     if outcome.ending == "diverged":
@@ -161,6 +180,8 @@ def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
             "Start a new run with a lower --lr."
         )
     if outcome.ending == "interrupted":
+        if folder is None and jax.process_index():
+            raise KeyboardInterrupt
         if folder is None:
             raise KeyboardInterrupt("Nothing was saved. Give out= to make a run resumable.")
         command = f"graphssl pretrain --resume --out {shlex.quote(str(folder))}"
@@ -168,7 +189,8 @@ def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
         raise KeyboardInterrupt(f"Saved after epoch {outcome.epochs}. To go on: {how}")
     text = f"{outcome.ending.capitalize()} after {outcome.epochs} epochs"
     if outcome.seconds_per_epoch is not None:
-        text += f" ({outcome.seconds_per_epoch:.2g} s each)"
+        waited = "" if outcome.sampler_wait is None else f", {outcome.sampler_wait:.0%} of it waiting for batches"
+        text += f" ({outcome.seconds_per_epoch:.2g} s each{waited})"
     if outcome.kept_epoch != outcome.epochs:
         text += f", keeping epoch {outcome.kept_epoch}"
     logger.info("%s%s", text, f". The encoder is in {folder}" if folder else "")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import jax
 import msgspec
@@ -51,6 +51,7 @@ def register_method(
     *,
     one_graph: Mapping[str, Any] = {},
     collection: Mapping[str, Any] = COLLECTION_DEFAULTS,
+    scores_targets: bool = False,
 ) -> Callable[[T], T]:
     """Decorates a subclass of `Objective`, and makes it a choice of `--method`.
 
@@ -59,6 +60,7 @@ def register_method(
         options: A subclass of `Options`. Each field needs a default, and becomes a flag.
         one_graph: Defaults of any settings when the data is one graph.
         collection: The same for a collection. Default: a GIN 3x32 for 20 epochs.
+        scores_targets: Whether it takes the encoder's rows to be those of `scored`, as `--sampler neighbor` needs.
     """
     reserved = _COMMAND_FLAGS | set(fields_of(SHARED_GROUPS))
     for field in fields_of([options]).values():
@@ -68,4 +70,5 @@ def register_method(
             raise InputError(f"The option {field.name!r} of {name} has no default. Give it one.")
     fields = fields_of([*SHARED_GROUPS, options])
     defaults = convert_all(one_graph, fields), convert_all(collection, fields)
-    return _registering("method", name, METHODS, lambda objective: Method(objective, options, *defaults))
+    targets: Literal["nodes"] | None = "nodes" if scores_targets else None
+    return _registering("method", name, METHODS, lambda objective: Method(objective, options, *defaults, targets))

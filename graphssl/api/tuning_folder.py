@@ -27,7 +27,7 @@ from graphssl.settings.finetuning import GROUPS
 def resumed_settings(folder: Path | None, given: Mapping[str, Any]) -> dict[str, Any]:
     if folder is not None and (folder / files.RESULTS).is_file():
         raise InputError(f"The run in {folder} has finished, so there is nothing to resume. Start a new one.")
-    free = ("save_every", "checkpoint")
+    free = ("save_every", "checkpoint", "memory", "devices")
     return continued(folder, given, lambda path: read_settings({}, path, fields_of(GROUPS)), free)
 
 

@@ -44,6 +44,7 @@ class Training(msgspec.Struct, frozen=True):
     versions: dict[str, str]
     # After fine-tuning, its task. The epochs are then its own, and the method "scratch" if there was no other.
     tuned_on: str | None = None
+    sampler_wait: float | None = None
 
 
 def library_versions() -> dict[str, str]:

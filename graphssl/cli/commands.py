@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from graphssl import files
 from graphssl.cli.flags import Parser, shown
+from graphssl.cli.hosts import Hosts, start_jax
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import printable, progress_bar
 from graphssl.errors import InputError
 from graphssl.settings import finetuning
 from graphssl.settings.architecture import Architecture
-from graphssl.settings.fields import Group, fields_of, flag, read_settings
-from graphssl.settings.groups import DataSettings, RunSettings
+from graphssl.settings.fields import Group, convert_all, fields_of, flag, read_settings, read_yaml
+from graphssl.settings.groups import DataSettings, RunSettings, Scale
 from graphssl.settings.methods import METHODS, Method
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
 from graphssl.settings.reading import Reading
@@ -37,6 +38,7 @@ def pretrain(arguments: Sequence[str]) -> None:
         "method": MethodChoice,
         "data": DataSettings,
         "reading": Reading,
+        "scale": Scale,
         "run": RunSettings,
         "encoder": Architecture,
     }
@@ -44,16 +46,15 @@ def pretrain(arguments: Sequence[str]) -> None:
         parser.add_group(title, group, varying)
     for name, method in METHODS.items():
         parser.add_group(f"--method {name}", method.options, varying, _method_summary(method))
-    typed = parser.typed(arguments)
-    out, resume, config = typed.pop("out", None), typed.pop("resume", False), typed.pop("config", None)
+    typed, out, resume, config, hosts = _run_flags(parser, arguments)
     given = given_settings(typed, config)
 
-    tune_process()
+    leads = _start(hosts, given, out if resume else None)
     from graphssl.api.holding_out import labelled_level
     from graphssl.api.pretraining import prepare, run_pretraining
 
     data, settings = prepare(None, given, out, resume)
-    with _folder(out, settings.method) as folder:
+    with _folder(out, settings.method) if leads else nullcontext(None) as folder:
         with progress_bar("Epoch") as advance:
             encoder = run_pretraining(
                 data,
@@ -62,7 +63,8 @@ def pretrain(arguments: Sequence[str]) -> None:
                 resume,
                 lambda row, most: advance(row["epoch"], most, f"loss {row['loss']:.4f}"),
             )
-        if (settings.data.hold_out_links or labelled_level(data) in data.targets) and not settings.run.no_probe:
+        scorable = settings.data.hold_out_links or labelled_level(data) in data.targets
+        if folder and scorable and not settings.run.no_probe:
             _probe(encoder, data, settings, folder)
 
 
@@ -80,7 +82,15 @@ def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSett
 
     try:
         with progress_bar("Probing") as advance:
-            results = score(encoder, data, split=settings.data.split, seed=settings.run.seed, on_score=advance)
+            results = score(
+                encoder,
+                data,
+                split=settings.data.split,
+                seed=settings.run.seed,
+                devices=1,
+                memory=settings.run.memory,
+                on_score=advance,
+            )
     except InputError as error:
         logger.warning("The encoder is saved, but was not scored. %s", error)
         return
@@ -103,15 +113,17 @@ def finetune(arguments: Sequence[str]) -> None:
     titles = ("evaluation", "reading", "training", "links", "encoder (with a checkpoint, only its dropout rates)")
     for title, group in zip(titles, finetuning.GROUPS, strict=True):
         parser.add_group(title, group, varying, summary if title == "training" else None, "task")
-    typed = parser.typed(arguments)
-    out, resume, config = typed.pop("out", None), typed.pop("resume", False), typed.pop("config", None)
+    typed, out, resume, config, hosts = _run_flags(parser, arguments)
     given = read_settings(typed, config, fields_of(finetuning.GROUPS))
 
-    tune_process()
+    leads = _start(hosts, given, out if resume else None)
     from graphssl.api.finetuning import run_finetuning
 
     name = "probe" if given.get("mode", "linear") == "linear" else given["mode"]
-    with nullcontext(out) if resume else _folder(out, name) as folder, progress_bar("Fitting") as advance:
+    with (
+        nullcontext(out) if resume or not leads else _folder(out, name) as folder,
+        progress_bar("Fitting") as advance,
+    ):
         scores = [0, None]
 
         def on_score(done: int, total: int) -> None:
@@ -121,7 +133,8 @@ def finetune(arguments: Sequence[str]) -> None:
         results = run_finetuning(
             None, None, given, folder, resume, on_score, lambda row, _: advance(*scores, f"epoch {row['epoch']}")
         )
-    print(printable(f"\n{results}\n\n{_kept(results)} in {folder}"))
+    if leads:
+        print(printable(f"\n{results}\n\n{_kept(results)} in {folder}"))
 
 
 def _kept(results: "Results") -> str:
@@ -142,6 +155,32 @@ def _run_parser(command: str, description: str | None) -> Parser:
     parser.add_argument("--out", type=_path, help="The run's folder. Default: a new one under runs/.")
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
     return parser
+
+
+def _run_flags(
+    parser: Parser, arguments: Sequence[str]
+) -> tuple[dict[str, Any], Path | None, bool, Path | None, Hosts]:
+    """The typed settings, `--out`, `--resume`, `--config` and the hosts."""
+    parser.add_group("several hosts", Hosts)
+    typed = parser.typed(arguments)
+    return (
+        typed,
+        typed.pop("out", None),
+        typed.pop("resume", False),
+        typed.pop("config", None),
+        Hosts.taken_from(typed),
+    )
+
+
+def _start(hosts: Hosts, given: dict[str, Any], resumed: Path | None) -> bool:
+    """Whether this process writes the run."""
+    devices = given.get("devices")
+    if devices is None and resumed and (resumed / files.CONFIG).is_file():
+        devices = convert_all(
+            {"devices": read_yaml(resumed / files.CONFIG).get("devices")}, fields_of([Scale])
+        ).get("devices")
+    tune_process()
+    return start_jax(hosts, devices)
 
 
 @contextmanager

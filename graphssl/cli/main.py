@@ -2,16 +2,18 @@
 
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
 
 from graphssl.cli import commands
 from graphssl.cli.downloads import download_bars
 from graphssl.cli.embed import embed
+from graphssl.cli.hosts import abandon_others
 from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
 from graphssl.cli.terminal import library_messages, printable
-from graphssl.errors import DivergedError, InputError, unknown
+from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
 
 COMMANDS = {
     "inspect": inspect,
@@ -23,7 +25,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0 on success, 1 if training diverged, 2 for bad input and 130 after Ctrl-C."""
+    """0 on success, 1 if training diverged or lost a process, 2 for bad input and 130 after Ctrl-C."""
     name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help"):
         print("usage: graphssl COMMAND [flags]\n\nSelf-supervised graph pretraining.\n")
@@ -39,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             COMMANDS[name](flags)
     except InputError as error:
         return _stop(f"error: {error}", 2)
+    except WorkerLostError as error:
+        return _stop(f"error: {error}", 1)
     except OSError as error:
         return _stop(f"error: {error}. Check the path, its permissions and the free space.", 2)
     except DivergedError as error:
@@ -46,9 +50,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         again = f" --plugin {shlex.join(plugins)}" if plugins and "--resume" in str(interrupt) else ""
         return _stop(f"Interrupted. {interrupt}{again}".strip(), 130)
+    except Exception:
+        abandon_others(1, traceback.format_exc())
+        raise
     return 0
 
 
 def _stop(message: str, code: int) -> int:
     print(printable(message), file=sys.stderr)
+    abandon_others(code)
     return code

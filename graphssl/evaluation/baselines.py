@@ -1,23 +1,16 @@
 """Representations and link scores that need no training."""
 
-from typing import Any
-
 import jax
 import numpy as np
 from flax import nnx
-from jax import Array
 from jaxtyping import Float, Int
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from graphssl.data.columns import Matrix
 from graphssl.data.dataset import Dataset, Level
-from graphssl.graph.batch import Graph
-from graphssl.graph.features import times
-from graphssl.graph.pool import pool
-from graphssl.graph.propagate import smooth
 from graphssl.inference import calibrate
-from graphssl.inputs.schema import Inputs
+from graphssl.inputs.schema import Inputs, InputShape
 from graphssl.nn.encoder import Encoder
 from graphssl.settings.architecture import Architecture
 
@@ -45,12 +38,11 @@ def raw(data: Dataset, features: Matrix, level: Level) -> Matrix:
 def propagated(data: Dataset, features: Matrix, level: Level) -> Matrix:
     """The input after two rounds of GCN's propagation without weights (SGC, Wu et al. 2019)."""
     edges, nodes = data.edges, data.num_nodes
-    adjacency = sparse.csr_array((edges.weights, (edges.receivers, edges.senders)), (nodes, nodes))
-    adjacency += sparse.eye_array(nodes, dtype=np.float32)
-    scale = sparse.diags_array(adjacency.sum(axis=1) ** -0.5)
-    smoothing = scale @ adjacency @ scale
+    adjacency = sparse.csr_array((edges.weights, edges.senders, data.row_starts.astype(np.int32)), (nodes, nodes))
+    scale = sparse.diags_array((data.weighted_degrees.sum(axis=1) + 1) ** -0.5)
     for _ in range(HOPS):
-        features = smoothing @ features
+        features = scale @ features
+        features = scale @ (adjacency @ features + features)
     return raw(data, features, level)
 
 
@@ -60,19 +52,10 @@ class Unlearned(Encoder):
     def __init__(self, features: Matrix, hops: int) -> None:
         width = features.shape[1]
         basis = np.eye(width) if width <= MOST_WIDTH else randomized_svd(features, MOST_WIDTH, random_state=0)[2].T
-        self.basis = nnx.Param(jax.device_put(np.ascontiguousarray(basis, np.float32)))
-        self.hops = nnx.Variable(jax.device_put(np.int32(hops)))  # As data, so that both share a program.
-
-    @property
-    def width(self) -> int:
-        return self.basis.shape[1]
-
-    def __call__(
-        self, graph: Graph, key: Any = None, *, pooled: bool = False, **_: Any
-    ) -> Float[Array, "rows width"]:
-        x = times(graph.nodes.features, jax.lax.stop_gradient(self.basis[...]))
-        x = jax.lax.fori_loop(0, self.hops[...], lambda _, x: smooth(graph, x), x)
-        return pool(graph, x, "sum") if pooled else x
+        smoothing = Architecture("appnp", 1, basis.shape[1], linear_output=True, propagation_steps=hops, teleport=0)
+        super().__init__(InputShape(width), smoothing, 0)
+        weight = jax.device_put(np.ascontiguousarray(basis, np.float32))
+        nnx.update(self.layer_at(0), {"linear": {"weight": weight}})
 
 
 def common_neighbours(

@@ -14,6 +14,7 @@ from graphssl.metrics import Outputs
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
 from graphssl.nn.task_heads import Head, HeadShape
+from graphssl.sampling.choice import build_sampler
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.finetuning import Tuning
 from graphssl.tasks.supervised import TaskSetup, standardisation
@@ -69,10 +70,15 @@ class Trainer:
             # Sums over a graph's nodes are large, and each of Adam's steps would throw the outputs about.
             size = problem.seen.n_node[problem.train].mean()
             head.inputs.set(np.zeros(encoder.width), np.full(encoder.width, size))
-        sampler = problem.sampler(tuning.batch_size, seed)
-        objective = problem.objective(TaskSetup(head, frozen, tuning, self.balanced, sampler.steps), rng)
+        run = tuning.run(seed)
+        sampler = build_sampler(problem.work(encoder), run)
+        objective = problem.objective(
+            TaskSetup(head, frozen, tuning, self.balanced, sampler.steps, run.sampler != "full"), rng
+        )
         has_norms = not frozen and nnx.state(encoder, nnx.BatchStat)
-        calibrate = Calibrator(sampler, _CALIBRATION_BATCHES) if has_norms else lambda snapshot: snapshot
+        calibrate = (
+            Calibrator(problem.inputs, sampler, _CALIBRATION_BATCHES) if has_norms else lambda snapshot: snapshot
+        )
         structures = Snapshot.of(encoder).structure, Snapshot.of(head).structure
 
         def validate(params: Any, stats: Any) -> tuple[float, float, Any]:
@@ -91,7 +97,6 @@ class Trainer:
             from graphssl.training.journal import Journal  # Orbax is slow to import.
 
             journal = Journal(folder)
-        run = tuning.run(seed)
         outcome = train(
             encoder, objective, sampler, run, journal, self.on_epoch, encoder_lr=encoder_lr, validation=validation
         )

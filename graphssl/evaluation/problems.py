@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,12 +19,14 @@ from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.inference import Embedder
 from graphssl.inputs.schema import Inputs, Schema
 from graphssl.metrics import Metric, Outputs, Truth
+from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
 from graphssl.prediction import predict_pairs, predict_rows
-from graphssl.sampling.samplers import Sampler, WholeGraph, make_sampler
+from graphssl.sampling.choice import Work
+from graphssl.sampling.targets import Targets
 from graphssl.settings.finetuning import LinkSettings
 from graphssl.tasks.labels import LabelTask
-from graphssl.tasks.links import LinkTask, LinkTypeTask
+from graphssl.tasks.links import LinkTask, LinkTypeTask, link_targets
 from graphssl.tasks.supervised import Supervised, TaskSetup
 
 Part: TypeAlias = Literal["validation", "test"]
@@ -88,9 +90,6 @@ class LabelProblem:
         """The split of the training loop, which needs a validation part unless nothing is tested."""
         return with_validation(self.split, self.target.strata(), self.seed) if len(self.split.test) else self.split
 
-    def _graphs(self, data: Dataset, rows: Rows) -> Rows:
-        return np.unique(rows if self.level == "graph" else data.graph_of_node[rows])
-
     def questions(self, part: Part) -> Questions:
         rows = getattr(self.parts, part)
         return Questions(self.target.values[rows], rows, rows)
@@ -112,8 +111,10 @@ class LabelProblem:
         """Rows of `seen`."""
         return np.searchsorted(self._present, self.parts.train)
 
-    def sampler(self, batch_size: int, seed: int) -> Sampler:
-        return make_sampler(self.inputs, batch_size, seed, self._graphs(self.seen, self.train))
+    def work(self, encoder: Encoder) -> Work:
+        graphs = np.unique(self.train if self.level == "graph" else self.seen.graph_of_node[self.train])
+        targets = partial(Targets, self.inputs.data, self.train)
+        return Work(self.inputs, encoder.load(), targets, graphs, is_validated=True)
 
     def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
         target = replace(self.target, values=self.target.values[self._present])
@@ -123,11 +124,8 @@ class LabelProblem:
         data, rows = self.data, self.questions(part).asked
         if part == "validation":
             data, rows = self.seen, np.searchsorted(self._present, rows)
-        graphs = self._graphs(data, rows)
-        embedded = graphs if self.level == "graph" else nodes_of(data, "graph", graphs)
-        embedder = Embedder(self.encoding.encode(self.schema, data), self.level, graphs).kept()
-        places = np.searchsorted(embedded, rows)
-        return lambda encoder, head: predict_rows(head, embedder(encoder)[places], self.target.kind)
+        embedder = Embedder(self.encoding.encode(self.schema, data), self.level, rows).kept()
+        return lambda encoder, head: predict_rows(head, embedder(encoder), self.target.kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,8 +183,11 @@ class LinkProblem:
         asked = self.questions(part).asked
         return score(asked.reshape(-1, 2)).reshape(len(asked), -1)
 
-    def sampler(self, batch_size: int, seed: int) -> Sampler:
-        return WholeGraph(self.inputs)
+    def work(self, encoder: Encoder) -> Work:
+        def targets() -> Targets:
+            return link_targets(self.options, self.inputs.data, links_of(self.seen)[0], self.partners)
+
+        return Work(self.inputs, encoder.load(), targets, is_whole=True, is_validated=True)
 
     def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
         arguments = setup, self.options, self.inputs.data, links_of(self.seen)[0]

@@ -7,6 +7,9 @@ masks say what is real, since an augmentation changes masks and never shapes.
 An edge has two slots, one for each way that a message can cross it, in a directed graph too. Slots are sorted
 by receiver and then sender. After them and their padding may come a short unsorted tail of `edges.spare` slots,
 for edges that an augmentation adds.
+
+A batch of sampled neighbours has `edges.rounds` (see `hops.py`), and only the slots that were drawn. One whose
+opposite was not drawn is its own `reverse`.
 """
 
 from dataclasses import dataclass, field
@@ -17,6 +20,8 @@ import jraph
 import numpy as np
 from jaxtyping import Bool, Int
 
+from graphssl.graph.sparse import Pattern
+
 Graph: TypeAlias = jraph.GraphsTuple
 
 
@@ -25,6 +30,21 @@ class Nodes(NamedTuple):
     mask: Any  # bool [nodes]
     graph: Any  # int32 [nodes], the position of each node's graph
     rows: Any = None  # int32 [nodes], each node's number in the data set
+    # float32 [nodes, 1], if the slots are a sample: each node's total weight in the whole graph. Directed, it has
+    # two columns, for the slots that are `forward` and the others.
+    degrees: Any = None
+    weight: Any = None  # float32 [nodes], if nodes are drawn unevenly: 1 over the chance of being in a batch
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Round:
+    """The slots that lead to the nodes within some hops of a target. They are the first slots, and nodes."""
+
+    transposed: Pattern  # Those slots by sender.
+    order: Any  # int32 [slots], the slot of each entry of `transposed`
+    receivers: Any  # int32, the number of those nodes
+    rows: int = field(metadata={"static": True})  # That number with padding.
 
 
 @jax.tree_util.register_dataclass
@@ -38,11 +58,18 @@ class Edges:
     types: Any = None  # int32 [edges], if the encoder takes them; -1 is no known type
     forward: Any = None  # bool [edges] in a directed graph: whether the slot points as its edge does
     spare: int = field(default=0, metadata={"static": True})
+    rounds: tuple[Round, ...] = ()  # The first leads to the targets.
+    # If only the slots of one direction are in use, their column of `nodes.degrees`.
+    way: int | None = field(default=None, metadata={"static": True})
 
 
 class Globals(NamedTuple):
     mask: Any  # bool [graphs]
     rows: Any = None  # int32 [graphs], each graph's number in the data set
+    # If the objective asked the sampler for walks or links: int32 [items, nodes of each], with -1 for no node, and
+    # int32 [items], their numbers among all that could be drawn.
+    tuples: Any = None
+    items: Any = None
 
 
 def row_starts(

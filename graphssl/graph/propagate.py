@@ -1,4 +1,4 @@
-"""Message passing along a batch's edges."""
+"""Message passing along a batch's edges. All nodes receive, or in a `hops.stage` the first of them."""
 
 import jax
 import jax.numpy as jnp
@@ -6,6 +6,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from graphssl.graph.batch import Graph
+from graphssl.graph.hops import own_rows
 from graphssl.graph.sparse import Kernel, Layout, Pattern, sparse_product
 
 
@@ -14,7 +15,7 @@ def propagate(
     x: Float[Array, "nodes width"],
     weight: Float[Array, " edges"] | None = None,
     kernel: Kernel = "auto",
-) -> Float[Array, "nodes width"]:
+) -> Float[Array, "receivers width"]:
     """Each node's sum of `weight * x[sender]` over its unmasked incoming edges.
 
     `weight` defaults to the edges' own. It need not be the same in both directions.
@@ -22,9 +23,12 @@ def propagate(
     edges = graph.edges
     weight = jnp.where(edges.mask, edges.weight if weight is None else weight, 0)
     tail = len(weight) - edges.spare
-    # Every edge has its reverse, so the transpose has the same pattern.
     pattern = Pattern(graph.receivers[:tail], graph.senders[:tail], edges.row_starts)
-    total = sparse_product(Layout(pattern, pattern, edges.reverse[:tail]), weight[:tail], x, kernel)
+    if edges.rounds:
+        layout = Layout(pattern, edges.rounds[-1].transposed, edges.rounds[-1].order)
+    else:  # Every edge has its reverse, so the transpose has the same pattern.
+        layout = Layout(pattern, pattern, edges.reverse[:tail])
+    total = sparse_product(layout, weight[:tail], x, kernel)
     if edges.spare:
         total = total.at[graph.receivers[tail:]].add(weight[tail:, None] * x[graph.senders[tail:]])
     return total
@@ -35,17 +39,32 @@ def _weights(graph: Graph) -> Float[Array, " edges"]:
 
 
 def degrees(graph: Graph) -> Float[Array, " nodes"]:
-    """The total weight of each node's unmasked incoming edges."""
-    return jax.ops.segment_sum(_weights(graph), graph.receivers, len(graph.nodes.mask))
+    """The total weight of each node's unmasked incoming edges. In a sample, it estimates the whole graph's."""
+    return _degrees(graph, graph.receivers, graph.edges.way)
 
 
-def smooth(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+def _degrees(graph: Graph, ends: Int[Array, " edges"], way: int | None) -> Float[Array, " nodes"]:
+    """A sampled node keeps the share of its whole degree that is unmasked of its slots, or if none, of all."""
+    whole, nodes, live = graph.nodes.degrees, len(graph.nodes.mask), _weights(graph)
+    if whole is None:
+        return jax.ops.segment_sum(live, ends, nodes)
+    tail = len(ends) - graph.edges.spare
+    kept, drawn = (jax.ops.segment_sum(weight[:tail], ends[:tail], nodes) for weight in (live, graph.edges.weight))
+    share = _ratio(kept, drawn, _ratio(kept.sum(), drawn.sum(), 1))
+    return (share * (whole.sum(axis=1) if way is None else whole[:, way])).at[ends[tail:]].add(live[tail:])
+
+
+def _ratio(part: Array, whole: Array, otherwise: Array | int) -> Array:
+    return jnp.where(whole > 0, part / jnp.where(whole > 0, whole, 1), otherwise)
+
+
+def smooth(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
     """`D_in^-1/2 (A + I) D_out^-1/2 x`, with the degrees of `A + I`."""
     incoming = outgoing = jax.lax.rsqrt(degrees(graph) + 1)
-    if graph.edges.forward is not None:
-        outgoing = jax.lax.rsqrt(jax.ops.segment_sum(_weights(graph), graph.senders, len(x)) + 1)
+    if (way := graph.edges.way) is not None:
+        outgoing = jax.lax.rsqrt(_degrees(graph, graph.senders, 1 - way) + 1)
     weight = graph.edges.weight * outgoing[graph.senders] * incoming[graph.receivers]
-    return propagate(graph, x, weight) + (incoming * outgoing)[:, None] * x
+    return propagate(graph, x, weight) + own_rows(graph, (incoming * outgoing)[:, None]) * own_rows(graph, x)
 
 
 def shares_by_type(graph: Graph, types: Int[Array, " edges"], count: int) -> Float[Array, " edges"]:
@@ -55,24 +74,26 @@ def shares_by_type(graph: Graph, types: Int[Array, " edges"], count: int) -> Flo
     return weight / jnp.where(total > 0, total, 1)
 
 
-def mean_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+def mean_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
     """The weighted mean of each node's neighbours, and zero where there is none."""
-    return propagate(graph, x, shares_by_type(graph, jnp.zeros_like(graph.senders), 1))
+    return propagate(graph, x, _ratio(graph.edges.weight, degrees(graph)[graph.receivers], 0))
 
 
-def max_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+def max_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
     """The maximum of zero and each node's neighbours."""
-    return jnp.zeros_like(x).at[graph.receivers].max(jnp.where(graph.edges.mask[:, None], x[graph.senders], 0))
+    messages = jnp.where(graph.edges.mask[:, None], x[graph.senders], 0)
+    return jnp.zeros_like(own_rows(graph, x)).at[graph.receivers].max(messages)
 
 
-def sum_messages(graph: Graph, messages: Float[Array, "edges width"]) -> Float[Array, "nodes width"]:
+def sum_messages(graph: Graph, messages: Float[Array, "edges width"]) -> Float[Array, "receivers width"]:
     """Each node's weighted sum of the messages on its unmasked incoming edges."""
-    return jax.ops.segment_sum(_weights(graph)[:, None] * messages, graph.receivers, len(graph.nodes.mask))
+    rows = len(graph.edges.row_starts) - 1
+    return jax.ops.segment_sum(_weights(graph)[:, None] * messages, graph.receivers, rows)
 
 
 def edge_softmax(
-    graph: Graph, logits: Float[Array, "edges heads"], own: Float[Array, "nodes heads"]
-) -> tuple[Float[Array, "edges heads"], Float[Array, "nodes heads"]]:
+    graph: Graph, logits: Float[Array, "edges heads"], own: Float[Array, "receivers heads"]
+) -> tuple[Float[Array, "edges heads"], Float[Array, "receivers heads"]]:
     """A softmax over each node's unmasked incoming edges, in proportion to their weights, and its `own` logit."""
     logits = logits + jnp.log(_weights(graph))[:, None]
     highest = jax.lax.stop_gradient(own).at[graph.receivers].max(jax.lax.stop_gradient(logits))

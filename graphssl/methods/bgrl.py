@@ -13,6 +13,7 @@ from jaxtyping import PRNGKeyArray
 from graphssl.augment.views import two_views
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import unit_rows
+from graphssl.graph.hops import scored
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.heads import MLP
 from graphssl.settings.options import BGRLOptions
@@ -43,7 +44,7 @@ class BGRL(Objective):
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, online_key, target_key = jax.random.split(key, 3)
         views = two_views(view_key, graph, self.options)
-        mask = graph.globals.mask if self.collection else views[0].nodes.mask & views[1].nodes.mask
+        mask = graph.globals.mask if self.collection else scored(*views)
         targets = self._follow(encoder).views(views[::-1], target_key, pooled=self.collection)
         online = encoder.views(views, online_key, pooled=self.collection)
 

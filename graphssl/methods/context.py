@@ -19,7 +19,9 @@ from scipy.sparse import csgraph
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import keep_nodes
+from graphssl.graph.hops import scored
 from graphssl.graph.pool import count_nodes, pool
+from graphssl.graph.shards import all_rows, own_places, shard_count
 from graphssl.graph.walks import hop_distances, nodes_by_degree, random_nodes, random_walks
 from graphssl.methods.requirements import require_plain_edges
 from graphssl.nn.encoder import Encoder
@@ -36,7 +38,7 @@ def context(setup: Setup) -> Objective:
 class PairContext(Objective):
     def __init__(self, setup: Setup) -> None:
         self.options: ContextOptions = setup.options
-        if not setup.collection and _distances(setup).max() <= self.options.hops:
+        if not (setup.collection or setup.sampled) and _distances(setup).max() <= self.options.hops:
             raise InputError(
                 f"Nodes of {setup.inputs.data.name} are within {self.options.hops} hops of each other, which "
                 "leaves no negatives. Give fewer --hops, or use another --method."
@@ -46,21 +48,26 @@ class PairContext(Objective):
 
     def draw(
         self, graph: Graph, key: PRNGKeyArray
-    ) -> tuple[Int[Array, "hops nodes"], Int[Array, " drawn"], Bool[Array, "nodes drawn"]]:
-        """The walks, the nodes drawn for negatives, and which nodes are far from each of those."""
+    ) -> tuple[Int[Array, "hops starts"], Int[Array, " drawn"], Bool[Array, "targets drawn"]]:
+        """The walks, the nodes drawn for negatives, and which nodes are far from each of those in the batch."""
         walk_key, negative_key = jax.random.split(key)
-        hops, real = self.options.hops, graph.nodes.mask
-        drawn = nodes_by_degree(negative_key, graph, self.options.negatives)
-        far = hop_distances(graph, jax.nn.one_hot(drawn, len(real), axis=0), hops) > hops
-        return random_walks(walk_key, graph, hops), drawn, far & real[:, None] & real[drawn][None]
+        hops, real, given = self.options.hops, scored(graph) > 0, graph.globals.tuples
+        drawn = nodes_by_degree(negative_key, graph, -(-self.options.negatives // shard_count()))
+        far = hop_distances(graph, jax.nn.one_hot(drawn, len(graph.nodes.mask), axis=0), hops)[: len(real)] > hops
+        walks = random_walks(walk_key, graph, hops) if given is None else given[:, 1:].T
+        return walks, drawn, far & real[:, None] & real[drawn][None]
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         pair_key, dropout_key = jax.random.split(key)
         walks, drawn, far = self.draw(graph, pair_key)
-        h = self.head(encoder(graph, dropout_key, training=True))
-        positive = jnp.stack([jnp.sum(h * h[visited], axis=1) for visited in walks]) + self.bias[...]
-        moved = walks != jnp.arange(len(h))[None]
-        loss, accuracy = balanced_bce(positive, moved, h @ h[drawn].T + self.bias[...], far)
+        h, weight = self.head(encoder(graph, dropout_key, training=True)), scored(graph)
+        starts = slice(None) if graph.globals.tuples is None else graph.globals.tuples[:, 0]
+        positive = jnp.stack([jnp.sum(h[starts] * h[visited], axis=1) for visited in walks]) + self.bias[...]
+        moved = (walks != jnp.arange(len(h))[starts][None]) & (walks >= 0)
+        # What other shards drew counts as far.
+        far = jnp.tile(all_rows(weight[drawn] > 0), (len(h), 1)).at[:, own_places(len(drawn))].set(far)
+        negative = h @ all_rows(h[drawn]).T + self.bias[...]
+        loss, accuracy = balanced_bce(positive, moved * weight[starts][None], negative, far * weight[:, None])
         return loss, {"pair_accuracy": accuracy}
 
 
@@ -91,11 +98,12 @@ class RingContext(Objective):
         ring = keep_nodes(graph, (distance >= self.first) & (distance <= self.last))
         overlap = keep_nodes(ring, distance <= max(encoder.architecture.depth, self.first))
         contexts = pool(overlap, self.ring_encoder(ring, ring_key, training=True), "mean")
-        scores = encoder(graph, dropout_key, training=True)[centres] @ contexts.T * encoder.width**-0.5
+        scores = encoder(graph, dropout_key, training=True)[centres] @ all_rows(contexts).T * encoder.width**-0.5
 
         has_ring = count_nodes(graph, overlap.nodes.mask) > 0
-        others = has_ring[:, None] & has_ring[None] & ~jnp.eye(len(scores), dtype=bool)
-        loss, accuracy = balanced_bce(jnp.diagonal(scores), has_ring, scores, others)
+        own = own_places(len(scores))[:, None] == jnp.arange(scores.shape[1])[None]
+        others = has_ring[:, None] & all_rows(has_ring)[None] & ~own
+        loss, accuracy = balanced_bce(jnp.sum(scores * own, axis=1), has_ring, scores, others)
         return loss, {"pair_accuracy": accuracy}
 
 

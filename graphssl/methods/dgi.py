@@ -15,7 +15,9 @@ from jaxtyping import PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
+from graphssl.graph.hops import scored
 from graphssl.graph.pool import pool
+from graphssl.graph.shards import all_rows, own_places, sum_over_shards
 from graphssl.graph.shuffle import shuffle_rows
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.linear import uniform
@@ -33,22 +35,23 @@ class DGI(Objective):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         dropout_key, shuffle_key = jax.random.split(key)
-        real = graph.nodes.mask
         projected = encoder.project(graph.nodes.features, dropout_key)
         nodes = encoder(graph, dropout_key, training=True, projected=projected)
-        summaries = jax.nn.sigmoid(pool(graph, nodes, "mean"))
-        queries = summaries @ self.discriminator[...].T
+        weight = scored(graph)
 
         if self.collection:
+            queries = all_rows(jax.nn.sigmoid(pool(graph, nodes, "mean")) @ self.discriminator[...].T)
             negative = nodes @ queries.T
-            own = graph.nodes.graph[:, None] == jnp.arange(len(queries))[None]
+            own = own_places(len(graph.n_node))[graph.nodes.graph, None] == jnp.arange(len(queries))[None]
             positive = jnp.sum(negative * own, axis=1)
-            is_negative = real[:, None] & graph.globals.mask[None] & ~own
+            is_negative = graph.nodes.mask[:, None] & all_rows(graph.globals.mask)[None] & ~own
         else:
-            shuffled = shuffle_rows(shuffle_key, projected, real)
-            positive = nodes @ queries[0]
-            negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ queries[0]
-            is_negative = real
+            total, count = sum_over_shards((weight @ nodes, weight.sum()))
+            query = self.discriminator[...] @ jax.nn.sigmoid(total / count)
+            shuffled = shuffle_rows(shuffle_key, projected, graph.nodes.mask)
+            positive = nodes @ query
+            negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ query
+            is_negative = weight
 
-        loss, accuracy = balanced_bce(positive, real, negative, is_negative)
+        loss, accuracy = balanced_bce(positive, weight, negative, is_negative)
         return loss, {"discriminator_accuracy": accuracy}

@@ -10,6 +10,8 @@ from jaxtyping import PRNGKeyArray
 from graphssl.augment.views import two_views
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import unit_rows
+from graphssl.graph.hops import scored
+from graphssl.graph.shards import all_rows, shard_count
 from graphssl.graph.shuffle import random_order
 from graphssl.methods.ntxent import nt_xent
 from graphssl.nn.encoder import Encoder
@@ -32,11 +34,11 @@ class GraphCL(Objective):
         if self.collection:
             mask = graph.globals.mask
         else:
-            mask = first.nodes.mask & second.nodes.mask
-            if 0 < self.options.contrast_nodes < len(mask) - 1:
-                drawn = random_order(sample_key, mask)[: self.options.contrast_nodes]
+            mask, count = scored(first, second), -(-self.options.contrast_nodes // shard_count())
+            if 0 < count < len(mask) - 1:
+                drawn = random_order(sample_key, mask > 0)[:count]
                 a, b, mask = a[drawn], b[drawn], mask[drawn]
 
         a, b = unit_rows(self.projection(a)), unit_rows(self.projection(b))
-        loss = nt_xent(a, b, mask, self.options.temperature)
+        loss = nt_xent(all_rows(a), all_rows(b), all_rows(mask), self.options.temperature)
         return loss, {"view_similarity": masked_mean((a * b).sum(axis=1), mask)}

@@ -18,6 +18,7 @@ from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import unit_rows
 from graphssl.graph.features import Features, SparseFeatures, row_like, squared_lengths, times
+from graphssl.graph.hops import scored, stage
 from graphssl.graph.propagate import smooth
 from graphssl.graph.shuffle import random_order
 from graphssl.methods.requirements import predictable_features
@@ -68,16 +69,19 @@ class GraphMAE(Objective):
         projected = jnp.vstack([encoder.project(x, encoder_key), encoder.project(row_like(x, self.token[...]))])
         source = jnp.arange(len(real)).at[rows].set(jnp.where(chosen, donors, rows))
         nodes = encoder(graph, encoder_key, training=True, projected=projected[source])
-        nodes = jnp.where(masked[:, None], 0, nodes @ self.bridge[...])
-        nodes = dropout(dropout_key, nodes, encoder.architecture.dropout)
-        nodes = smooth(graph, nodes) if self.attention is None else self.attention(graph, nodes, attention_key)
+        nodes = jnp.where(masked[: len(nodes), None], 0, nodes @ self.bridge[...])
+        nodes, last = dropout(dropout_key, nodes, encoder.architecture.dropout), stage(graph, 1)
+        nodes = smooth(last, nodes) if self.attention is None else self.attention(last, nodes, attention_key)
+        if graph.edges.rounds:
+            return nodes, jnp.arange(len(nodes)), masked[: len(nodes)]
         return nodes[rows], rows, chosen
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         hidden, rows, chosen = self.rebuild(encoder, graph, key)
         cosines = _cosines(self.output, hidden, graph.nodes.features, rows)
-        loss = masked_mean(jnp.maximum(1 - cosines, 0) ** self.options.gamma, chosen)
-        return loss, {"cosine": masked_mean(cosines, chosen)}
+        weight = chosen * scored(graph)[rows]
+        loss = masked_mean(jnp.maximum(1 - cosines, 0) ** self.options.gamma, weight)
+        return loss, {"cosine": masked_mean(cosines, weight)}
 
 
 def _cosines(

@@ -15,7 +15,7 @@ from jaxtyping import Bool, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
-from graphssl.graph.edit import first_slot, has_edge, keep_edges
+from graphssl.graph.edit import drop_edges, first_slot, has_edge, keep_edges
 from graphssl.graph.shuffle import random_order
 from graphssl.graph.walks import random_nodes
 from graphssl.methods.requirements import require_plain_edges
@@ -41,7 +41,8 @@ class MaskedEdge(Objective):
     def __init__(self, setup: Setup) -> None:
         require_plain_edges(setup)
         data = setup.inputs.data
-        if data.adjacency().nnz == (data.n_node * (data.n_node - 1)).sum():
+        possible = (data.n_node * (data.n_node - 1)).sum()
+        if 2 * data.num_edges >= possible and data.adjacency().nnz == possible:
             raise InputError(f"Every two nodes of a graph in {data.name} share an edge. Use another --method.")
         self.options: MaskedEdgeOptions = setup.options
         self.decoder = MLP(setup.width, _DECODER_WIDTH, 1, "relu", setup.rng)
@@ -49,6 +50,10 @@ class MaskedEdge(Objective):
     def hide(self, graph: Graph, key: PRNGKeyArray) -> tuple[Graph, Pairs]:
         """The graph that the encoder sees, and the pairs to score."""
         mask_key, order_key, side_key, stranger_key = jax.random.split(key, 4)
+        if graph.globals.tuples is not None:  # The sampler has drawn the pairs, and hidden their edges.
+            anchor, neighbour, stranger = graph.globals.tuples.T
+            pairs = Pairs(anchor, neighbour, stranger, neighbour >= 0, stranger >= 0)
+            return drop_edges(mask_key, graph, self.options.mask_rate), pairs
         low, high = jnp.minimum(graph.senders, graph.receivers), jnp.maximum(graph.senders, graph.receivers)
         # All edges between two nodes follow one draw: any that stayed would give the answer away.
         leader = first_slot(graph, low, high)

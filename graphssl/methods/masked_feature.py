@@ -15,6 +15,7 @@ from jaxtyping import Bool, Int, PRNGKeyArray
 
 from graphssl.graph.batch import Graph, with_features
 from graphssl.graph.features import SparseFeatures, dense_rows, keep_rows, zero_entries
+from graphssl.graph.hops import scored
 from graphssl.graph.shuffle import random_order
 from graphssl.inputs.generated import Degrees
 from graphssl.inputs.given import Bag, OneHot
@@ -61,7 +62,7 @@ class MaskedFeature(Objective):
             candidates &= jax.random.uniform(mask_key, candidates.shape) < rate
         rows = jnp.arange(len(candidates))
         if isinstance(x, SparseFeatures):
-            rows = random_order(row_key, candidates)[: max(DENSE_VALUES // self.columns, 1)]
+            rows = random_order(row_key, candidates[: len(scored(graph))])[: max(DENSE_VALUES // self.columns, 1)]
         hidden = jnp.broadcast_to(candidates[rows, None], (len(rows), self.columns))
         if self.options.mask_unit == "node":
             return with_features(graph, keep_rows(x, ~candidates)), rows, hidden
@@ -74,6 +75,8 @@ class MaskedFeature(Objective):
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         mask_key, dropout_key = jax.random.split(key)
         masked, rows, hidden = self.hide(graph, mask_key)
+        weight = scored(graph)
+        rows, hidden = rows[: len(weight)], hidden[: len(weight)]
         predicted = self.decoder(encoder(masked, dropout_key, training=True)[rows])
         target = dense_rows(graph.nodes.features, rows, self.columns)
 
@@ -86,4 +89,4 @@ class MaskedFeature(Objective):
             else:
                 errors.append((guess - truth / scale) ** 2)
                 counted.append(asked)
-        return masked_mean(jnp.hstack(errors), jnp.hstack(counted)), {}
+        return masked_mean(jnp.hstack(errors), jnp.hstack(counted) * weight[rows, None]), {}

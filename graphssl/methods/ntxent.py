@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Bool, Float
+from jaxtyping import Float, Shaped
 
 from graphssl.training.objective import Scalar
 
@@ -20,18 +20,18 @@ BLOCK_ROWS = 512
 def nt_xent(
     a: Float[Array, "rows width"],
     b: Float[Array, "rows width"],
-    mask: Bool[Array, " rows"],
+    weights: Shaped[Array, " rows"],
     temperature: float,
 ) -> Scalar:
-    """The loss between two views' unit rows. A row outside `mask` is neither an anchor nor a negative."""
-    both = jnp.concatenate([mask, mask])
-    z = jnp.where(both[:, None], jnp.concatenate([a, b]), 0) * temperature**-0.5
-    positives = 2 * jnp.sum(z[: len(a)] * z[len(a) :])
+    """The loss between two views' unit rows. Anchors count by their weight, and a row of 0 is no negative."""
+    both = jnp.concatenate([weights, weights]).astype(a.dtype)
+    z = jnp.where(both[:, None] > 0, jnp.concatenate([a, b]), 0) * temperature**-0.5
+    positives = 2 * jnp.sum(z[: len(a)] * z[len(a) :] * both[: len(a), None])
     return (_sum_of_log_partitions(z, both) - positives) / jnp.maximum(both.sum(), 1)
 
 
 def _value_and_gradient(
-    z: Float[Array, "rows width"], mask: Bool[Array, " rows"]
+    z: Float[Array, "rows width"], mask: Float[Array, " rows"]
 ) -> tuple[Scalar, Float[Array, "rows width"]]:
     """One pass over blocks of anchors gives both, so no block of similarities is kept or computed twice."""
     rows = len(z)
@@ -42,12 +42,12 @@ def _value_and_gradient(
 
     def block(as_negative: Array, anchors: tuple[Array, Array, Array]) -> tuple[Array, Any]:
         anchor, number, real = anchors
-        logits = jnp.where(mask[None] & (number[:, None] != numbers[None]), anchor @ z.T, -1e30)
+        logits = jnp.where((mask[None] > 0) & (number[:, None] != numbers[None]), anchor @ z.T, -1e30)
         highest = logits.max(axis=1)
         weights = jnp.exp(logits - highest[:, None])
         total = weights.sum(axis=1)
         share = (real / total)[:, None]  # Makes `weights` a softmax, on the narrow side of each product.
-        value = jnp.sum(jnp.where(real, highest + jnp.log(total), 0))
+        value = jnp.sum(jnp.where(real > 0, real * (highest + jnp.log(total)), 0))
         return as_negative + (anchor * share).T @ weights, (value, weights @ z * share)
 
     by_block = (z.reshape(blocks, size, -1), numbers.reshape(blocks, size), mask.reshape(blocks, size))

@@ -14,6 +14,7 @@ from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
+from graphssl.graph.hops import stage, within
 from graphssl.graph.pool import pool
 from graphssl.inputs.schema import InputShape
 from graphssl.nn.activation import Activation
@@ -21,6 +22,7 @@ from graphssl.nn.dropout import dropout
 from graphssl.nn.heads import MLP
 from graphssl.nn.layers.base import BothWays, Layer, LayerShape
 from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
+from graphssl.sampling.memory import Load
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.registry import LAYERS, loaded
 
@@ -78,7 +80,18 @@ class Encoder(nnx.Module):
         joined = self.architecture.depth if self.architecture.jumping_knowledge == "concat" else 1
         return joined * self.architecture.width
 
-    def _layer(self, depth: int) -> Layer | BothWays:
+    @property
+    def hops(self) -> int | None:
+        """How far its messages go, or `None` if a layer does not say."""
+        each = self.load().hops
+        return None if None in each else sum(filter(None, each))
+
+    def load(self, passes: float = 1, decoder_hops: int = 0) -> Load:
+        hops = tuple(self.layer_at(depth).hops for depth in range(len(self.blocks)))
+        parameters = sum(leaf.size for leaf in jax.tree.leaves(nnx.state(self, nnx.Param)))
+        return Load(self.architecture, hops, parameters, passes, decoder_hops)
+
+    def layer_at(self, depth: int) -> Layer | BothWays:
         return self.blocks[min(depth, 1) if self.architecture.share_weights else depth].layer
 
     def project(self, features: Features, key: PRNGKeyArray | None = None) -> Float[Array, "nodes projected"]:
@@ -86,7 +99,7 @@ class Encoder(nnx.Module):
 
         It commutes with any reordering or replacing of rows, so views that differ only in that share it.
         """
-        return self._layer(0).project(dropout(_fold(key, 0), features, self.architecture.first_dropout))
+        return self.layer_at(0).project(dropout(_fold(key, 0), features, self.architecture.first_dropout))
 
     def __call__(
         self,
@@ -97,7 +110,10 @@ class Encoder(nnx.Module):
         projected: Float[Array, "nodes projected"] | None = None,
         pooled: bool = False,
     ) -> Float[Array, "rows width"]:
-        """Embeddings of the nodes, or if `pooled` of the graphs. `projected` stands in for `project`."""
+        """Embeddings of the nodes, or if `pooled` of the graphs. `projected` stands in for `project`.
+
+        In a batch of sampled neighbours each hop computes fewer rows, and only those of the last come out.
+        """
         settings = self.architecture
         if projected is None:
             projected = self.project(graph.nodes.features, key)
@@ -105,16 +121,27 @@ class Encoder(nnx.Module):
             graph = drop_edges(jax.random.fold_in(key, 2 * settings.depth), graph, settings.drop_edge)
 
         outputs: list[Array] = []
-        virtual = jnp.zeros((len(graph.n_node), settings.width))
+        virtual, left = jnp.zeros((len(graph.n_node), settings.width)), len(graph.edges.rounds)
         for depth, block in enumerate(self.blocks):
+            layer, layer_key = self.layer_at(depth), _fold(key, settings.depth + depth)
             if depth:
                 x = outputs[-1]
                 if settings.virtual_node:
-                    virtual = self.blocks[depth - 1].virtual(virtual + pool(graph, x, "mean"))
-                    x += virtual[graph.nodes.graph]
-                projected = self._layer(depth).project(dropout(_fold(key, depth), x, settings.dropout))
-            passed = self._layer(depth)(graph, projected, _fold(key, settings.depth + depth))
-            output = block.finish(graph, passed, training)
+                    near = within(graph, left)
+                    virtual = self.blocks[depth - 1].virtual(virtual + pool(near, x, "mean"))
+                    x += virtual[near.nodes.graph]
+                projected = layer.project(dropout(_fold(key, depth), x, settings.dropout))
+            passed = projected
+            if graph.edges.rounds and layer.hops:
+                for hop in range(1, layer.hops + 1):
+                    passed, left = (
+                        layer.hop(stage(graph, left), passed, projected, layer_key, hop == layer.hops),
+                        left - 1,
+                    )
+            else:
+                passed = layer(graph, projected, layer_key)
+            output = block.finish(within(graph, left), passed, training)
+            outputs = [earlier[: len(output)] for earlier in outputs]
             outputs.append(outputs[-1] + output if depth and settings.residual else output)
 
         if settings.jumping_knowledge != "concat":

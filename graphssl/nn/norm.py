@@ -9,9 +9,10 @@ from jaxtyping import Bool, Float
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import column_sums
 from graphssl.graph.pool import pool
+from graphssl.graph.shards import sum_over_shards
 from graphssl.nn.linear import constant
 
-_EPSILON = 1e-5
+EPSILON = 1e-5
 
 
 def pair_norm(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
@@ -19,7 +20,7 @@ def pair_norm(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nod
     owner = graph.nodes.graph
     centred = jnp.where(graph.nodes.mask[:, None], x - pool(graph, x, "mean")[owner], 0)
     squared = pool(graph, jnp.sum(centred**2, axis=1, keepdims=True), "mean")
-    return centred * jax.lax.rsqrt(squared + _EPSILON)[owner]
+    return centred * jax.lax.rsqrt(squared + EPSILON)[owner]
 
 
 class LayerNorm(nnx.Module):
@@ -33,12 +34,12 @@ class LayerNorm(nnx.Module):
         self, x: Float[Array, "rows width"], mask: Bool[Array, " rows"], training: bool
     ) -> Float[Array, "rows width"]:
         centred = x - x.mean(axis=1, keepdims=True)
-        standard = centred * jax.lax.rsqrt(jnp.mean(centred**2, axis=1, keepdims=True) + _EPSILON)
+        standard = centred * jax.lax.rsqrt(jnp.mean(centred**2, axis=1, keepdims=True) + EPSILON)
         return standard * self.scale[...][None] + self.bias[...][None]
 
 
 class BatchNorm(nnx.Module):
-    """In training it normalises by the statistics of the unmasked rows, and keeps the latest of them.
+    """In training it normalises by the statistics of all shards' unmasked rows, and keeps the latest.
 
     Inference uses the kept statistics. `graphssl.inference.calibrate` sets them to their averages over clean
     batches, which running averages over augmented ones are not.
@@ -56,16 +57,16 @@ class BatchNorm(nnx.Module):
         scale, bias = self.scale[...], self.bias[...]
         if not training:
             return _affine(x, self.mean[...], self.variance[...], scale, bias)
-        share = mask / jnp.maximum(mask.sum(), 1)
+        share = mask / jnp.maximum(sum_over_shards(mask.sum()), 1)
         fixed = jax.lax.stop_gradient(x)
-        mean = share @ fixed
-        variance = share @ (fixed - mean[None]) ** 2
+        mean = sum_over_shards(share @ fixed)
+        variance = sum_over_shards(share @ (fixed - mean[None]) ** 2)
         self.mean[...], self.variance[...] = mean, variance
         return _normalise(x, share, mean, variance, scale, bias)
 
 
 def _affine(x: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
-    return (x - mean[None]) * (scale * jax.lax.rsqrt(variance + _EPSILON))[None] + bias[None]
+    return (x - mean[None]) * (scale * jax.lax.rsqrt(variance + EPSILON))[None] + bias[None]
 
 
 @jax.custom_vjp
@@ -76,10 +77,11 @@ def _normalise(x: Array, share: Array, mean: Array, variance: Array, scale: Arra
 
 def _backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array | None, ...]:
     x, share, mean, variance, scale, _ = saved
-    inverse = jax.lax.rsqrt(variance + _EPSILON)
+    inverse = jax.lax.rsqrt(variance + EPSILON)
     centred = x - mean[None]
     of_bias, of_scale = column_sums(cotangent), column_sums(cotangent * centred) * inverse
-    through_statistics = share[:, None] * (of_bias[None] + centred * (of_scale * inverse)[None])
+    of_mean, of_spread = sum_over_shards((of_bias, of_scale * inverse))
+    through_statistics = share[:, None] * (of_mean[None] + centred * of_spread[None])
     return (cotangent - through_statistics) * (scale * inverse)[None], None, None, None, of_scale, of_bias
 
 

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 from jaxtyping import Bool, Int, PRNGKeyArray
 
 from graphssl.graph.batch import Edges, Globals, Graph, Nodes, row_starts, with_features
 from graphssl.graph.features import keep_rows, pad_sparse, redraw_columns
 from graphssl.inputs.schema import Inputs
+
+_SHARE_OF_DEVICE = 0.25
 
 
 class Budget(NamedTuple):
@@ -39,6 +42,7 @@ class Packer:
         data, features = inputs.data, inputs.nodes
         self.inputs, self.features = inputs, features
         self._first_node = data.first_node
+        self._on_host = isinstance(features, np.ndarray) and not fits_on_device(features)
         self._first_edge = np.cumsum(data.n_edge) - data.n_edge
         entries = np.zeros_like(data.n_node)
         if not isinstance(features, np.ndarray):
@@ -51,7 +55,7 @@ class Packer:
         return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
     def table(self) -> Table:
-        rows = jax.device_put(self.features) if isinstance(self.features, np.ndarray) else None
+        rows = placed(self.features) if isinstance(self.features, np.ndarray) else None
         return Table(rows, self.inputs.schema.random_width)
 
     def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
@@ -107,12 +111,25 @@ class Packer:
         self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: Budget
     ) -> object:
         if isinstance(self.features, np.ndarray):
-            return rows
-        steps = [
-            pad_sparse(self.features[step[:count]], budget.nodes, budget.entries)
-            for step, count in zip(rows, real_nodes, strict=True)
-        ]
+            return self.batch_features(rows, 0, 0)
+        steps = [self.batch_features(*step, budget.entries) for step in zip(rows, real_nodes, strict=True)]
         return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
+
+    def batch_features(self, rows: Int[np.ndarray, "*steps nodes"], real_nodes: int, entries: int) -> Any:
+        """What `assemble` makes features of: these row numbers, or the rows if the device has no table of them."""
+        if isinstance(self.features, np.ndarray):
+            return self.features[rows] if self._on_host else rows
+        return pad_sparse(self.features[rows[:real_nodes]], len(rows), entries)
+
+
+def fits_on_device(table: np.ndarray) -> bool:
+    """A CPU reads it where it lies, on disk too. An accelerator takes a copy, if that leaves enough room."""
+    room = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf)
+    return bool(table.nbytes <= _SHARE_OF_DEVICE * room)
+
+
+def placed(table: np.ndarray) -> Array | None:
+    return jax.device_put(table) if fits_on_device(table) else None
 
 
 def _lay_out(

@@ -1,6 +1,7 @@
-"""The batches of each epoch. They depend only on the seed and the epoch, and all have one shape."""
+"""What the training loop asks of a sampler, and the samplers that keep every graph whole."""
 
-from typing import Protocol
+from functools import lru_cache
+from typing import Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
@@ -12,18 +13,47 @@ from graphssl.sampling.packing import Budget, Packer, Table
 
 _TRIAL_EPOCHS = 16
 _ROOM_FOR_PARTS = 1.05
+# A larger epoch is packed a batch at a time.
+MOST_BYTES_PER_EPOCH = 2**28
 
 
-class Sampler(Protocol):
-    # The first argument of `assemble`.
-    table: Table
+class Epochs(Protocol):
+    """A sampler that packs a whole epoch at once, all in one shape. An epoch depends only on seed and number."""
+
     # Batches in an epoch.
     steps: int
     # Whether all epochs have the same batches, so that many can run in one call.
     repeats: bool
+    # Whether to use it as a `Stream`.
+    streams: bool
+
+    @property
+    def table(self) -> Table:
+        """The first argument of `assemble`."""
 
     def epoch(self, number: int) -> Graph:
         """The packed batches of this epoch, stacked along a first axis."""
+
+
+class Stream(Protocol):
+    """A sampler that packs one shard of one step at a time, in one of a few shapes, which it calls levels."""
+
+    steps: int
+    repeats: bool
+    streams: bool
+
+    @property
+    def table(self) -> Table: ...
+
+    def draw(self, epoch: int, step: int, shard: int) -> Any: ...
+
+    def level(self, drawn: Any) -> int:
+        """The lowest that holds it."""
+
+    def pack(self, drawn: Any, level: int) -> Graph: ...
+
+
+Sampler: TypeAlias = Epochs | Stream
 
 
 class WholeGraph:
@@ -31,6 +61,7 @@ class WholeGraph:
 
     steps = 1
     repeats = True
+    streams = False
 
     def __init__(self, inputs: Inputs) -> None:
         self.table = Table(None, inputs.schema.random_width)
@@ -54,18 +85,27 @@ class GraphBatches:
     repeats = False
 
     def __init__(
-        self, inputs: Inputs, batch_size: int, seed: int, graphs: Int[np.ndarray, " graphs"] | None = None
+        self,
+        inputs: Inputs,
+        batch_size: int,
+        seed: int,
+        graphs: Int[np.ndarray, " graphs"] | None = None,
+        shards: int = 1,
     ) -> None:
         """Of all graphs, or of those in `graphs`."""
         everything = np.arange(inputs.data.num_graphs)
         self._packer = Packer(inputs)
         self._graphs, self._seed = everything if graphs is None else graphs, seed
-        self.steps = -(-len(self._graphs) // batch_size)
+        self.steps, self._shards = -(-len(self._graphs) // batch_size), shards
         self.table = self._packer.table()
         budget = self._usual_budget(self._graphs)
         if graphs is not None:  # A budget that most parts of this size fit, so that folds share a program.
             budget = np.maximum(budget, self._usual_budget(everything) * _ROOM_FOR_PARTS).astype(int)
-        self._budget = Budget(*budget.tolist())
+        self.budget = Budget(*budget.tolist())
+        per_edge = 5 + (0 if inputs.edge_features is None else inputs.edge_features.shape[1])
+        per_node = 5 + (inputs.schema.width if self.table.rows is None and budget[2] == 1 else 0)
+        self.streams = bool(shards > 1 or 4 * self.steps * budget @ (per_node, per_edge, 6) > MOST_BYTES_PER_EPOCH)
+        self._recent_members = lru_cache(2)(self.members)
 
     def _usual_budget(self, graphs: Int[np.ndarray, " graphs"]) -> Int[np.ndarray, " 3"]:
         """The same for every seed, so that seeds share a compiled program.
@@ -79,22 +119,32 @@ class GraphBatches:
     def _shuffle(
         self, rng: np.random.Generator, graphs: Int[np.ndarray, " graphs"]
     ) -> Int[np.ndarray, "steps slots"]:
-        count = len(self._graphs)
-        order = np.pad(rng.permutation(graphs)[:count], (0, -count % self.steps), constant_values=-1)
-        return order.reshape(-1, self.steps).T
+        """The rows of all steps for the first shard, then for the second, and so on."""
+        count, rows = len(self._graphs), self.steps * self._shards
+        order = np.pad(rng.permutation(graphs)[:count], (0, -count % rows), constant_values=-1)
+        return order.reshape(-1, rows).T
 
     def members(self, epoch: int) -> Int[np.ndarray, "steps slots"]:
         rng = np.random.default_rng([self._seed, epoch])
         while True:
             members = self._shuffle(rng, self._graphs)
-            if np.all(np.less_equal(self._packer.needs(members), self._budget)):
+            if np.all(np.less_equal(self._packer.needs(members), self.budget)):
                 return members
 
     def epoch(self, number: int) -> Graph:
-        return self._packer.pack(self.members(number), self._budget)
+        return self._packer.pack(self.members(number), self.budget)
+
+    def draw(self, epoch: int, step: int, shard: int) -> Int[np.ndarray, " slots"]:
+        return self._recent_members(epoch)[shard * self.steps + step]
+
+    def level(self, drawn: Int[np.ndarray, " slots"]) -> int:
+        return 0
+
+    def pack(self, drawn: Int[np.ndarray, " slots"], level: int) -> Graph:
+        return self._packer.pack_one(drawn, self.budget)
 
 
 def make_sampler(
     inputs: Inputs, batch_size: int, seed: int, graphs: Int[np.ndarray, " graphs"] | None = None
-) -> Sampler:
+) -> GraphBatches | WholeGraph:
     return GraphBatches(inputs, batch_size, seed, graphs) if inputs.data.is_collection else WholeGraph(inputs)

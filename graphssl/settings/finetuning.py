@@ -10,7 +10,16 @@ from msgspec.structs import asdict, replace
 from graphssl.errors import InputError
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.fields import Group, build, fields_of, flag
-from graphssl.settings.groups import Inductive, NodeFeatures, RunSettings, SaveEvery, Seed, SplitRule
+from graphssl.settings.groups import (
+    BatchSize,
+    Inductive,
+    NodeFeatures,
+    RunSettings,
+    SaveEvery,
+    Scale,
+    Seed,
+    SplitRule,
+)
 from graphssl.settings.reading import Reading
 
 
@@ -61,7 +70,7 @@ class FinetuneSettings(Group, frozen=True):
     node_features: NodeFeatures = ()
 
 
-class Tuning(Group, frozen=True):
+class Tuning(Scale, frozen=True):
     """Of whatever the training loop trains."""
 
     head: Annotated[
@@ -74,7 +83,7 @@ class Tuning(Group, frozen=True):
         int,
         Meta(ge=0, le=10**7, description="Stop after this many epochs without a better validation score; 0 never."),
     ] = 50
-    batch_size: Annotated[int, Meta(ge=2, description="Most graphs of a collection in one step.")] = 64
+    batch_size: BatchSize = 64
     lr: Annotated[
         float,
         Meta(gt=0, le=1e38, description="Adam's learning rate for the head, and for an encoder from scratch."),
@@ -97,6 +106,9 @@ class Tuning(Group, frozen=True):
 
     def run(self, seed: int) -> RunSettings:
         return build(RunSettings, asdict(self) | {"seed": seed})
+
+    def as_in(self, run: RunSettings) -> "Tuning":
+        return build(Tuning, asdict(self) | asdict(run))
 
 
 class LinkSettings(Group, frozen=True):
@@ -186,7 +198,9 @@ def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection:
     `features` counts the numbers that the data gives each node.
     """
     task, mode = given["task"], given.get("mode", "linear")
-    asked = [name for name in fields_of([Tuning]) if name in given and name != "save_every"]
+    asked = [
+        name for name in fields_of([Tuning]) if name in given and name not in ("save_every", "devices", "memory")
+    ]
     if task == "link" and given.get("probe", "head") != "head":
         raise InputError(f"--probe {given['probe']} cannot score links. Choose their --head instead.")
     if mode == "linear" and asked and given.get("probe", "head") != "head":

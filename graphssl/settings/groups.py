@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from graphssl.settings.fields import Group
+from graphssl.errors import InputError
+from graphssl.settings.fields import Group, flag
 
 Seed = Annotated[int, Meta(ge=0, le=2**30, description="Seed of every random choice.")]
 SplitRule = Annotated[
@@ -19,6 +20,15 @@ Inductive = Annotated[bool | None, Meta(description="The split's test nodes or g
 NodeFeatures = Annotated[
     tuple[Literal["constant", "degree", "random", "identity", "structural"], ...],
     Meta(description="Features made from the graph, beside any that it has. Default: degree if it has none."),
+]
+BatchSize = Annotated[
+    int,
+    Meta(
+        ge=2,
+        le=2**30,
+        description="Most graphs of a collection in one step. Of one graph, the targets of neighbor (1024) or the "
+        "nodes of cluster and saint (8192), which are fewer by default if memory asks for it.",
+    ),
 ]
 SaveEvery = Annotated[float, Meta(ge=0, description="Seconds between saves of the state that --resume needs.")]
 
@@ -36,7 +46,63 @@ class DataSettings(Group, frozen=True):
     ] = False
 
 
-class RunSettings(Group, frozen=True):
+_SAMPLER_OF_SETTING = {"fan_out": "neighbor", "clusters": "cluster", "saint_by": "saint", "walk_length": "saint"}
+Positive = Annotated[int, Meta(ge=1, le=2**30)]
+
+
+class Scale(Group, frozen=True):
+    """How steps get their batches, and where they run."""
+
+    sampler: Annotated[
+        Literal["auto", "full", "neighbor", "cluster", "saint"],
+        Meta(description="full keeps every graph whole, and auto does if a step is small. The others cut up one."),
+    ] = "auto"
+    fan_out: Annotated[
+        tuple[Annotated[int, Meta(ge=0, le=4096)], ...],
+        Meta(
+            description="Neighbours that a node draws: one number for each hop from the targets, or one for all. "
+            "0 takes all. Default: 25 for one hop, 10 10 for two, 10 5 3 for three."
+        ),
+    ] = ()
+    clusters: Annotated[
+        Positive | None, Meta(description="Parts that cluster cuts the graph into. Default: of about 128 nodes.")
+    ] = None
+    saint_by: Annotated[
+        Literal["node", "edge", "walk"] | None, Meta(description="What saint draws. Default: walk.")
+    ] = None
+    walk_length: Annotated[
+        Annotated[int, Meta(ge=1, le=1024)] | None, Meta(description="Steps of saint's walks. Default: 3.")
+    ] = None
+    epoch_steps: Annotated[
+        Positive | None,
+        Meta(description="Steps in a sampled epoch. Default: a pass over the nodes, in pretraining at most 50."),
+    ] = None
+    devices: Annotated[
+        Annotated[int, Meta(ge=1, le=4096)] | None,
+        Meta(
+            description="Devices that share each batch, in all processes. Default: 1, or all of several processes."
+        ),
+    ] = None
+    memory: Annotated[
+        Annotated[float, Meta(gt=0, le=1e6)] | None,
+        Meta(description="GB that training may use. Default: the machine's, or the accelerator's."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        for name, owner in _SAMPLER_OF_SETTING.items():
+            if getattr(self, name) and owner != self.asked_sampler:
+                raise InputError(f"{flag(name)} is for --sampler {owner}, not {self.asked_sampler}. Leave it out.")
+        if self.walk_length and self.saint_by not in (None, "walk"):
+            raise InputError(f"--walk-length has no meaning for --saint-by {self.saint_by}. Leave it out.")
+
+    @property
+    def asked_sampler(self) -> str:
+        """A sampler's own flag asks for it."""
+        implied = (owner for name, owner in _SAMPLER_OF_SETTING.items() if getattr(self, name))
+        return next(implied, "auto") if self.sampler == "auto" else self.sampler
+
+
+class RunSettings(Scale, frozen=True):
     seed: Seed = 0
     epochs: Annotated[int, Meta(ge=1, le=10**7, description="Most passes over the data.")] = 100
     patience: Annotated[
@@ -48,7 +114,7 @@ class RunSettings(Group, frozen=True):
             "0 turns it off.",
         ),
     ] = 0
-    batch_size: Annotated[int, Meta(ge=2, description="Most graphs of a collection in one step.")] = 128
+    batch_size: BatchSize = 128
     lr: Annotated[float, Meta(gt=0, le=1e38, description="Adam's learning rate.")] = 1e-3
     schedule: Annotated[
         Literal["constant", "cosine"], Meta(description="cosine lowers the learning rate to 0 over --epochs.")
@@ -56,9 +122,6 @@ class RunSettings(Group, frozen=True):
     weight_decay: Annotated[
         float, Meta(ge=0, le=1e38, description="L2 penalty, added to the gradient as PyTorch's Adam does.")
     ] = 0.0
-    sampler: Annotated[
-        Literal["auto", "full"], Meta(description="How batches are made. full keeps every graph whole.")
-    ] = "auto"
     save_every: SaveEvery = 15.0
     no_probe: Annotated[bool, Meta(description="Do not end the command with the table of scores.")] = False
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from graphssl.settings import options
 from graphssl.settings.fields import Group
@@ -16,6 +16,10 @@ class Method:
     options: type[Group]
     one_graph: Mapping[str, Any]
     collection: Mapping[str, Any]
+    # What it scores in a batch of sampled neighbours, or `None` if it takes a row for every node of a batch.
+    targets: Literal["nodes", "walks", "links"] | None = "nodes"
+    passes: float = 2  # Of the encoder in a step, for the estimate of memory.
+    decoder_hops: int = 0
 
 
 _NODE_VIEWS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
@@ -48,12 +52,15 @@ METHODS = {
         options.MaskedFeatureOptions,
         one_graph={**_SMOOTHING, "width": 512, "mask_rate": 0.75, "epochs": 100},
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.25},
+        passes=1,
     ),
     "context": Method(
         "graphssl.methods.context:context",
         options.ContextOptions,
         one_graph={"depth": 1, "width": 512, "activation": "prelu", "dropout": 0.7, "epochs": 400},
         collection=COLLECTION_DEFAULTS,
+        targets="walks",
+        passes=1.5,
     ),
     "graphmae": Method(
         "graphssl.methods.graphmae:GraphMAE",
@@ -67,12 +74,16 @@ METHODS = {
             "schedule": "cosine",
         },
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.25, "gamma": 2.0},
+        passes=1,
+        decoder_hops=1,
     ),
     "masked-edge": Method(
         "graphssl.methods.masked_edge:MaskedEdge",
         options.MaskedEdgeOptions,
         one_graph={"activation": "elu", "norm": "batch", "dropout": 0.5, "epochs": 200},
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.3},
+        targets="links",
+        passes=1,
     ),
     "cca-ssg": Method(
         "graphssl.methods.cca_ssg:CCASSG",
@@ -85,5 +96,6 @@ METHODS = {
         options.BGRLOptions,
         one_graph={**_SMOOTHING, **_NODE_VIEWS, "augment_rate": (0.5, 0.6), "norm": "batch", "epochs": 100},
         collection=COLLECTION_DEFAULTS,
+        passes=2.5,
     ),
 }

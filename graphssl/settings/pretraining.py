@@ -37,7 +37,7 @@ SHARED_GROUPS = (MethodChoice, DataSettings, Reading, RunSettings, Architecture)
 
 @dataclass(frozen=True)
 class PretrainSettings:
-    """Every setting of a run, with nothing left to choose."""
+    """Every setting of a run. Those of its sampler are settled once its inputs are known."""
 
     method: str
     data: DataSettings
@@ -45,6 +45,7 @@ class PretrainSettings:
     run: RunSettings
     architecture: Architecture
     options: Group
+    given: frozenset[str] = frozenset()  # The names of those that are no defaults.
 
     def flat(self) -> dict[str, Any]:
         """As `config.yaml` holds them."""
@@ -87,8 +88,6 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
     values = {**defaults, **given}
     architecture = build(Architecture, values)
     architecture.warn_of_unused(defaults)
-    if values.get("sampler", "auto") == "auto":
-        values["sampler"] = "full"
     return PretrainSettings(
         name,
         build(DataSettings, values),
@@ -96,4 +95,5 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
         build(RunSettings, values),
         architecture,
         build(method.options, values),
+        frozenset(given),
     )

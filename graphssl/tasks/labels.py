@@ -1,16 +1,18 @@
 """Predicting the labels of nodes or graphs: cross-entropy, binary cross-entropy or squared error."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int, PRNGKeyArray
 
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Target
 from graphssl.graph.batch import Graph
+from graphssl.graph.hops import scored, within
 from graphssl.nn.encoder import Encoder
 from graphssl.tasks.curriculum import difficulty, ranks
-from graphssl.tasks.supervised import Labels, Supervised, TaskSetup, weighted_mean
-from graphssl.training.objective import Fixed, LossAndMetrics
+from graphssl.tasks.supervised import Labels, Supervised, TaskSetup
+from graphssl.training.objective import Fixed, LossAndMetrics, masked_mean
 
 
 class LabelTask(Supervised):
@@ -32,11 +34,13 @@ class LabelTask(Supervised):
             self.ranks = Fixed(jax.device_put(order))
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
-        items = graph.globals if self.pooled else graph.nodes
-        losses, weights = self.labels(
-            self.head(self.embed(encoder, graph, key, self.pooled)), items.rows, items.mask
-        )
+        items = graph.globals if self.pooled else within(graph, 0).nodes
+        outputs = self.head(self.embed(encoder, graph, key, self.pooled))
+        losses, weights = self.labels(outputs, items.rows, items.mask)
         chosen, figures = self.curriculum(
             losses, weights > 0, self.ranks[...][items.rows] if self.is_ranked else None
         )
-        return weighted_mean(losses, weights * chosen), figures
+        weights *= chosen if self.pooled else chosen * scored(graph)
+        if graph.nodes.weight is not None and self.curriculum.measure == "none":  # GraphSAINT's unbiased sum.
+            return jnp.sum(losses * weights) / self.labels.total[...], figures
+        return masked_mean(losses, weights), figures

@@ -14,9 +14,10 @@ from graphssl.data.subsets import ends_of, pair_keys
 from graphssl.data.targets import Target
 from graphssl.graph.batch import Graph
 from graphssl.nn.encoder import Encoder
+from graphssl.sampling.targets import Links
 from graphssl.settings.finetuning import LinkSettings
 from graphssl.tasks.negatives import Negatives, on_device
-from graphssl.tasks.supervised import Labels, Supervised, TaskSetup, weighted_mean
+from graphssl.tasks.supervised import Labels, Supervised, TaskSetup
 from graphssl.training.objective import LossAndMetrics, masked_mean
 
 # A step scores at most about this many pairs.
@@ -24,13 +25,37 @@ MOST_PAIRS = 2**16
 HARD_POOL = 8
 
 
+def _pool(options: LinkSettings) -> int:
+    return HARD_POOL if options.negative_sampling == "hard" else 1
+
+
+def link_targets(
+    options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], partners: Partners
+) -> Links:
+    """What a sampler draws in place of the task."""
+    exists = options.link_target == "existence"
+    return Links(
+        data,
+        (np.ascontiguousarray(links[:, 0]), links[:, 1]),
+        exists * options.negative_ratio * _pool(options),
+        flips=exists and not data.directed,
+        hides=not options.supervision_messages,
+        sides=partners.sides,
+        by_degree=options.negative_sampling == "degree",
+        share=options.supervision_rate,
+    )
+
+
 class _OnLinks(Supervised):
     def __init__(
         self, setup: TaskSetup, options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], cost: int
     ) -> None:
-        """`data` is one batch. Each of the `links` that a step draws costs `cost` scored pairs."""
+        """Unless sampled, `data` is one batch. Each of the `links` that a step draws costs `cost` scored pairs."""
         super().__init__(setup)
-        self.options, self.links = options, on_device(links)
+        self.options = options
+        if setup.sampled:
+            return
+        self.links = on_device(links)
         self.count = min(int(np.ceil(options.supervision_rate * len(links))), MOST_PAIRS // cost)
         keys, pair = np.unique(pair_keys(links), return_inverse=True)
         of_slots = np.append(pair_keys(ends_of(data)), -1)  # With the padding slot.
@@ -59,16 +84,22 @@ class LinkTask(_OnLinks):
         links: Int[np.ndarray, "links 2"],
         partners: Partners,
     ) -> None:
-        self.pool = HARD_POOL if options.negative_sampling == "hard" else 1
+        self.pool = _pool(options)
         super().__init__(setup, options, data, links, 1 + options.negative_ratio * self.pool)
-        self.negatives = Negatives(partners, links, options.negative_sampling == "degree")
+        if not setup.sampled:
+            self.negatives = Negatives(partners, links, options.negative_sampling == "degree")
 
     def strangers(
-        self, key: PRNGKeyArray, anchors: Int[Array, " pairs"], first: Array, second: Array
+        self,
+        key: PRNGKeyArray,
+        anchors: Int[Array, " pairs"],
+        first: Array,
+        second: Array,
+        given: Array | None = None,
     ) -> tuple[Int[Array, " pairs"], Bool[Array, " pairs"]]:
-        """A negative's other end for each anchor, and whether there is one."""
+        """A negative's other end for each anchor, and whether there is one. Candidates may be `given`."""
         anchors = jnp.repeat(anchors, self.pool)
-        drawn, found = self.negatives(key, anchors)
+        drawn, found = self.negatives(key, anchors) if given is None else (given.ravel(), given.ravel() >= 0)
         if self.pool == 1:
             return drawn, found
         scores = jnp.where(found, self.head.join(first[anchors], second[drawn])[:, 0], -jnp.inf)
@@ -77,17 +108,20 @@ class LinkTask(_OnLinks):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         draw_key, side_key, negative_key, dropout_key = jax.random.split(key, 4)
-        visible, drawn = self.draw(graph, draw_key)
-        pairs = self.links[...][drawn]
-        if self.head.shape.pairs == "undirected":
-            pairs = jnp.where(jax.random.bernoulli(side_key, shape=(len(pairs), 1)), pairs, pairs[:, ::-1])
+        if (tuples := graph.globals.tuples) is not None:
+            visible, pairs, given = graph, tuples[:, :2], tuples[:, 2:]
+        else:
+            visible, drawn = self.draw(graph, draw_key)
+            pairs, given = self.links[...][drawn], None
+            if self.head.shape.pairs == "undirected":
+                pairs = jnp.where(jax.random.bernoulli(side_key, shape=(len(pairs), 1)), pairs, pairs[:, ::-1])
         first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
         anchors = jnp.repeat(pairs[:, 0], self.options.negative_ratio)
-        strangers, found = self.strangers(negative_key, anchors, first, second)
+        strangers, found = self.strangers(negative_key, anchors, first, second, given)
 
         of_links = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
         of_others = jax.nn.softplus(self.head.join(first[anchors], second[strangers])[:, 0])
-        chosen, figures = self.curriculum(of_links, jnp.ones(len(pairs), bool))
+        chosen, figures = self.curriculum(of_links, pairs[:, 0] >= 0)
         return (masked_mean(of_links, chosen) + masked_mean(of_others, found)) / 2, figures
 
 
@@ -105,10 +139,13 @@ class LinkTypeTask(_OnLinks):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         draw_key, dropout_key = jax.random.split(key)
-        visible, drawn = self.draw(graph, draw_key)
+        if (pairs := graph.globals.tuples) is not None:
+            visible, drawn = graph, graph.globals.items
+        else:
+            visible, drawn = self.draw(graph, draw_key)
+            pairs = self.links[...][drawn]
         first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
-        pairs = self.links[...][drawn]
         outputs = self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])
-        losses, weights = self.labels(outputs, drawn, jnp.ones(len(drawn), bool))
+        losses, weights = self.labels(outputs, drawn, drawn >= 0)
         chosen, figures = self.curriculum(losses, weights > 0)
-        return weighted_mean(losses, weights * chosen), figures
+        return masked_mean(losses, weights * chosen), figures

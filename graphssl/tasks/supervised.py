@@ -18,7 +18,7 @@ from graphssl.nn.encoder import Encoder
 from graphssl.nn.task_heads import Head
 from graphssl.settings.finetuning import Tuning
 from graphssl.tasks.curriculum import Curriculum
-from graphssl.training.objective import Fixed, Objective, Scalar
+from graphssl.training.objective import Fixed, Objective
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class TaskSetup:
     tuning: Tuning
     balanced: bool
     steps_per_epoch: int
+    sampled: bool = False  # Whether a batch is a sample of one graph's nodes.
 
 
 class Supervised(Objective):
@@ -56,6 +57,7 @@ class Labels(nnx.Module):
             setup.head.targets.set(centre, scale)
             given = (given - centre) / scale
         weights = label_weights(target, train, setup.balanced)
+        self.total = Fixed(jax.device_put(np.float32(weights.sum())))
         self.values = Fixed(_spread(np.nan_to_num(given), train, len(target.values)))
         self.weights = Fixed(_spread(weights.reshape(len(train), -1), train, len(target.values)))
 
@@ -73,10 +75,6 @@ class Labels(nnx.Module):
             losses = (outputs - values) ** 2
         total = weights.sum(axis=1)
         return jnp.sum(losses * weights, axis=1) / jnp.where(total > 0, total, 1), total
-
-
-def weighted_mean(values: Float[Array, " rows"], weights: Float[Array, " rows"]) -> Scalar:
-    return jnp.sum(values * weights) / jnp.maximum(weights.sum(), 1e-12)
 
 
 def standardisation(values: Float[np.ndarray, "rows columns"]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """The compiled part of training: whole epochs, with early stopping, and no Python between steps."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -13,9 +13,11 @@ from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
+from graphssl.graph.shards import mean_over_shards
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Structure, structure_of
 from graphssl.sampling.packing import Table, assemble
+from graphssl.sampling.samplers import Epochs
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
 from graphssl.training.objective import Fixed, Objective
@@ -93,6 +95,46 @@ def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
     return params[0], stats.get(0, {})
 
 
+def step_keys(seed: Array, epoch: Array, steps: int) -> PRNGKeyArray:
+    # On a CPU, JAX's default generator runs as a loop of small kernels, and Philox as one kernel.
+    return jax.random.split(jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), epoch), steps)
+
+
+def gradients(
+    program: Program, constants: Constants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
+) -> tuple[Any, dict[str, Array], Any]:
+    """Of the mean loss over all shards; the metrics; and the new `stats`."""
+
+    def loss_of(params: Any) -> tuple[Array, Any]:
+        encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, constants.fixed)
+        loss, metrics = objective(encoder, graph, key)
+        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
+
+    grads, (metrics, after) = jax.grad(loss_of, has_aux=True)(params)
+    return *mean_over_shards((grads, metrics)), after
+
+
+def train_step(
+    program: Program, constants: Constants, table: Table, carry: Any, inputs: tuple[Graph, PRNGKeyArray]
+) -> tuple[Any, dict[str, Array]]:
+    """`carry` is the first three parts of a `TrainState`."""
+    (params, stats, optimizer), (packed, key) = carry, inputs
+    graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
+    grads, metrics, stats = gradients(program, constants, params, stats, graph, key)
+    updates, optimizer = program.optimizer.update(grads, optimizer, params)
+    if constants.encoder_share is not None:
+        updates[0] = jax.tree.map(lambda update: update * constants.encoder_share, updates[0])
+    return (optax.apply_updates(params, updates), stats, optimizer), metrics
+
+
+def end_epoch(program: Program, state: TrainState, carry: Any, loss: Array) -> TrainState:
+    state = state._replace(params=carry[0], stats=carry[1], optimizer=carry[2], epoch=state.epoch + 1)
+    if program.patience:
+        now, better = (_encoder_part(*carry[:2]), loss, state.epoch), loss < state.best_loss
+        state = TrainState(*state[:4], *jax.tree.map(lambda a, b: jnp.where(better, a, b), now, state[4:]))
+    return state
+
+
 def _run_epochs(
     program: Program,
     state: TrainState,
@@ -102,34 +144,12 @@ def _run_epochs(
     seed: Array,
     count: Array,
 ) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
-    def loss_of(params: Any, stats: Any, graph: Graph, key: PRNGKeyArray) -> tuple[Array, Any]:
-        encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, constants.fixed)
-        loss, metrics = objective(encoder, graph, key)
-        return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
-
-    def step(carry: tuple[Any, Any, Any], inputs: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Any]:
-        (params, stats, optimizer), (packed, key) = carry, inputs
-        graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
-        grads, (metrics, stats) = jax.grad(loss_of, has_aux=True)(params, stats, graph, key)
-        updates, optimizer = program.optimizer.update(grads, optimizer, params)
-        if constants.encoder_share is not None:
-            updates[0] = jax.tree.map(lambda update: update * constants.encoder_share, updates[0])
-        return (optax.apply_updates(params, updates), stats, optimizer), metrics
-
     @jax.jit  # So that `eval_shape` and the loop share one trace.
     def epoch(state: TrainState) -> tuple[TrainState, dict[str, Array]]:
-        # On a CPU, JAX's default generator runs as a loop of small kernels, and Philox as one kernel.
-        keys = jax.random.split(
-            jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), state.epoch), len(batches.n_node)
-        )
-        (params, stats, optimizer), metrics = jax.lax.scan(step, state[:3], (batches, keys))
+        keys = step_keys(seed, state.epoch, len(batches.n_node))
+        carry, metrics = jax.lax.scan(partial(train_step, program, constants, table), state[:3], (batches, keys))
         means = jax.tree.map(jnp.mean, metrics)
-        state = state._replace(params=params, stats=stats, optimizer=optimizer, epoch=state.epoch + 1)
-        if program.patience:
-            now = (_encoder_part(params, stats), means["loss"], state.epoch)
-            better = means["loss"] < state.best_loss
-            state = TrainState(*state[:4], *jax.tree.map(lambda a, b: jnp.where(better, a, b), now, state[4:]))
-        return state, means
+        return end_epoch(program, state, carry, means["loss"]), means
 
     def logged_epoch(carry: tuple[TrainState, Any]) -> tuple[TrainState, Any]:
         after, means = epoch(carry[0])
@@ -149,17 +169,24 @@ def _compiled() -> Any:
     return jax.jit(_run_epochs, static_argnums=0, compiler_options=compiler_options())
 
 
-def run_epochs(
-    program: Program,
-    state: TrainState,
-    constants: Constants,
-    table: Table,
-    batches: Graph,
-    seed: int,
-    count: int,
-) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
-    """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
+class PackedEpochs:
+    """Runs the epochs from `first` on. Each is packed while the one before it runs."""
 
-    `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
-    """
-    return _compiled()(program, state, constants, table, batches, np.uint32(seed), np.int32(count))
+    waited = None
+
+    def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
+        self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
+        self._batches = sampler.epoch(first)
+
+    def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
+        """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
+
+        `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
+        """
+        arguments = self._constants, self._sampler.table, self._batches, self._seed, np.int32(count)
+        after, log = _compiled()(self._program, state, *arguments)
+        self._batches = self._sampler.epoch(int(state.epoch) + count)
+        return after, jax.device_get(log)
+
+    def close(self) -> None:
+        del self._batches

@@ -1,6 +1,8 @@
 """What a run keeps on disk while it trains: `config.yaml`, `metrics.jsonl` and the state for resuming."""
 
 import json
+import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,14 @@ class Journal:
     def __init__(self, folder: Path, config: bytes | None = None) -> None:
         self._config_path, self._config = folder / files.CONFIG, config
         self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
+        self._folder.mkdir(parents=True, exist_ok=True)
+        own = jax.process_index()  # Orbax must not wait for other processes, which keep no journal.
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=1,
+            create=False,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
+            multiprocessing_options=ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own}),
         )
         self._manager = ocp.CheckpointManager(self._folder.resolve(), options=options)
 
@@ -65,8 +73,19 @@ class Journal:
             stream.writelines(json.dumps(row) + "\n" for row in rows)
 
     def save(self, state: TrainState) -> None:
-        if int(state.epoch) > self.saved_epoch():
+        if int(state.epoch) <= (before := self.saved_epoch()):
+            return
+        try:
             self._manager.save(int(state.epoch), args=ocp.args.StandardSave(_by_name(state)), force=True)
+        except (OSError, ValueError) as error:  # Its storage reports a full disk as a ValueError.
+            for partial in self._folder.glob("*.orbax-checkpoint-tmp*"):
+                shutil.rmtree(partial, ignore_errors=True)
+            cause = re.search(r"No space left on device|Disk quota exceeded|File too large|$", str(error))
+            kept = f"The state after epoch {before} is whole. " if before else ""
+            raise InputError(
+                f"Cannot save the state in {self._folder}: {(cause and cause[0]) or str(error)[:200]}. {kept}"
+                "Free some space, and go on with --resume."
+            ) from error
 
 
 def _by_name(state: TrainState) -> dict[str, Any]:

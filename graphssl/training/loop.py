@@ -2,19 +2,22 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import jax
 import numpy as np
 from flax import nnx
 
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.samplers import Sampler
+from graphssl.sampling.samplers import Epochs, Sampler, Stream
 from graphssl.settings.groups import RunSettings
-from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, TrainState, run_epochs, start
+from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, start
 from graphssl.training.interrupt import deferred_interrupt
 from graphssl.training.objective import Objective
+from graphssl.training.stream import StreamedEpochs
+from graphssl.training.team import Team
 
 if TYPE_CHECKING:
     from graphssl.training.journal import Journal
@@ -34,6 +37,8 @@ class Outcome:
     kept_epoch: int
     # Wall time, with logging and saving, of the epochs after the one that compiles.
     seconds_per_epoch: float | None
+    # The share of that time in which the devices waited for a sampler that streams.
+    sampler_wait: float | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,8 @@ def train(
 
     With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
     Otherwise they end as after the last epoch whose loss and weights were finite.
+
+    Of several processes, each calls this, and only the first with a journal.
     """
     program, state, constants = start(
         encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
@@ -68,25 +75,31 @@ def train(
     grace = validation.grace if validation else 0
     if journal:
         state = journal.begin(state)
+    team = Team(run.devices or 1)
+    state = team.leaders(state)
     first_epoch = epoch = int(state.epoch)
-    batches = sampler.epoch(epoch)
+    run_epochs = (
+        StreamedEpochs(program, constants, cast(Stream, sampler), team, run.seed, epoch)
+        if sampler.streams
+        else PackedEpochs(program, constants, cast(Epochs, sampler), run.seed, epoch)
+    )
     count, most_per_call = 1, MOST_EPOCHS_PER_CALL if sampler.repeats and not validation else 1
     compiled_at = saved_at = time.perf_counter()
+    waited_before = 0.0
     ending: Ending = "finished"
 
-    with deferred_interrupt() as interrupt:
+    with deferred_interrupt() as interrupt, closing(run_epochs):
         while epoch < run.epochs:
             if 0 < run.patience <= epoch - max(int(state.best_epoch), grace):
                 ending = "stopped early"
                 break
-            if interrupt.is_set():
+            if team.highest(interrupt.is_set()):
                 ending = "interrupted"
                 break
             began = time.perf_counter()
             count = min(count, run.epochs - epoch)
-            after, log = run_epochs(program, state, constants, sampler.table, batches, run.seed, count)
-            batches = sampler.epoch(epoch + count)  # While the device works.
-            done, log = int(after.epoch) - epoch, jax.device_get(log)
+            after, log = run_epochs(state, count)
+            done = int(after.epoch) - epoch
             if not _is_finite((log, after.params, after.stats, after.optimizer)):
                 if count == 1:
                     ending = "diverged"
@@ -96,13 +109,13 @@ def train(
 
             now = time.perf_counter()
             if epoch == first_epoch:
-                compiled_at = now
+                compiled_at, waited_before = now, run_epochs.waited or 0.0
             rows = [
                 {"epoch": epoch + 1 + row, **{name: float(log[name][row]) for name in ("loss", *log)}}
                 for row in range(done)
             ]
             if validation:
-                after, rows[0]["validation"] = _validated(after, validation)
+                after, rows[0]["validation"] = _validated(after, validation, team)
             state, epoch = after, epoch + done
             count = int(np.clip(_SECONDS_PER_CALL * done / (now - began), 1, most_per_call))
             if journal:
@@ -118,15 +131,20 @@ def train(
 
     timed = epoch - first_epoch - 1
     seconds = (time.perf_counter() - compiled_at) / timed if timed > 0 else None
+    waited = (
+        (run_epochs.waited - waited_before) / (seconds * timed)
+        if seconds and run_epochs.waited is not None
+        else None
+    )
     nnx.update((encoder, objective), *(state.best if validation else state[:2]))
     if program.patience:
         nnx.update(encoder, *state.best)
-    return Outcome(ending, epoch, int(state.best_epoch) if state.best else epoch, seconds)
+    return Outcome(ending, epoch, int(state.best_epoch) if state.best else epoch, seconds, waited)
 
 
-def _validated(state: TrainState, validation: Validation) -> tuple[TrainState, float]:
+def _validated(state: TrainState, validation: Validation, team: Team) -> tuple[TrainState, float]:
     score, merit, stats = validation.score(state.params, state.stats)
-    if (loss := np.float32(-merit)) < np.asarray(state.best_loss):
+    if (loss := np.float32(team.leaders(np.float32(-merit)))) < np.asarray(state.best_loss):
         state = state._replace(best=(state.params, stats), best_loss=jax.device_put(loss), best_epoch=state.epoch)
     return state, score
 

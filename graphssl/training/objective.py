@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax import Array
-from jaxtyping import Bool, Float, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray, Shaped
 
 from graphssl.graph.batch import Graph
+from graphssl.graph.shards import sum_over_shards
 from graphssl.inputs.schema import Inputs
 from graphssl.nn.encoder import Encoder
 
@@ -27,6 +28,7 @@ class Setup:
     options: Any  # The method's own settings.
     steps: int  # Of the whole run.
     rng: np.random.Generator  # For the objective's weights.
+    sampled: bool = False  # Whether a batch is a sample of one graph's nodes.
 
     @property
     def width(self) -> int:
@@ -56,13 +58,14 @@ class Objective(nnx.Module):
         raise NotImplementedError
 
 
-def masked_mean(values: Array, mask: Bool[Array, "..."]) -> Scalar:
-    """The mean of the values in `mask`, and zero if there is none."""
-    return jnp.sum(jnp.where(mask, values, 0)) / jnp.maximum(mask.sum(), 1)
+def masked_mean(values: Array, mask: Shaped[Array, "..."]) -> Scalar:
+    """The mean over all shards of the values in `mask`, which may hold weights, and zero if there is none."""
+    total, weight = sum_over_shards((jnp.sum(jnp.where(mask > 0, values, 0) * mask), mask.sum()))
+    return total / jnp.where(weight > 0, weight, 1)
 
 
 def balanced_bce(
-    positive: Array, is_positive: Bool[Array, "..."], negative: Array, is_negative: Bool[Array, "..."]
+    positive: Array, is_positive: Shaped[Array, "..."], negative: Array, is_negative: Shaped[Array, "..."]
 ) -> tuple[Scalar, Scalar]:
     """Binary cross-entropy and accuracy of the logits in the masks. Positives and negatives each count half."""
     loss = masked_mean(jax.nn.softplus(-positive), is_positive) + masked_mean(

@@ -9,6 +9,7 @@ from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
+from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import smooth
 from graphssl.nn.layers.base import Layer, LayerShape
 
@@ -16,13 +17,15 @@ from graphssl.nn.layers.base import Layer, LayerShape
 class APPNP(Layer):
     def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
         super().__init__(shape, rng)
-        self.steps = shape.architecture.propagation_steps if shape.last else 0
+        self.hops = shape.architecture.propagation_steps if shape.last else 0
         self.teleport = shape.architecture.teleport
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
     ) -> Float[Array, "nodes outputs"]:
-        def step(_: Array, z: Array) -> Array:
-            return (1 - self.teleport) * smooth(graph, z) + self.teleport * projected
+        if not self.hops:
+            return projected
+        return jax.lax.fori_loop(0, self.hops, lambda _, z: self.hop(graph, z, projected, key, False), projected)
 
-        return jax.lax.fori_loop(0, self.steps, step, projected) if self.steps else projected
+    def hop(self, graph: Graph, x: Array, projected: Array, key: PRNGKeyArray | None, last: bool) -> Array:
+        return (1 - self.teleport) * smooth(graph, x) + self.teleport * own_rows(graph, projected)

@@ -1,7 +1,8 @@
 """What the encoder asks of a layer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -36,6 +37,9 @@ class Layer(nnx.Module):
 
     # What it makes of the edges' columns: `graph.edges.features`, `graph.edges.types`, or nothing.
     edges: ClassVar[Literal["features", "types"] | None] = None
+    # How far its messages go, if it can run on a `hops.stage`, where only the first nodes receive. With `None` it
+    # always gets whole batches: no neighbour sampling, and no inference in chunks.
+    hops: int | None = None
 
     def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
         self.linear = Linear(shape.inputs, shape.outputs, rng)
@@ -50,25 +54,31 @@ class Layer(nnx.Module):
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
+    ) -> Float[Array, "receivers outputs"]:
         """There is a `key` in training only."""
         raise NotImplementedError
+
+    def hop(self, graph: Graph, x: Array, projected: Array, key: PRNGKeyArray | None, last: bool) -> Array:
+        """One of its `hops`, on a stage. The first takes `projected` as `x`, and the `last` gives the output."""
+        return self(graph, x, key)
 
 
 class SumLayer(Layer):
     """`linear(aggregate(x))` for a weighted sum, which commutes with the map and so runs on its narrower side."""
+
+    hops = 1
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         if isinstance(x, SparseFeatures) or x.shape[1] >= self.outputs:
             return self.linear.multiply(x)
         return x
 
-    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
         raise NotImplementedError
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
+    ) -> Float[Array, "receivers outputs"]:
         total = self.aggregate(graph, projected)
         return self.linear(total) if total.shape[1] < self.outputs else self.linear.add_bias(total)
 
@@ -82,11 +92,24 @@ class BothWays(nnx.Module):
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         return jnp.concatenate([self.along.project(x), self.against.project(x)], axis=1)
 
+    @property
+    def hops(self) -> int | None:
+        return self.along.hops
+
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
-        edges, halves = graph.edges, jnp.split(projected, 2, axis=1)
-        keys = (None, None) if key is None else jax.random.split(key)
-        along = graph._replace(edges=replace(edges, mask=edges.mask & edges.forward))
-        against = graph._replace(edges=replace(edges, mask=edges.mask & ~edges.forward))
-        return (self.along(along, halves[0], keys[0]) + self.against(against, halves[1], keys[1])) / 2
+    ) -> Float[Array, "receivers outputs"]:
+        along, against = (layer(way, x, own) for layer, way, own, x in self._ways(graph, key, projected))
+        return (along + against) / 2
+
+    def hop(self, graph: Graph, x: Array, projected: Array, key: PRNGKeyArray | None, last: bool) -> Array:
+        ways = self._ways(graph, key, x, projected)
+        along, against = (layer.hop(way, half, start, own, last) for layer, way, own, half, start in ways)
+        return (along + against) / 2 if last else jnp.hstack([along, against])
+
+    def _ways(self, graph: Graph, key: PRNGKeyArray | None, *arrays: Array) -> Iterator[tuple[Any, ...]]:
+        """For each direction: its layer, its edges, its key, and its half of each array."""
+        edges, keys = graph.edges, (None, None) if key is None else jax.random.split(key)
+        for way, (layer, used) in enumerate([(self.along, edges.forward), (self.against, ~edges.forward)]):
+            one_way = replace(edges, mask=edges.mask & used, weight=jnp.where(used, edges.weight, 0), way=way)
+            yield layer, graph._replace(edges=one_way), keys[way], *(jnp.split(x, 2, axis=1)[way] for x in arrays)

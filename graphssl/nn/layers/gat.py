@@ -15,6 +15,7 @@ from jaxtyping import Float, PRNGKeyArray
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import edge_uniform
 from graphssl.graph.features import Features
+from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import edge_softmax, propagate
 from graphssl.nn.dropout import dropout
 from graphssl.nn.layers.base import Layer, LayerShape
@@ -33,24 +34,29 @@ class Attention(nnx.Module):
 
     def __call__(
         self, graph: Graph, x: Float[Array, "nodes width"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes width"]:
+    ) -> Float[Array, "receivers width"]:
         heads = len(self.sender[...])
         parts = jnp.split(x, heads, axis=1)
         to, of = (
             jnp.stack([part @ vector for part, vector in zip(parts, vectors, strict=True)], axis=1)
             for vectors in (self.receiver[...], self.sender[...])
         )
-        logits = to[graph.receivers] + of[graph.senders], to + of
+        logits = to[graph.receivers] + of[graph.senders], own_rows(graph, to + of)
         weight, own = edge_softmax(graph, *(jax.nn.leaky_relu(values, _SLOPE) for values in logits))
         if key is not None and self.rate:
             edge_key, own_key = jax.random.split(key)
             weight = jnp.where(edge_uniform(edge_key, graph, heads) >= self.rate, weight / (1 - self.rate), 0)
             own = dropout(own_key, own, self.rate)
-        totals = [propagate(graph, part, weight[:, h]) + own[:, h, None] * part for h, part in enumerate(parts)]
+        totals = [
+            propagate(graph, part, weight[:, h]) + own[:, h, None] * own_rows(graph, part)
+            for h, part in enumerate(parts)
+        ]
         return jnp.concatenate(totals, axis=1)
 
 
 class GAT(Layer):
+    hops = 1
+
     def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
         super().__init__(shape, rng)
         settings = shape.architecture
@@ -61,5 +67,5 @@ class GAT(Layer):
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
+    ) -> Float[Array, "receivers outputs"]:
         return self.linear.add_bias(self.attention(graph, projected, key))

@@ -9,5 +9,5 @@ from graphssl.nn.layers.base import SumLayer
 
 
 class GCN(SumLayer):
-    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
+    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
         return smooth(graph, x)

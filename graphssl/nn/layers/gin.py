@@ -11,6 +11,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features
+from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import propagate, sum_messages
 from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import LayerShape, SumLayer
@@ -31,15 +32,15 @@ class GIN(SumLayer):
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         return self.linear(x) if self.has_edge_features else super().project(x)
 
-    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
-        return propagate(graph, x) + x
+    def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
+        return propagate(graph, x) + own_rows(graph, x)
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
+    ) -> Float[Array, "receivers outputs"]:
         if self.has_edge_features:
             messages = relu(projected[graph.senders] + self.edge(graph.edges.features))
-            hidden = self.hidden(projected + sum_messages(graph, messages))
+            hidden = self.hidden(own_rows(graph, projected) + sum_messages(graph, messages))
         else:
             hidden = super().__call__(graph, projected, key)
         return self.output(relu(hidden))

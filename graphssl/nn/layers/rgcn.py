@@ -12,6 +12,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, times
+from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import propagate, shares_by_type
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import glorot
@@ -19,6 +20,7 @@ from graphssl.nn.linear import glorot
 
 class RGCN(Layer):
     edges = "types"
+    hops = 1
 
     def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
         super().__init__(shape, rng)
@@ -32,13 +34,14 @@ class RGCN(Layer):
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
+    ) -> Float[Array, "receivers outputs"]:
         total, *sent = jnp.split(projected, projected.shape[1] // self.outputs, axis=1)
         mixture = jnp.eye(self.types) if self.mixture is None else self.mixture[...]
         mixture = jnp.vstack([mixture, mixture.mean(axis=0, keepdims=True)])
         types = jnp.zeros_like(graph.senders) if graph.edges.types is None else graph.edges.types
         types = jnp.where(types < 0, self.types, types)
         weights = shares_by_type(graph, types, self.types + 1)[:, None] * mixture[types]
+        total = own_rows(graph, total)
         for basis, rows in enumerate(sent):
             total += propagate(graph, rows, weights[:, basis])
         return total

@@ -11,6 +11,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, SparseFeatures, times
+from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import max_neighbours, mean_neighbours, propagate
 from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import Layer, LayerShape
@@ -19,6 +20,8 @@ from graphssl.settings.architecture import Architecture
 
 
 class SAGE(Layer):
+    hops = 1
+
     def __init__(self, shape: LayerShape, rng: np.random.Generator) -> None:
         super().__init__(shape, rng)
         self.aggregation = shape.architecture.aggregation
@@ -32,19 +35,19 @@ class SAGE(Layer):
         return architecture.aggregation != "max"
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
-        """A node's own term, and beside it what it sends: mapped already, unless that would widen it."""
+        """A node's own term, and beside it what it sends. Rows that mapping would not narrow stay as they are."""
         if self.aggregation == "max":
-            sent = relu(self.pool(x))
-        elif isinstance(x, SparseFeatures) or x.shape[1] >= self.outputs:
-            sent = times(x, self.neighbours[...])
-        else:
-            sent = x
-        return jnp.concatenate([self.linear(x), sent], axis=1)
+            return jnp.concatenate([self.linear(x), relu(self.pool(x))], axis=1)
+        if isinstance(x, SparseFeatures) or x.shape[1] > self.outputs:
+            return jnp.concatenate([self.linear(x), times(x, self.neighbours[...])], axis=1)
+        return x
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
-    ) -> Float[Array, "nodes outputs"]:
-        own, sent = jnp.split(projected, [self.outputs], axis=1)
-        total = {"mean": mean_neighbours, "sum": propagate, "max": max_neighbours}[self.aggregation](graph, sent)
-        mapped = self.aggregation != "max" and sent.shape[1] == self.outputs
-        return own + (total if mapped else total @ self.neighbours[...])
+    ) -> Float[Array, "receivers outputs"]:
+        aggregate = {"mean": mean_neighbours, "sum": propagate, "max": max_neighbours}[self.aggregation]
+        if projected.shape[1] <= self.outputs:
+            return self.linear(own_rows(graph, projected)) + aggregate(graph, projected) @ self.neighbours[...]
+        own, sent = jnp.split(projected, 2, axis=1)
+        total = aggregate(graph, sent)
+        return own_rows(graph, own) + (total @ self.neighbours[...] if self.aggregation == "max" else total)

@@ -1,0 +1,205 @@
+"""Choosing a run's sampler and its sizes, and refusing a run that cannot fit in memory."""
+
+import logging
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from functools import cached_property
+
+import jax
+import numpy as np
+from msgspec.structs import replace
+
+from graphssl.errors import InputError
+from graphssl.inputs.schema import Inputs
+from graphssl.sampling import memory
+from graphssl.sampling.clusters import ClusterSampler
+from graphssl.sampling.memory import GB, Load
+from graphssl.sampling.neighbours import NeighbourSampler
+from graphssl.sampling.node_sampler import NodeSampler
+from graphssl.sampling.saint import SaintSampler
+from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph
+from graphssl.sampling.samples import Numbers, Size
+from graphssl.sampling.targets import Targets
+from graphssl.settings.groups import RunSettings
+
+logger = logging.getLogger(__name__)
+
+# On a CPU a larger step is slow, whether or not it fits.
+_COMFORTABLE = 1.5 * GB
+_FAN_OUTS = {1: (25,), 2: (10, 10), 3: (10, 5, 3)}
+_DEEP_FAN_OUT = (6, 4, 3, 2)  # And then 1 for each further hop.
+_TARGETS, _SUBGRAPH_NODES, _CLUSTER_NODES, _WALK_LENGTH = 1024, 8192, 128, 3
+# A sampled run takes this many steps for each epoch of its whole-graph defaults.
+_STEPS_PER_WHOLE_EPOCH = 2
+_MOST_EPOCH_STEPS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """What a run trains, as far as its batches depend on it."""
+
+    inputs: Inputs
+    load: Load
+    make_targets: Callable[[], Targets]
+    graphs: Numbers | None = None  # Of a collection, those that train, if not all do.
+    is_whole: bool = False  # Whether a collection is one batch.
+    is_validated: bool = False
+    # For each sampler that cannot serve, why.
+    unfit: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def targets(self) -> Targets:
+        return self.make_targets()
+
+    @property
+    def hops(self) -> int:
+        return sum(filter(None, self.load.hops)) + self.load.decoder_hops
+
+    @property
+    def is_batched(self) -> bool:
+        return self.inputs.data.is_collection and not self.is_whole
+
+    def obstacle(self, sampler: str) -> str | None:
+        if sampler != "full" and self.inputs.data.is_collection:
+            return f"it cuts up one graph, and {self.inputs.data.name} is a collection"
+        if sampler == "neighbor" and None in self.load.hops:
+            return f"the layer {self.load.architecture.encoder} does not set its `hops`"
+        return dict(self.unfit).get(sampler)
+
+
+def build_sampler(work: Work, run: RunSettings) -> Sampler:
+    """For settings from `settle`."""
+    if run.sampler != "full":
+        sampler = _node_sampler(work, run)
+        sampler.steps = run.epoch_steps or 1
+        return sampler
+    if work.is_batched:
+        return GraphBatches(work.inputs, run.batch_size, run.seed, work.graphs, run.devices or 1)
+    return WholeGraph(work.inputs)
+
+
+def _node_sampler(work: Work, run: RunSettings) -> NodeSampler:
+    common = work.inputs, work.targets, run.seed, run.devices or 1, run.batch_size
+    if run.sampler == "cluster":
+        return ClusterSampler(*common, run.clusters or 1)
+    if run.sampler == "saint":
+        return SaintSampler(*common, run.saint_by or "walk", run.walk_length or _WALK_LENGTH)
+    # A baseline may make more or fewer hops than the encoder.
+    return NeighbourSampler(*common, (*run.fan_out, *run.fan_out[-1:] * work.hops)[: work.hops])
+
+
+def _size(work: Work, run: RunSettings) -> Size:
+    if run.sampler != "full":
+        return _node_sampler(work, run).size
+    if work.is_batched:
+        return Size(*GraphBatches(work.inputs, run.batch_size, 0, work.graphs, run.devices or 1).budget)
+    data, features = work.inputs.data, work.inputs.nodes
+    return Size(data.num_nodes, len(data.edges.senders), 0 if isinstance(features, np.ndarray) else features.nnz)
+
+
+def expected_bytes(work: Work, run: RunSettings) -> float:
+    """Of a step. Devices that are CPUs share their host's memory."""
+    sharing = 1 if memory.is_accelerated() else max((run.devices or 1) // jax.process_count(), 1)
+    return sharing * memory.step_bytes(work.inputs, work.load, _size(work, run))
+
+
+def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
+    """With the sampler and every size of it chosen, apart from those that are `given`. It logs the choice.
+
+    Raises:
+        InputError: The sampler cannot serve, or the run cannot fit in memory.
+    """
+    capacity, held = memory.capacity(run.memory), memory.held()
+    room = capacity - held
+    wanted = 0.8 * room if run.memory or memory.is_accelerated() else min(0.8 * room, _COMFORTABLE)
+    name = run.asked_sampler
+    if name == "auto":
+        whole = replace(run, sampler="full")
+        is_small = (run.devices or 1) == 1 and expected_bytes(work, whole) <= wanted
+        name = "full" if is_small else _usual_sampler(work)
+    if obstacle := work.obstacle(name):
+        raise InputError(f"--sampler {name} cannot be used: {obstacle}. Use --sampler {_usual_sampler(work)}.")
+    run = _with_sizes(work, replace(run, sampler=name), given)
+    if name != "full" and "batch_size" not in given:
+        run = _shrunk(work, run, wanted) or run
+    if (needed := expected_bytes(work, run)) > room:
+        raise InputError(
+            f"This run needs about {(needed + held) / GB:.1f} GB of memory, and there are {capacity / GB:.1f} GB. "
+            f"{_cure(work, run, 0.8 * room)} If there is more memory than that, say so with --memory."
+        )
+    if name == "full" and (run.devices or 1) > 1 and not work.is_batched:
+        cure = "Give --devices 1" if (other := _usual_sampler(work)) == "full" else f"Use --sampler {other}"
+        raise InputError(f"One whole batch cannot be shared among {run.devices} devices. {cure}.")
+    text = f"{run.batch_size:,} graphs a step" if work.is_batched else "the whole graph in each step"
+    if name != "full":
+        run, text = _with_epochs(work, run, given)
+    elif not work.is_batched and "batch_size" in given and "sampler" not in given:
+        logger.warning("--batch-size has no effect on a single graph with --sampler full: a step takes all of it.")
+    text += f", on {run.devices} devices" if (run.devices or 1) > 1 else ""
+    logger.info("Sampler %s: %s. Expected memory: %.1f GB", name, text, (needed + held) / GB)
+    return run
+
+
+def _usual_sampler(work: Work) -> str:
+    """Past a few hops, a neighbour sample is mostly single paths."""
+    names = ["neighbor", "saint"] if work.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
+    return next((name for name in names if not work.obstacle(name)), "full")
+
+
+def _with_sizes(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
+    nodes, devices = work.inputs.data.num_nodes, run.devices or 1
+    if run.sampler == "full":
+        if run.epoch_steps:
+            logger.warning("--epoch-steps has no effect with --sampler full.")
+        return run
+    if "batch_size" not in given:
+        usual = _TARGETS if run.sampler == "neighbor" else _SUBGRAPH_NODES
+        run = replace(run, batch_size=max(min(usual * devices, nodes // 2), 2 * devices))
+    if run.sampler == "cluster":
+        clusters = max(nodes // min(_CLUSTER_NODES, max(run.batch_size // (4 * devices), 1)), 1)
+        return replace(run, clusters=run.clusters or clusters)
+    if run.sampler == "saint":
+        by = run.saint_by or "walk"
+        return replace(run, saint_by=by, walk_length=run.walk_length or _WALK_LENGTH if by == "walk" else None)
+    if len(run.fan_out) > 1 and len(run.fan_out) != work.hops:
+        raise InputError(
+            f"--fan-out has {len(run.fan_out)} numbers, and this model passes messages {work.hops} times. "
+            "Give one for each time, or one for all."
+        )
+    fan_out = run.fan_out * work.hops or _FAN_OUTS.get(work.hops, _DEEP_FAN_OUT + (1,) * work.hops)
+    return replace(run, fan_out=fan_out[: work.hops])
+
+
+def _shrunk(work: Work, run: RunSettings, room: float) -> RunSettings | None:
+    """With the batch halved until it fits, if any does."""
+    while expected_bytes(work, run) > room:
+        if run.batch_size < 4 * (run.devices or 1):
+            return None
+        run = replace(run, batch_size=run.batch_size // 2)
+    return run
+
+
+def _cure(work: Work, run: RunSettings, room: float) -> str:
+    name = _usual_sampler(work) if run.sampler == "full" else run.sampler
+    if name != run.sampler:
+        run = _with_sizes(work, replace(run, sampler=name), ())
+    if (name != "full" or work.is_batched) and (smaller := _shrunk(work, run, room)):
+        return f"It would fit with --sampler {name} --batch-size {smaller.batch_size}."
+    return f"No batch size fits: lower --width or --depth{' or --fan-out' * (name == 'neighbor')}."
+
+
+def _with_epochs(work: Work, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
+    """The defaults of epochs and patience are those for one step an epoch. Validating is too slow to do often."""
+    per_pass = _node_sampler(work, run).steps_per_pass
+    steps = run.epoch_steps or (per_pass if work.is_validated else min(per_pass, _MOST_EPOCH_STEPS))
+    least = {"epochs": 20, "patience": 5} if work.is_validated else {"epochs": 1, "patience": 3}
+    for name, fewest in least.items():
+        if name not in given and (usual := getattr(run, name)):
+            run = replace(run, **{name: max(-(-usual * _STEPS_PER_WHOLE_EPOCH // steps), fewest)})
+    how = {
+        "neighbor": f"targets a step, fan-out {' '.join(map(str, run.fan_out))}",
+        "cluster": f"nodes a step, from {run.clusters or 0:,} clusters",
+        "saint": f"nodes a step, by {run.saint_by}s",
+    }[run.sampler]
+    share = "" if steps == per_pass else f" ({per_pass:,} make a pass)"
+    return replace(run, epoch_steps=steps), f"{run.batch_size:,} {how}, {steps:,} steps an epoch{share}"

@@ -1,0 +1,77 @@
+"""How much memory a training step takes, and how much there is."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax
+import numpy as np
+import psutil
+
+from graphssl.inputs.schema import Inputs
+from graphssl.sampling.samples import Size
+from graphssl.settings.architecture import Architecture
+
+GB = 1e9
+# The compiler, and the compiled programs.
+_OVERHEAD = 0.3 * GB
+_CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+@dataclass(frozen=True)
+class Load:
+    """What a step computes."""
+
+    architecture: Architecture
+    hops: tuple[int | None, ...]  # Of each layer.
+    parameters: int
+    passes: float = 1  # How often the encoder runs. A pass without a gradient counts half.
+    decoder_hops: int = 0  # Rounds of messages after the encoder's.
+
+
+def step_bytes(inputs: Inputs, load: Load, size: Size) -> float:
+    """On one device, for batches of this size. `docs/scale.md` has the formula."""
+    settings, shape = load.architecture, inputs.schema.shape
+    dense = shape.nodes if isinstance(inputs.nodes, np.ndarray) else 0
+    ways, width = 1 + shape.directed, settings.width
+    on_edges = (settings.encoder, settings.aggregation) == ("sage", "max") or shape.edges
+    per_slot = 3 * width if on_edges else 8 * settings.heads if settings.encoder == "gat" else 4
+    mapped = {"sage": 2, "rgcn": 1 + min(max(shape.types, 1), settings.bases)}.get(settings.encoder, 1)
+    per_output = 2 + (settings.norm != "none") + (settings.dropout > 0) + (settings.encoder in ("gin", "gat"))
+
+    rounds, rows, values = list(size.rounds), size.nodes, 0
+    for depth, hops in enumerate((*load.hops, *[1] * load.decoder_hops)):
+        # These layers sum narrow features before they map them.
+        sums_first = not depth and 0 < dense < width and settings.encoder in ("gcn", "gin", "sage") and not on_edges
+        values += ways * rows * (dense if sums_first else mapped * width)
+        for _ in range(1 if hops is None else hops):
+            rows, slots = rounds.pop() if rounds else (rows, size.edges)
+            values += ways * slots * per_slot
+        values += rows * width * per_output
+    batch = size.nodes * dense + 8 * size.entries + size.edges * (8 + shape.edges)
+    return 4 * (load.passes * values + 2 * batch + 2 * rows * width + 8 * load.parameters)
+
+
+def is_accelerated() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def capacity(given: float | None) -> float:
+    """In bytes: `--memory`, or an accelerator's own, or the machine's or its container's."""
+    if given is not None:
+        return given * GB
+    if is_accelerated():
+        return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf))
+    limits = [psutil.virtual_memory().total]
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # There is none, or it says "max".
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def held() -> float:
+    """What the process needs beside its steps. Mapped files do not count: they give way."""
+    if is_accelerated():
+        return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_in_use", 0))
+    used = psutil.Process().memory_info()
+    return used.rss - getattr(used, "shared", 0) + _OVERHEAD

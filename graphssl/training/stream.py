@@ -1,0 +1,99 @@
+"""Epochs of a `Stream`: a thread draws batches ahead, and each compiled step runs on all devices."""
+
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import count
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh, PartitionSpec
+
+from graphssl.graph.batch import Graph
+from graphssl.graph.shards import AXIS
+from graphssl.sampling.packing import Table
+from graphssl.sampling.samplers import Stream
+from graphssl.training.compiler import compiler_options
+from graphssl.training.epochs import Constants, Program, TrainState, end_epoch, step_keys, train_step
+from graphssl.training.team import Team
+
+_AHEAD = 3
+
+
+@cache
+def compiled_step(program: Program, steps: int, mesh: Mesh | None) -> Any:
+    """A function of weights, constants, table, batch and (seed, epoch, step), to new weights and metrics."""
+
+    def step(carry: Any, constants: Constants, table: Table, packed: Graph, place: Array) -> Any:
+        key = step_keys(place[0], place[1], steps)[place[2]]
+        if mesh is not None:
+            packed = jax.tree.map(lambda array: array[0], packed)
+            key = jax.random.fold_in(key, jax.lax.axis_index(AXIS))
+        return train_step(program, constants, table, carry, (packed, key))
+
+    whole = PartitionSpec()
+    specs = whole, whole, whole, PartitionSpec(AXIS), whole
+    shared = (
+        step if mesh is None else jax.shard_map(step, mesh=mesh, in_specs=specs, out_specs=whole, check_vma=False)
+    )
+    return jax.jit(shared, compiler_options=compiler_options())
+
+
+_end_epoch = jax.jit(end_epoch, static_argnums=0)
+
+
+class StreamedEpochs:
+    """Runs the epochs from `first` on, in order. `waited` is the time in which the devices had no batch."""
+
+    def __init__(
+        self, program: Program, constants: Constants, sampler: Stream, team: Team, seed: int, first: int
+    ) -> None:
+        self._program, self._sampler, self._team, self._seed = program, sampler, team, seed
+        self._step = compiled_step(program, sampler.steps, team.mesh if team.size > 1 else None)
+        self._fixed = team.replicated((constants, sampler.table))
+        self._places = (divmod(step, sampler.steps) for step in count(first * sampler.steps))
+        self._thread = ThreadPoolExecutor(1, "sampler")
+        self._coming: deque[Future[Any]] = deque(self._order() for _ in range(_AHEAD))
+        self.waited = 0.0
+
+    def _order(self) -> Future[Any]:
+        return self._thread.submit(self._draw, *next(self._places))
+
+    def _draw(self, epoch: int, step: int) -> tuple[list[Any], int, Any]:
+        drawn = [self._sampler.draw(epoch, step, shard) for shard in self._team.own_shards]
+        level = max(map(self._sampler.level, drawn))
+        return drawn, level, self._packed(drawn, level)
+
+    def _packed(self, drawn: list[Any], level: int) -> Any:
+        return self._team.sharded([self._sampler.pack(shard, level) for shard in drawn])
+
+    def _next(self, running: list[Any]) -> Any:
+        """At most one step waits behind the one that runs, so that batches do not pile up on the devices."""
+        coming = self._coming.popleft()
+        jax.block_until_ready(running[-2:-1])
+        if not coming.done() or self._team.processes > 1:
+            jax.block_until_ready(running[-1:])
+        began = time.perf_counter()
+        drawn, level, batch = coming.result()
+        self.waited += time.perf_counter() - began
+        self._coming.append(self._order())
+        return batch if (common := self._team.highest(level)) == level else self._packed(drawn, common)
+
+    def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
+        """One epoch, and its mean metrics."""
+        metrics: list[Any] = []
+        with self._team.watching():
+            carry, epoch = self._team.replicated(state[:3]), int(state.epoch)
+            for step in range(self._sampler.steps):
+                place = np.array([self._seed, epoch, step], np.uint32)
+                carry, figures = self._step(carry, *self._fixed, self._next(metrics), place)
+                metrics.append(figures)
+            carry = self._team.local(carry)
+            log = jax.tree.map(lambda *values: np.mean(values, keepdims=True), *jax.device_get(metrics))
+        return _end_epoch(self._program, state, carry, log["loss"][0]), log
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
