@@ -31,9 +31,16 @@ VALUES_PER_CHUNK = 2**22
 Store = Float[np.ndarray, "nodes width"]
 
 
+def _without_edges(nodes: int) -> Graph:
+    return Graph(Nodes(None, jnp.ones(nodes, bool), None), *[None] * 6)
+
+
 @partial(jax.jit, static_argnums=0)
 def _project(depth: int, encoder: Snapshot, virtual: Array | None, x: Any) -> Array:
-    return encoder.module().layer_at(depth).project(x if virtual is None else x + virtual)
+    """A layer without hops runs whole."""
+    layer = encoder.module().layer_at(depth)
+    projected = layer.project(x if virtual is None else x + virtual)
+    return projected if layer.hops else layer(_without_edges(len(projected)), projected, None)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -63,7 +70,7 @@ def _finish(depth: int, encoder: Snapshot, moments: Any, x: Array, earlier: Arra
     if block.norm_name == "pair":
         x = block.activation((x - moments[0][None]) * jax.lax.rsqrt(moments[1].sum() + EPSILON))
     else:
-        x = block.finish(Graph(Nodes(None, jnp.ones(len(x), bool), None), *[None] * 6), x, False)
+        x = block.finish(_without_edges(len(x)), x, False)
     return x if earlier is None else x + earlier
 
 
@@ -91,7 +98,7 @@ class Layerwise:
                 total = self._moments(lambda rows: rows, x)[0][None] + (0 if virtual is None else virtual)
                 virtual = _virtual(depth - 1, snapshot, total)
             layer, passed = encoder.layer_at(depth), x
-            if virtual is not None or not _leaves_alone(layer.project, x):
+            if virtual is not None or not layer.hops or not _leaves_alone(layer.project, x):
                 passed = self._map(partial(_project, depth, snapshot, virtual), needed[-1], x)
             projected = passed
             for hop in range(1, layer.hops + 1):

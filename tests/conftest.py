@@ -8,14 +8,14 @@ import pytest
 
 import graphssl
 from graphssl.data import download
-from tests import graphs
 
+# Before anything starts JAX.
+jax.config.update("jax_num_cpu_devices", 2)
 # Most of the tests' time goes into compiling programs that run once, on a few nodes. Commands inherit the choice.
 os.environ.setdefault("XLA_FLAGS", "--xla_cpu_opt_preset=CPU_OPT_PRESET_FAST_COMPILE")
 jax.config.update(
     "jax_disable_most_optimizations", os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1") == "1"
 )
-jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 # A GPU would otherwise multiply in TF32, which the references' tolerances do not allow for.
 jax.config.update("jax_default_matmul_precision", "highest")
@@ -86,12 +86,16 @@ def server(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def tu_folder(tmp_path_factory):
+    from tests import graphs
+
     return graphs.write_tu(tmp_path_factory.mktemp("data") / "TOY", graphs.two_kinds(24))
 
 
 @pytest.fixture(scope="session")
 def run_folder(tmp_path_factory, tu_folder):
     """A finished run on `tu_folder`. Copy it before changing it."""
+    from tests import graphs
+
     folder = tmp_path_factory.mktemp("runs") / "run"
     graphssl.pretrain(tu_folder, out=folder, **graphs.SMALL_RUN)
     return folder

@@ -21,7 +21,6 @@ from graphssl.graph.propagate import degrees, mean_neighbours, smooth
 from graphssl.sampling import clusters, saint
 from graphssl.sampling.clusters import ClusterSampler
 from graphssl.sampling.neighbours import NeighbourSampler, neighbourhood
-from graphssl.sampling.packing import assemble
 from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.targets import Links, Targets, Walks
 from graphssl.settings.methods import METHODS
@@ -71,40 +70,35 @@ def test_a_node_draws_its_fan_out_of_neighbours_uniformly_without_repeats():
     assert chisquare(list(subsets.values())).pvalue > 0.01
 
 
-def averaged(sampler, function, draws):
-    """Each node's mean result over the batches that score it, and its mean weight in a batch's loss."""
-    nodes, jitted = sampler.data.num_nodes, jax.jit(lambda packed: function(assemble(sampler.table, packed)))
-    total, seen, weights = np.zeros((nodes, 10)), np.zeros((nodes, 1)), np.zeros(nodes)
-    for step in range(draws):
-        drawn = sampler.draw(0, step, 0)
-        packed = sampler.pack(drawn, max(sampler.level(drawn), 1))
-        values, weight = map(np.asarray, jitted(packed))
-        rows = packed.nodes.rows[: len(weight)][weight > 0]
-        total[rows] += values[weight > 0]
-        seen[rows] += 1
-        weights[rows] += weight[weight > 0]
-    return total / seen, weights / draws
-
-
-def aggregated(batch):
-    x, last = batch.nodes.features, stage(batch, 1)
-    return jax.numpy.hstack([smooth(last, x), mean_neighbours(last, x)]), scored(batch)
-
-
 @pytest.mark.parametrize("by", ["node", "edge", "walk", "neighbor"])
 def test_aggregation_and_loss_weights_are_unbiased_over_many_draws(by, monkeypatch):
     monkeypatch.setattr(saint, "COVERAGE", 3000)
     graph = random_graph(13, 4)
-    inputs = inputs_of(graph)
+    inputs, a = inputs_of(graph), nx.to_numpy_array(graph)
     common = inputs, Targets(inputs.data), 1, 1
     sampler = NeighbourSampler(*common, 13, [2]) if by == "neighbor" else SaintSampler(*common, 9, by, 2)
-    means, weights = averaged(sampler, aggregated, 2500)
 
-    a = nx.to_numpy_array(graph)
-    scale = (a.sum(axis=1, keepdims=True) + 1) ** -0.5
-    whole = [scale * (a + np.eye(13)) * scale.T, a / np.maximum(a.sum(axis=1, keepdims=True), 1e-9)]
-    np.testing.assert_allclose(means, np.hstack([matrix @ inputs.nodes for matrix in whole]), atol=0.1)
-    np.testing.assert_allclose(weights, 1, atol=0.12)
+    def scales(drawn):
+        matrix = np.zeros((13, 13))
+        matrix[drawn.nodes[drawn.receivers], drawn.nodes[drawn.senders]] = drawn.scale
+        return matrix
+
+    draws = [sampler.draw(0, step, 0) for step in range(3000)]
+    nodes = np.concatenate([drawn.nodes for drawn in draws])
+    np.testing.assert_allclose(sum(map(scales, draws)) / np.bincount(nodes)[:, None], a > 0, atol=0.15)
+    if by != "neighbor":
+        weights = np.bincount(nodes, np.concatenate([drawn.weight for drawn in draws]))
+        np.testing.assert_allclose(weights / len(draws), 1, atol=0.12)
+        assert np.bincount(nodes).max() > 1.5 * np.bincount(nodes).min()
+
+    # The layers take those scales under the whole graph's degrees.
+    batch, drawn, count = batch_at(sampler), draws[0], len(draws[0].nodes)
+    root, scaled = (a.sum(axis=1, keepdims=True) + 1) ** -0.5, a * scales(drawn)
+    matrices = root * (scaled + np.eye(13)) * root.T, scaled / np.maximum(a.sum(axis=1, keepdims=True), 1e-9)
+    for function, matrix in zip((smooth, mean_neighbours), matrices, strict=True):
+        found = jax.jit(function)(stage(batch, 1), batch.nodes.features)
+        np.testing.assert_allclose(found[:count], (matrix @ inputs.nodes)[drawn.nodes], atol=1e-5)
+    np.testing.assert_allclose(scored(batch)[:count], 1 if drawn.weight is None else drawn.weight, rtol=1e-6)
 
 
 def test_dropping_edges_lowers_the_estimated_degrees_and_takes_both_slots():

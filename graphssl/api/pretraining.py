@@ -114,6 +114,7 @@ def run_pretraining(
     setup = Setup(encoder, inputs, settings.options, run.epochs * sampler.steps, rng, run.sampler != "full")
     objective = loaded(METHODS[settings.method].objective)(setup)
     config = to_yaml(settings.flat())
+    team.require_same(fingerprint, settings.method, structs.replace(run, memory=None), shape, settings.options)
 
     with ExitStack() as stack:
         journal, done = None, 0
@@ -125,7 +126,6 @@ def run_pretraining(
             if (done := journal.saved_epoch()) > run.epochs:
                 raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
         logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
-        team.require_same(fingerprint, settings.method, structs.replace(run, memory=None), shape, settings.options)
         outcome = train(encoder, objective, sampler, run, journal, on_epoch)
         del setup, objective, sampler, work  # Embedding needs their memory.
         calibrate(encoder, inputs)
@@ -168,7 +168,8 @@ def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSetting
     unfit = {} if method.targets else {"neighbor": f"{settings.method} is not registered with scores_targets=True"}
     if "subgraph" in options.get("augment", ()):
         unfit = dict.fromkeys(("neighbor", "cluster", "saint"), "--augment subgraph needs a connected batch")
-    return Work(inputs, encoder.load(method.passes, method.decoder_hops), targets, unfit=tuple(unfit.items()))
+    load = replace(encoder.load(), passes=method.passes, decoder_hops=method.decoder_hops)
+    return Work(inputs, load, targets, unfit=tuple(unfit.items()))
 
 
 def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:

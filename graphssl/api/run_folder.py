@@ -35,8 +35,9 @@ def continued(
             "Check the path, or leave out --resume to start a run."
         )
     saved = read(folder / files.CONFIG)
+    given = {name: value for name, value in given.items() if (name, value) != ("sampler", "auto")}
     for name, value in given.items():
-        if name not in (*free, *_FILES) and value != saved.get(name) and (name, value) != ("sampler", "auto"):
+        if name not in (*free, *_FILES) and value != saved.get(name):
             raise InputError(
                 f"The run in {folder} has {flag(name)} {saved.get(name)}, and cannot go on with {value}. "
                 "Leave that out, or start a new run."

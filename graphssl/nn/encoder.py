@@ -86,10 +86,10 @@ class Encoder(nnx.Module):
         each = self.load().hops
         return None if None in each else sum(filter(None, each))
 
-    def load(self, passes: float = 1, decoder_hops: int = 0) -> Load:
+    def load(self) -> Load:
         hops = tuple(self.layer_at(depth).hops for depth in range(len(self.blocks)))
         parameters = sum(leaf.size for leaf in jax.tree.leaves(nnx.state(self, nnx.Param)))
-        return Load(self.architecture, hops, parameters, passes, decoder_hops)
+        return Load(self.architecture, hops, parameters)
 
     def layer_at(self, depth: int) -> Layer | BothWays:
         return self.blocks[min(depth, 1) if self.architecture.share_weights else depth].layer

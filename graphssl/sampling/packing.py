@@ -110,15 +110,19 @@ class Packer:
     def _features(
         self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: Budget
     ) -> object:
-        if isinstance(self.features, np.ndarray):
-            return self.batch_features(rows, 0, 0)
+        if isinstance(self.features, np.ndarray) and not self._on_host:
+            return rows
         steps = [self.batch_features(*step, budget.entries) for step in zip(rows, real_nodes, strict=True)]
         return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
 
-    def batch_features(self, rows: Int[np.ndarray, "*steps nodes"], real_nodes: int, entries: int) -> Any:
+    def batch_features(self, rows: Int[np.ndarray, " nodes"], real_nodes: int, entries: int) -> Any:
         """What `assemble` makes features of: these row numbers, or the rows if the device has no table of them."""
         if isinstance(self.features, np.ndarray):
-            return self.features[rows] if self._on_host else rows
+            return (
+                np.pad(self.features[rows[:real_nodes]], ((0, len(rows) - real_nodes), (0, 0)))
+                if self._on_host
+                else rows
+            )
         return pad_sparse(self.features[rows[:real_nodes]], len(rows), entries)
 
 

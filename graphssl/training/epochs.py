@@ -95,9 +95,11 @@ def _encoder_part(params: Any, stats: Any) -> tuple[Any, Any]:
     return params[0], stats.get(0, {})
 
 
-def step_keys(seed: Array, epoch: Array, steps: int) -> PRNGKeyArray:
+def step_keys(seed: Array, epoch: Array, steps: int, sharded: bool = False) -> PRNGKeyArray:
     # On a CPU, JAX's default generator runs as a loop of small kernels, and Philox as one kernel.
-    return jax.random.split(jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), epoch), steps)
+    # But JAX cannot compile Philox under `shard_map`.
+    key = jax.random.key(seed, impl="threefry2x32" if sharded else "philox4x32")
+    return jax.random.split(jax.random.fold_in(key, epoch), steps)
 
 
 def gradients(

@@ -28,7 +28,7 @@ def compiled_step(program: Program, steps: int, mesh: Mesh | None) -> Any:
     """A function of weights, constants, table, batch and (seed, epoch, step), to new weights and metrics."""
 
     def step(carry: Any, constants: Constants, table: Table, packed: Graph, place: Array) -> Any:
-        key = step_keys(place[0], place[1], steps)[place[2]]
+        key = step_keys(place[0], place[1], steps, mesh is not None)[place[2]]
         if mesh is not None:
             packed = jax.tree.map(lambda array: array[0], packed)
             key = jax.random.fold_in(key, jax.lax.axis_index(AXIS))

@@ -99,6 +99,9 @@ class BothWays(nnx.Module):
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
     ) -> Float[Array, "receivers outputs"]:
+        if self.hops == 0:
+            first, second = jnp.split(projected, 2, axis=1)
+            return (self.along(graph, first, key) + self.against(graph, second, key)) / 2
         along, against = (layer(way, x, own) for layer, way, own, x in self._ways(graph, key, projected))
         return (along + against) / 2
 
