@@ -3,12 +3,14 @@
     python benchmarks/loading.py web-NotreDame.txt.gz
 
 The larger list is ten copies of the first, each with its own nodes. Without a file, the first is 1.5 million
-random edges. Every load runs in a new process, and the best of `--repeats` counts.
+random edges. Every load runs in a new process, without the cache of parsed data, and the best of `--repeats`
+counts.
 """
 
 import argparse
 import gzip
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -22,6 +24,7 @@ import numpy as np
 
 def measure(path: str) -> dict[str, float]:
     """As a user's first call is: with the imports that it needs."""
+    os.environ["GRAPHSSL_NO_DATA_CACHE"] = "1"
     started, used = time.perf_counter(), time.process_time()
     from graphssl import load_data
 

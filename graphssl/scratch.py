@@ -1,8 +1,12 @@
 """Arrays that may be larger than memory, for as long as a command needs them."""
 
+import ctypes
+import logging
 import math
 import mmap
 import os
+import platform
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +17,8 @@ from numpy.typing import DTypeLike
 from platformdirs import user_cache_path
 
 from graphssl.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 # A larger array is a mapped file, which the system keeps in memory only while it has room.
 MOST_BYTES_IN_MEMORY = 2**28
@@ -50,6 +56,28 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
         ) from None
 
 
+def zeros_anywhere(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """`zeros`, but in memory and with a warning if the disk does not take them."""
+    try:
+        return zeros(shape, dtype)
+    except InputError as error:
+        logger.warning("%s Going on in memory.", error)
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
+
+
+def take(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`array[rows]` for row numbers, but a large result is mapped."""
+    if array.dtype.kind not in "biuf" or len(rows) * array[:1].nbytes <= MOST_BYTES_IN_MEMORY:
+        taken = array[rows]
+    else:
+        taken = zeros_anywhere((len(rows), *array.shape[1:]), array.dtype)
+        for block in sweep(taken, rows):
+            taken[block] = array[rows[block]]
+    release(array)
+    return taken
+
+
 def release(array: np.ndarray) -> None:
     """Give back the memory of a mapped array, or of this part of one. Its values stay, and are read again on use.
 
@@ -79,3 +107,11 @@ def sweep(*arrays: np.ndarray) -> Iterator[slice]:
     finally:
         for array in arrays:
             release(array)
+
+
+def return_freed_memory() -> None:
+    """glibc and Arrow keep what a parse has freed, and a command tells glibc to keep all of it."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from graphssl import files
+from graphssl import files, scratch
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,7 +17,7 @@ Columns: TypeAlias = Mapping[str, np.ndarray | Sequence[Any]]
 # such as the class "+", is no formula. The escapes are the full-width forms of the four signs.
 _FORMULA = r"(?s)^'*[\s\p{Z}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]."
 _NUMBER = r"^[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
-_CELLS_PER_BATCH = 2**24
+_CELLS_PER_BATCH, _MOST_ROWS_PER_BATCH = 2**24, 2**20
 
 
 def write_csv(path: Path, columns: Columns) -> int:
@@ -44,15 +44,18 @@ def record_batches(columns: Columns) -> Iterator["pa.RecordBatch"]:
     import pyarrow as pa
 
     names: list[str] = []
-    vectors: list[np.ndarray] = []
-    for name, column in columns.items():
-        values = np.asarray(column)
+    arrays = [np.asarray(column) for column in columns.values()]
+    for name, values in zip(columns, arrays, strict=True):
         names += [name] if values.ndim == 1 else [f"{name}_{index}" for index in range(values.shape[1])]
-        vectors += [values] if values.ndim == 1 else list(values.T)
-    (rows,) = {len(vector) for vector in vectors}
-    step = max(_CELLS_PER_BATCH // len(vectors), 1)
+    (rows,) = {len(values) for values in arrays}
+    step = min(max(_CELLS_PER_BATCH // len(names), 1), _MOST_ROWS_PER_BATCH)
     for start in range(0, max(rows, 1), step):
-        yield pa.record_batch([_arrow(vector[start : start + step]) for vector in vectors], names=names)
+        blocks = [values[start : start + step] for values in arrays]
+        yield pa.record_batch(
+            [_arrow(vector) for block in blocks for vector in np.atleast_2d(block.T)], names=names
+        )
+        for values in arrays:
+            scratch.release(values[: start + step])
 
 
 def _arrow(vector: np.ndarray) -> "pa.Array":

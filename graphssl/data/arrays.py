@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from graphssl import scratch
 from graphssl.data.archive import Archive, require_unpackable
 from graphssl.errors import InputError
 
@@ -18,6 +19,15 @@ def read_npy(archive: Archive, name: str) -> np.ndarray:
     if array is None:
         raise InputError(f"{archive.describe(name)} holds a pickle, which is never read. Save it as numbers.")
     return array
+
+
+def write_npy(stream: IO[bytes], array: np.ndarray) -> None:
+    """As `np.save` of numbers or text, but a mapped array does not stay in memory."""
+    header = np.lib.format.header_data_from_array_1_0(array)
+    np.lib.format.write_array_header_1_0(stream, header)
+    rows = np.atleast_1d(array.T if header["fortran_order"] else array)
+    for block in scratch.sweep(rows):
+        stream.write(rows[block].tobytes())
 
 
 class Npz:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
-from graphssl.data.columns import Categories, Column
+from graphssl.data.columns import Categories, Column, as_float64
 from graphssl.data.dataset import Level
 from graphssl.data.targets import Target
 from graphssl.errors import InputError, unknown
@@ -167,7 +167,7 @@ def _column(name: str, values: Any, what: str) -> Column:
             blank = np.full(np.size(next((value for value in values if value is not None), 0)), np.nan)
             values = [blank if value is None else np.ravel(np.array(value, object)) for value in values]
     try:
-        return np.array(values, np.float64).reshape(len(values), -1)
+        return as_float64(values).reshape(len(values), -1)
     except (TypeError, ValueError):
         raise InputError(
             f"Feature {name!r} is not a number, a text, or a vector of one length on every {what}. "

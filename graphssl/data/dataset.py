@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
 from graphssl import scratch
-from graphssl.data.columns import Categories, Column, Matrix
+from graphssl.data.columns import Categories, Column, Matrix, first_infinite
 from graphssl.data.edges import EdgeList
 from graphssl.data.targets import GivenLinks, Target
 from graphssl.data.wording import counted
@@ -71,13 +71,16 @@ class Dataset:
 
     def _check_finite(self, name: str, matrix: Matrix) -> None:
         """NaN is a missing number, which a sparse matrix cannot have."""
-        is_bad = np.isinf if isinstance(matrix, np.ndarray) else lambda values: ~np.isfinite(values)
-        if is_bad(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
-            entries = sparse.coo_array(matrix)
-            first = np.flatnonzero(is_bad(entries.data))[0]
+        if isinstance(matrix, np.ndarray):
+            place = first_infinite(matrix)
+        elif (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
+            place = np.searchsorted(matrix.indptr, bad[0], "right") - 1, matrix.indices[bad[0]]
+        else:
+            place = None
+        if place is not None:
             raise InputError(
-                f"{self.name}: feature {name!r} of node {self.ids('node')[entries.row[first]]} is "
-                f"{entries.data[first]}. Features must be finite: fill in or correct the value."
+                f"{self.name}: feature {name!r} of node {self.ids('node')[place[0]]} is {matrix[place]}. "
+                "Features must be finite: fill in or correct the value."
             )
 
     @property
@@ -176,28 +179,41 @@ class Dataset:
     def narrowed(self, nodes: Sequence[str], edges: Sequence[str], directed: bool) -> "Dataset":
         """With only those of its node and edge features that are named, and with or without directions."""
         kept = set(nodes)
-        return replace(
-            self,
-            columns={name: column for name, column in self.columns.items() if name in kept},
-            edges=self.edges.recast(self.n_node, [name for name in self.edges.columns if name in edges], directed),
-        )
+        columns = {name: column for name, column in self.columns.items() if name in kept}
+        recast = self.edges.recast(self.n_node, [name for name in self.edges.columns if name in edges], directed)
+        if recast is self.edges and len(columns) == len(self.columns):
+            return self
+        return replace(self, columns=columns, edges=recast)
 
     def fingerprint(self) -> str:
         """SHA-256 of the structure and the features. Labels and ids are not part of it."""
-        arrays = [self.n_node.astype(np.int64), self.edges.senders, self.edges.receivers, self.edges.weights]
-        arrays += [] if self.edges.forward is None else [self.edges.forward]
-        digest = hashlib.sha256()
-        for name, column in (*sorted(self.columns.items()), *sorted(self.edges.columns.items())):
+        columns = [*self.columns.values(), *self.edges.columns.values()]
+        arrays = [column.codes if isinstance(column, Categories) else column for column in columns]
+        is_fixed = all(isinstance(array, np.ndarray) and not array.flags.writeable for array in arrays)
+        return self._fixed_fingerprint if is_fixed else self._hashed()
+
+    @cached_property
+    def _fixed_fingerprint(self) -> str:
+        return self._hashed()
+
+    def _hashed(self) -> str:
+        edges, digest = self.edges, hashlib.sha256()
+        # Each array, with the type that it is hashed in unless that is its own.
+        arrays: list[tuple[np.ndarray, type | None]] = [(self.n_node, np.int64)]
+        arrays += [(each, None) for each in (edges.senders, edges.receivers, edges.weights)]
+        arrays += [] if edges.forward is None else [(edges.forward, None)]
+        for name, column in (*sorted(self.columns.items()), *sorted(edges.columns.items())):
             digest.update(name.encode())
             if isinstance(column, Categories):
                 digest.update(repr(column.names).encode())
-                arrays.append(column.codes.astype(np.int64))
+                arrays.append((column.codes, np.int64))
             elif isinstance(column, np.ndarray):
-                arrays.append(column)
+                arrays.append((column, None))
             else:
-                arrays += [column.indptr.astype(np.int64), column.indices.astype(np.int64), column.data]
-        for array in arrays:
-            digest.update(np.ascontiguousarray(array).tobytes())
+                arrays += [(column.indptr, np.int64), (column.indices, np.int64), (column.data, None)]
+        for array, dtype in arrays:
+            for block in scratch.sweep(array):
+                digest.update(np.asarray(array[block], dtype).tobytes())
         return digest.hexdigest()
 
     def with_notes(self) -> str:

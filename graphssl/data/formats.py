@@ -14,6 +14,7 @@ from graphssl.data.graphs_tuples import is_graphs_tuple, read_graphs_tuples
 from graphssl.data.matrices import read_matrices
 from graphssl.data.npz import read_npz
 from graphssl.data.pyg import is_pyg_data, read_pyg
+from graphssl.data.tables import folders
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 
@@ -21,6 +22,7 @@ FORMATS = "a Planetoid, TU, OGB or PPI folder or a zip of one, or a graph in a .
 _MARKERS = (planetoid.MARKER, tu.MARKER, node_link.MARKER, *ogb.MARKERS)
 _FILES = (".npz", ".graphml", ".gml", ".graphml.gz", ".gml.gz")
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+_LOOKED_AT = (".zip", *_FILES, *_TABLES)
 
 
 def read_path(path: Path, reading: Reading) -> Dataset | None:
@@ -46,6 +48,20 @@ def read_path(path: Path, reading: Reading) -> Dataset | None:
     if prefix.endswith("/") and not archive.zipped:  # Its splits lie deeper than this folder was searched.
         archive, prefix = Archive(path / prefix), ""
     return ogb.read_ogb(archive, prefix, reading)
+
+
+def files_of(path: Path) -> list[Path]:
+    """All that reading `path` may depend on, be it in one of these formats or tables."""
+    if not path.is_dir():
+        return [path]
+    found = folders.table_files(path)
+    if not folders.is_table(path):
+        names = Archive(path).names
+        found += [path / name for name in names if "/" not in name and name.lower().endswith(_LOOKED_AT)]
+        prefixes = {name.removesuffix(marker) for name in names for marker in _MARKERS if name.endswith(marker)}
+        for folder in {path / prefix.rpartition("/")[0] for prefix in prefixes}:
+            found += [folder / name for name in Archive(folder).names]
+    return sorted(set(found))
 
 
 def _read_only_file(archive: Archive, path: Path, reading: Reading) -> Dataset | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from graphssl import files
 from graphssl.data import digits, download
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
-from graphssl.data.formats import FORMATS, read_objects, read_path
+from graphssl.data.formats import FORMATS, files_of, read_objects, read_path
+from graphssl.data.parse_cache import parsed_once
 from graphssl.data.parts import part_codes, to_split
 from graphssl.data.tables import folders
 from graphssl.data.tables.names import matching
@@ -79,6 +81,20 @@ def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> 
     files = {name: _found(name, file) for name in FILES if (file := getattr(reading, name)) is not None}
     reading = structs.replace(reading, **files)
     name = canonical_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    parse = partial(_parsed, source, name, reading, earlier)
+    if name is None or name == digits.NAME or not all(isinstance(file, str) for file in files.values()):
+        return parse()
+    path = _path(name)
+    settings = name, reading, earlier or Earlier()
+    return parsed_once(path, lambda: [*files_of(path), *map(Path, files.values())], settings, parse)
+
+
+def _path(name: str) -> Path:
+    return download.fetch(name) if download.known(name) else Path(name)
+
+
+def _parsed(source: Any, name: str | None, reading: Reading, earlier: Earlier | None) -> Dataset:
+    files = {key: file for key in FILES if (file := getattr(reading, key)) is not None}
     if isinstance(source, Dataset):
         data = _with_tables(source, reading, earlier) if files else source
         if not files and (fixed := set(reading.label) - _label_columns(data, reading)):
@@ -115,7 +131,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     elif source == digits.NAME:
         data = digits.read_digits()
     else:
-        path = download.fetch(source) if download.known(source) else Path(source)
+        path = _path(source)
         if folders.is_table(path) or (found := read_path(path, own)) is None:
             if path.suffix.lower() == ".zip" or (path.is_dir() and not folders.table_files(path)):
                 raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")

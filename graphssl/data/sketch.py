@@ -6,22 +6,27 @@ their definition must never change.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
 from jaxtyping import Int, UInt64
 
+from graphssl import scratch
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
-from graphssl.data.subsets import ends_of, pair_keys
+from graphssl.data.edges import EdgeList
 
 SIZE = 1024
 _ROUNDS = 3
 # In a smaller graph, numbered nodes and even the whole structure repeat by chance.
 _LEAST_TELLING_COLOURS = 16
+_TEXTS_PER_BLOCK = 2**16
 
 Hashes = UInt64[np.ndarray, " items"]
+# Edges are read-only and belong to one number of nodes, and a command asks for their shape many times.
+_shapes: WeakKeyDictionary[EdgeList, str] = WeakKeyDictionary()
 
 
 class Sketch(msgspec.Struct, frozen=True):
@@ -32,12 +37,17 @@ class Sketch(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, data: Dataset) -> "Sketch":
-        return cls(data.is_collection, _shape(data), np.sort(_items(data))[:SIZE].astype("<u8").tobytes())
+        smallest = np.zeros(0, np.uint64)
+        for items in _items(data):
+            below = items[items < smallest[-1]] if len(smallest) == SIZE else items
+            smallest = np.sort(np.concatenate([smallest, below]))[:SIZE]
+        return cls(data.is_collection, _shape(data), smallest.astype("<u8").tobytes())
 
-    def _sample(self, items: Hashes) -> tuple[Hashes, Hashes]:
-        """Its own hashes, and those of `items` that would be among them."""
+    def _sample(self, blocks: Iterable[Hashes]) -> tuple[Hashes, Hashes]:
+        """Its own hashes, and those in `blocks` that would be among them, sorted."""
         own = np.frombuffer(self.smallest[: len(self.smallest) // 8 * 8], "<u8")
-        return own, items[items <= own[-1]] if len(own) >= SIZE else items
+        theirs = [items[items <= own[-1]] if len(own) >= SIZE else items for items in blocks]
+        return own, np.sort(np.concatenate([own[:0], *theirs]))
 
     def is_copy(self, data: Dataset) -> bool:
         return bool(self.shape) and self.shape == _shape(data)
@@ -56,9 +66,9 @@ class Sketch(msgspec.Struct, frozen=True):
             return False
         if self.is_copy(data):
             return allowed.num_edges < data.num_edges
-        own, within = self._sample(np.sort(_items(allowed, self.collection)))
+        own, within = self._sample(_items(allowed, self.collection))
         items, copies = np.unique(own, return_counts=True)
-        everything = np.sort(_items(data))
+        _, everything = self._sample(_items(data))
         permitted, present = (
             np.searchsorted(a, items, "right") - np.searchsorted(a, items) for a in (within, everything)
         )
@@ -79,36 +89,58 @@ def _of_texts(texts: Iterable[str]) -> Hashes:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def _pairs(data: Dataset) -> Int[np.ndarray, "2 pairs"]:
-    keys = np.unique(pair_keys(ends_of(data, data.edges.listed())))
-    return np.stack([keys >> 32, keys & (2**32 - 1)])
+def _neighbours(edges: EdgeList) -> Iterator[tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"]]]:
+    """Blocks of senders and receivers. Two nodes that share any edges come once each way."""
+    last = -1, -1
+    for block in scratch.sweep(edges.senders, edges.receivers):
+        senders, receivers = edges.senders[block], edges.receivers[block]
+        is_new = (np.diff(senders, prepend=np.int32(last[0])) | np.diff(receivers, prepend=np.int32(last[1]))) != 0
+        last = senders[-1], receivers[-1]
+        yield (senders, receivers) if is_new.all() else (senders[is_new], receivers[is_new])
 
 
 def _refined(data: Dataset, colours: Hashes) -> Hashes:
     """Weisfeiler-Lehman colours."""
-    pairs = _pairs(data)
     for _ in range(_ROUNDS):
-        around = _mix(_mix(colours))
-        np.add.at(around, pairs.ravel(), _mix(colours)[pairs[::-1].ravel()])
-        colours = around
+        sent = _mix(colours)
+        colours = _mix(sent)
+        for senders, receivers in _neighbours(data.edges):
+            np.add.at(colours, receivers, sent.take(senders))
     return _mix(colours)
 
 
 def _shape(data: Dataset) -> str:
     if data.is_collection:
         return ""
-    colours = _refined(data, np.zeros(data.num_nodes, np.uint64))
-    return f"{colours.sum():016x}" if len(np.unique(colours)) >= _LEAST_TELLING_COLOURS else ""
+    if data.edges not in _shapes:
+        colours = _refined(data, np.zeros(data.num_nodes, np.uint64))
+        _shapes[data.edges] = f"{colours.sum():016x}" if len(np.unique(colours)) >= _LEAST_TELLING_COLOURS else ""
+    return _shapes[data.edges]
 
 
-def _items(data: Dataset, collection: bool = False) -> Hashes:
-    if not (collection or data.is_collection):
-        return _mix(_of_texts(data.ids("node").tolist())[_pairs(data)].sum(axis=0))
+def _items(data: Dataset, collection: bool = False) -> Iterator[Hashes]:
+    """In blocks."""
+    if collection or data.is_collection:
+        yield _mix(np.add.reduceat(_refined(data, _feature_colours(data)), data.first_node))
+        return
+    ids = data.given_ids.get("node", np.arange(data.num_nodes))
+    blocks = np.split(ids, range(_TEXTS_PER_BLOCK, len(ids), _TEXTS_PER_BLOCK))
+    of_node = np.concatenate([_of_texts(block.astype(str).tolist()) for block in blocks])
+    for senders, receivers in _neighbours(data.edges):
+        upward = senders < receivers
+        yield _mix(of_node.take(senders[upward]) + of_node.take(receivers[upward]))
+
+
+def _feature_colours(data: Dataset) -> Hashes:
     colours = np.zeros(data.num_nodes, np.uint64)
     for name, column in data.columns.items():
         if isinstance(column, Categories):
-            colours += _of_texts(f"{name}={value}" for value in (*column.names, ""))[column.codes]
+            of_code = _of_texts(f"{name}={value}" for value in (*column.names, ""))
+            for block in scratch.sweep(column.codes):
+                colours[block] += of_code[column.codes[block]]
         elif isinstance(column, np.ndarray) and column.dtype.kind == "f":
-            with np.errstate(over="ignore"):
-                colours += _mix(np.nansum(column, axis=1).astype(np.float32).view(np.uint32).astype(np.uint64))
-    return _mix(np.add.reduceat(_refined(data, colours), data.first_node))
+            for block in scratch.sweep(column):
+                with np.errstate(over="ignore"):
+                    totals = np.nansum(column[block], axis=1).astype(np.float32)
+                colours[block] += _mix(totals.view(np.uint32).astype(np.uint64))
+    return colours

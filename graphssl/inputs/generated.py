@@ -3,10 +3,12 @@
 import msgspec
 import numpy as np
 
+from graphssl import scratch
 from graphssl.data.columns import Matrix, one_hot
 from graphssl.data.dataset import Dataset
 from graphssl.errors import InputError
-from graphssl.inputs.given import Count, Rows, Scales, fit_scaler
+from graphssl.inputs.given import Count, Rows, Scales
+from graphssl.inputs.scaling import fit_scaler
 from graphssl.inputs.structure import MEASURES, structural_measures
 
 MAX_DEGREE = 127
@@ -122,8 +124,10 @@ class Random(Generated, frozen=True, tag="random"):
 
     def encode(self, data: Dataset) -> Matrix:
         # NumPy promises never to change the stream of `RandomState`, which a checkpoint relies on.
-        draws = np.random.RandomState(self.seed).standard_normal((data.n_node.max(), self.width))
-        return draws[np.arange(data.num_nodes) - data.first_node[data.graph_of_node]]
+        stream, draws = np.random.RandomState(self.seed), scratch.zeros_anywhere((data.n_node.max(), self.width))
+        for block in scratch.sweep(draws):
+            draws[block] = stream.standard_normal(draws[block].shape)
+        return scratch.take(draws, np.arange(data.num_nodes) - data.first_node[data.graph_of_node])
 
     def __str__(self) -> str:
         return f"random ({self.width} numbers, drawn anew each epoch)"

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy import sparse
 
+from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import TRUTH, Categories, Column, IdSets, Matrix, category_key, dense, one_hot
 from graphssl.data.dataset import Dataset
@@ -16,6 +17,7 @@ from graphssl.data.tables.names import listed, matching
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.inputs import text
+from graphssl.inputs.scaling import fit_scaler, tally
 
 MAX_CATEGORIES = 100_000
 # A matrix this wide and this empty is read as a bag of words.
@@ -100,9 +102,14 @@ class Numbers(Given, frozen=True, tag="numbers"):
         return len(self.centre) + len(self.blanks)
 
     def encode(self, data: Dataset) -> Matrix:
-        values = (dense(self._matrix(data, len(self.centre))) - np.array(self.centre)) / np.array(self.scale)
-        values[missing := np.isnan(values)] = 0
-        return np.hstack([values, missing[:, self.blanks]]) if self.blanks else values
+        given = dense(self._matrix(data, len(self.centre)))
+        centre, scale = np.array(self.centre), np.array(self.scale)
+        encoded = scratch.zeros_anywhere((len(given), self.width))
+        for block in scratch.sweep(given, encoded):
+            values = (given[block] - centre) / scale
+            values[missing := np.isnan(values)] = 0
+            encoded[block] = np.hstack([values, missing[:, self.blanks]]) if self.blanks else values
+        return encoded
 
     def __str__(self) -> str:
         count = f"{len(self.centre):,} numbers, " if len(self.centre) > 1 else ""
@@ -116,13 +123,21 @@ class Bag(Given, frozen=True, tag="bag"):
     width: Count
 
     def encode(self, data: Dataset) -> Matrix:
-        matrix = sparse.csr_array(self._matrix(data, self.width), dtype=np.float64)
-        matrix.data = np.nan_to_num(matrix.data)
-        total = abs(matrix).sum(axis=1)
-        return sparse.diags_array(1 / np.where(total > 0, total, 1)) @ matrix
+        given = self._matrix(data, self.width)
+        if not isinstance(given, np.ndarray) or not len(given):
+            return _rows_of_sum_one(given)
+        blocks = [_rows_of_sum_one(given[block]).astype(np.float32) for block in scratch.sweep(given)]
+        return sparse.vstack(blocks, format="csr")
 
     def __str__(self) -> str:
         return f"{self.name} ({self.width:,} sparse numbers, rows scaled to sum 1)"
+
+
+def _rows_of_sum_one(given: Matrix) -> sparse.csr_array:
+    matrix = sparse.csr_array(given, dtype=np.float64)
+    matrix.data = np.nan_to_num(matrix.data)
+    total = abs(matrix).sum(axis=1)
+    return sparse.diags_array(1 / np.where(total > 0, total, 1)) @ matrix
 
 
 class Members(Bag, frozen=True, tag="members"):
@@ -201,15 +216,18 @@ def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Fitted:
         return _fit_categories(name, on, Categories(column.codes[rows], column.names))
     if isinstance(column, IdSets):
         return Members(name, on, column.shape[1])
-    values = column[rows]
+    if isinstance(rows, slice):
+        values = column[rows]
+    else:
+        values = scratch.take(column, rows) if isinstance(column, np.ndarray) else column[rows]
     count, width = values.shape
-    missing = np.isnan(values) if isinstance(values, np.ndarray) else np.zeros((1, width), bool)
-    if missing.all() and count:
+    found = tally(values)
+    if found.missing.sum() == count * width and count:
         return Numbers(name, on, (), ())
-    if width >= _BAG_MIN_WIDTH and (values != 0).sum() < _BAG_MAX_DENSITY * count * width:
+    if width >= _BAG_MIN_WIDTH and found.nonzero < _BAG_MAX_DENSITY * count * width:
         return Bag(name, on, width)
-    blanks = np.flatnonzero(missing.any(axis=0))
-    if len(blanks) and (missing[:, blanks] == missing[:, blanks[:1]]).all():  # A vector is missing as a whole.
+    blanks = np.flatnonzero(found.missing)
+    if len(blanks) and (found.missing[blanks] == found.gapped_rows).all():  # A vector is missing as a whole.
         blanks = blanks[:1]
     scaler = fit_scaler(name, dense(values), centred=not sparse.issparse(column))
     return Numbers(name, on, *scaler, tuple(blanks.tolist()))
@@ -227,20 +245,3 @@ def _fit_categories(name: str, on: Holder, column: Categories) -> Words | OneHot
             f"Group them, or leave it out with --ignore {shlex.quote(name)}."
         )
     return OneHot(name, on, values)
-
-
-def fit_scaler(
-    name: str, values: Float[np.ndarray, "rows width"], centred: bool = True
-) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The centre and scale of each dimension. One that holds only 0 and 1 stays as it is."""
-    missing = np.isnan(values)
-    binary = ((values == 0) | (values == 1) | missing).all(axis=0)
-    count = np.maximum(len(values) - missing.sum(axis=0), 1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        centre = np.where(binary | (not centred), 0, np.nansum(values, axis=0) / count)
-        spread = np.sqrt(np.nansum((values - centre) ** 2, axis=0) / count)
-    if not np.isfinite(spread).all():
-        raise InputError(f"Feature {name!r} has values too large to scale. Rescale them.")
-    # The spread of a constant column is rounding error, which must not be blown up.
-    scale = np.where(binary | (spread <= 1e-12 * np.abs(centre)), 1, spread)
-    return tuple(centre.tolist()), tuple(scale.tolist())

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import Categories, Column, Matrix, dense
 from graphssl.data.dataset import Dataset
@@ -98,12 +100,13 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
         features = types = None
         if self.edge_features:  # The last row, -1, is for virtual edges.
-            features = np.zeros((data.num_edges + 1, self.shape.edges), np.float32)
+            features = scratch.zeros_anywhere((data.num_edges + 1, self.shape.edges))
             if data.num_edges:
-                features[:-1] = np.hstack([dense(part) for part in _encoded(self.edge_features, data)])
-            features = features[rows]
+                _fill(features[:-1], _encoded(self.edge_features, data))
+            features = scratch.take(features, rows)
         if self.edge_types:
-            types = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)[rows]
+            codes = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)
+            types = scratch.take(codes, rows)
         return Inputs(self, extended, nodes, features, types)
 
     def __str__(self) -> str:
@@ -118,22 +121,33 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
-    with np.errstate(over="ignore"):
-        parts = [feature.encode(data).astype(np.float32) for feature in features]
-    for feature, part in zip(features, parts, strict=True):
-        if not np.isfinite(part if isinstance(part, np.ndarray) else part.data).all():
+    parts = []
+    for feature in features:
+        with np.errstate(over="ignore"):
+            parts.append(part := feature.encode(data).astype(np.float32, copy=False))
+        values = part if isinstance(part, np.ndarray) else part.data
+        if not all(np.isfinite(values[block]).all() for block in scratch.sweep(values)):
             raise InputError(f"Feature {feature.name!r} has values too large for float32. Rescale them.")
     return parts
 
 
 def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
     """The result starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy."""
-    rows, width = parts[0].shape[0], sum(part.shape[1] for part in parts)
-    memory = np.empty(4 * rows * width + 64, np.uint8)
-    joined = np.ndarray((rows, width), np.float32, memory, offset=-memory.ctypes.data % 64)
-    if all(map(sparse.issparse, parts)):
-        return sparse.hstack(parts, format="csr").toarray(out=joined)
-    return np.concatenate([dense(part) for part in parts], axis=1, out=joined)
+    first = parts[0]
+    if len(parts) == 1 and isinstance(first, np.ndarray) and first.flags.carray and first.ctypes.data % 64 == 0:
+        return first
+    joined = scratch.zeros_anywhere((first.shape[0], sum(part.shape[1] for part in parts)))
+    _fill(joined, parts)
+    return joined
+
+
+def _fill(joined: Float[np.ndarray, "rows width"], parts: list[Matrix]) -> None:
+    runs: list[Matrix] = []
+    for is_sparse, group in groupby(parts, sparse.issparse):
+        alike = list(group)
+        runs += [sparse.hstack(alike, format="csr")] if is_sparse else alike
+    for block in scratch.sweep(joined, *(run for run in runs if isinstance(run, np.ndarray))):
+        np.concatenate([dense(run[block]) for run in runs], axis=1, out=joined[block])
 
 
 def without_ids(data: Dataset) -> Dataset:
@@ -191,7 +205,7 @@ def fit_schema(
     if edges == "types" and (name := type_column(data)):
         used = [name]
     data = data.narrowed([], used, data.directed)
-    edge_rows = rows if train_nodes is None else np.unique(data.edges.row[np.isin(data.edges.senders, train_nodes)])
+    edge_rows = rows if train_nodes is None or not used else _edges_at(data, train_nodes)
     fitted = [fit_column(name, "edge", column, edge_rows) for name, column in data.edges.columns.items()]
     on_edges = tuple(feature for feature in fitted if feature.width)
     types = next((feature for feature in on_edges if edges == "types" and isinstance(feature, OneHot)), None)
@@ -202,3 +216,12 @@ def fit_schema(
         types,
         data.directed,
     )
+
+
+def _edges_at(data: Dataset, nodes: Int[np.ndarray, " train"]) -> Int[np.ndarray, " edges"]:
+    """The rows of the edges that touch these nodes."""
+    edges, chosen, touched = data.edges, np.zeros(data.num_nodes, bool), np.zeros(data.num_edges, bool)
+    chosen[nodes] = True
+    for block in scratch.sweep(edges.senders, edges.row):
+        touched[edges.row[block][chosen[edges.senders[block]]]] = True
+    return np.flatnonzero(touched)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, Shaped
 
 from graphssl import files
+from graphssl.data.arrays import write_npy
 from graphssl.errors import InputError
 from graphssl.spreadsheet import record_batches, write_csv
 
@@ -64,7 +65,7 @@ def _write_npz(path: Path, columns: Mapping[str, np.ndarray]) -> None:
         for name, values in columns.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 plain = np.array(values.tolist(), str) if values.dtype.kind in "OT" else values
-                np.save(member, plain, allow_pickle=False)
+                write_npy(member, plain)
 
 
 def _write_parquet(path: Path, columns: Mapping[str, np.ndarray]) -> None:

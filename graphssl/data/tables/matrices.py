@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphssl.data.columns import Categories, Column, IdSets, Matrix, take_rows
+from graphssl.data.columns import Categories, Column, IdSets, Matrix, as_float64, first_infinite, take_rows
 from graphssl.data.tables import names
 from graphssl.data.tables.cells import read_text, require_size
 from graphssl.data.tables.folders import suffix
@@ -105,11 +105,11 @@ def _checked(where: str, values: Any) -> Matrix:
             matrix.sum_duplicates()
             infinite = matrix.tocoo().row[~np.isfinite(matrix.data)]
         else:
-            matrix = np.array(values, np.float64)
+            matrix = as_float64(values)
             matrix = matrix[:, None] if matrix.ndim == 1 else matrix
             if matrix.ndim != 2 or not matrix.size:
                 raise ValueError(f"its shape is {matrix.shape}")
-            infinite = np.flatnonzero(np.isinf(matrix).any(axis=1))
+            infinite = first_infinite(matrix) or ()
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{where} is not a matrix of numbers: {error}. Give one flat row for each node.") from None
     _require_width(where, matrix.shape[1])

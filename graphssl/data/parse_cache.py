@@ -1,0 +1,196 @@
+"""Large data sets are parsed once, and from then on mapped from the cache folder.
+
+A source has a folder there, with an entry for each way of reading it. An entry's name holds a hash of the
+source's files and the readers' code, and one of the settings. It appears by one rename and is never changed, so
+only writing takes the lock.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from graphssl import scratch
+from graphssl.data.dataset import Dataset
+from graphssl.data.stored import read_stored, write_stored
+
+logger = logging.getLogger(__name__)
+
+# Of all its files together. Less is parsed in a few seconds.
+LEAST_BYTES = 2**24
+# For each source, the most recently used.
+MOST_ENTRIES = 3
+_LIBRARIES = ("networkx", "numpy", "openpyxl", "pandas", "pyarrow", "rdkit", "scipy")
+_SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
+
+Record = tuple[str, int, str]
+
+
+def parsed_once(
+    source: Path, files: Callable[[], Sequence[Path]], settings: Any, parse: Callable[[], Dataset]
+) -> Dataset:
+    """What `parse` gives, which depends only on the `files` and on the `settings`, whose `repr` says all."""
+    stamps = [] if os.environ.get("GRAPHSSL_NO_DATA_CACHE") else _stamps(files)
+    if sum(size for _, size, *_ in stamps) < LEAST_BYTES:
+        return parse()
+    folder = _home() / _digest(str(source))
+    entry = folder / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
+    if (data := _opened(entry)) is not None:
+        return data
+    try:
+        return _parsed_into(entry, source, parse, is_current=lambda: _stamps(files) == stamps)
+    finally:
+        scratch.return_freed_memory()
+
+
+def _home() -> Path:
+    return scratch.cache_home() / "datasets"
+
+
+def _parsed_into(
+    entry: Path, source: Path, parse: Callable[[], Dataset], is_current: Callable[[], bool]
+) -> Dataset:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_locked(entry.parent, source))
+        except (OSError, NotImplementedError) as error:  # The second, where a file system has no locks.
+            _warn_not_kept(source, error)
+            return parse()
+        if (data := _opened(entry)) is not None:
+            return data
+        with suppress(OSError):
+            _make_room(entry)
+        with _recorded() as records:
+            data = parse()
+        if not is_current():
+            return data
+        partial = entry.with_name(_PARTIAL)
+        try:
+            partial.mkdir()
+            (entry.parent / _SOURCE).write_text(json.dumps(str(source)))
+            write_stored(partial, (data, records))
+            partial.rename(entry)
+            data = read_stored(entry)[0]
+            logger.info("The parsed data is kept for the next run in %s", entry.parent)
+        except OSError as error:
+            _warn_not_kept(source, error)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+        return data
+
+
+def _warn_not_kept(source: Path, error: Exception) -> None:
+    logger.warning(
+        "%s stays in memory and will be parsed again, since it cannot be kept in %s (%s). Free some space, or set "
+        "GRAPHSSL_CACHE to another folder.",
+        source.name,
+        scratch.cache_home(),
+        getattr(error, "strerror", None) or error,
+    )
+
+
+def _opened(entry: Path) -> Dataset | None:
+    """With the messages of its parse. `None` if it is absent or damaged."""
+    try:
+        data, records = read_stored(entry)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    # A note may point to a list of rejected rows, which only a parse writes.
+    if any(_names_a_lost_file(note) for note in data.notes):
+        return None
+    with suppress(OSError):
+        os.utime(entry)
+    for name, level, message in records:
+        logging.getLogger(name).log(level, "%s", message)
+    return data
+
+
+def _names_a_lost_file(note: str) -> bool:
+    _, found, path = note.rpartition(", and listed in ")
+    return bool(found) and not Path(path).exists()
+
+
+@contextmanager
+def _locked(folder: Path, source: Path) -> Iterator[None]:
+    """The system frees the lock of a process that is killed."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        logger.info("Waiting for another run that is parsing %s", source)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _make_room(entry: Path) -> None:
+    """Remove what is stale, damaged, long unused or half written. A run that has mapped it keeps its arrays."""
+    from filelock import FileLock
+
+    state = entry.name.partition("-")[0]
+    entries = sorted(entry.parent.glob("*/"), key=lambda path: -path.stat().st_mtime_ns)
+    kept = [path for path in entries if path.name.startswith(state) and path != entry][: MOST_ENTRIES - 1]
+    for path in set(entries) - set(kept):
+        shutil.rmtree(path, ignore_errors=True)
+    for folder in set(_home().glob("*/")) - {entry.parent}:
+        with suppress(OSError, ValueError), FileLock(folder / _LOCK, blocking=False):
+            shutil.rmtree(folder / _PARTIAL, ignore_errors=True)
+            if not Path(json.loads((folder / _SOURCE).read_text())).exists():
+                for path in folder.glob("*/"):
+                    shutil.rmtree(path)
+
+
+@contextmanager
+def _recorded() -> Iterator[list[Record]]:
+    """What the readers log in this thread, but for their complaints about the cache."""
+    records: list[Record] = []
+    readers, thread = logging.getLogger("graphssl.data"), threading.get_ident()
+
+    class Recorder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread and record.name != "graphssl.data.cache":
+                records.append((record.name, record.levelno, record.getMessage()))
+
+    readers.addHandler(recorder := Recorder())
+    try:
+        yield records
+    finally:
+        readers.removeHandler(recorder)
+
+
+def _stamps(files: Callable[[], Sequence[Path]]) -> list[tuple[str, int, int, int]]:
+    """The time of the last change of status shows an edit that kept the size and the modification time.
+
+    Empty if a file cannot be reached, which is for its reader to report.
+    """
+    own = _home().resolve()
+    try:
+        found = [(str(path), path.stat()) for path in files() if path.is_file() and own not in path.parents]
+    except OSError:
+        return []
+    return [(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found]
+
+
+@cache
+def _readers() -> str:
+    package = Path(__file__).parents[1]
+    code = [*sorted((package / "data").rglob("*.py")), package / "settings" / "reading.py"]
+    versions = [each.version for name in _LIBRARIES for each in metadata.distributions(name=name)]
+    return _digest([versions, [path.read_text("utf-8") for path in code]])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
