@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestCentroid
+from sklearn.preprocessing import normalize
 
 import graphssl
 from benchmarks.synthetic import power_law_graph
@@ -190,6 +191,16 @@ def test_encoding_in_mapped_blocks_changes_no_bit(request, source, edges, train)
     assert type(blocks.nodes) is np.ndarray and isinstance(blocks.nodes.base, np.memmap)
     for name in ("nodes", "edge_features", "edge_types"):
         np.testing.assert_array_equal(getattr(blocks, name), getattr(whole, name), strict=True)
+
+
+def test_sparse_features_are_joined_in_mapped_blocks(small_blocks):
+    graph = graphs.random_graph(30, 0, sparse=True)
+    nx.set_node_attributes(graph, {node: "ab"[node % 2] for node in range(20)}, "kind")
+    data = graphssl.load_data(graph)
+    nodes = fit_schema(data).encode(data).nodes
+    assert resident_kb(nodes.data) == 0
+    kinds = np.eye(2)[np.arange(30) % 2] * (np.arange(30) < 20)[:, None]
+    np.testing.assert_allclose(nodes.toarray(), np.hstack([normalize(data.columns["x"], "l1"), kinds]), rtol=1e-6)
 
 
 def test_preparing_a_mapped_graph_leaves_none_of_it_in_memory(tmp_path, monkeypatch):

@@ -96,5 +96,8 @@ def first_infinite(matrix: Float[np.ndarray, "rows columns"]) -> tuple[int, int]
 
 def one_hot(codes: Int[np.ndarray, " rows"], width: int) -> sparse.csr_array:
     """A code of -1 gives a row of zeros."""
-    rows = np.flatnonzero(codes >= 0)
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, codes[rows])), (len(codes), width))
+    starts = np.zeros(len(codes) + 1, np.int32)
+    np.cumsum(is_given := codes >= 0, out=starts[1:])
+    return sparse.csr_array(
+        (np.ones(starts[-1], np.float32), codes[is_given].astype(np.int32), starts), (len(codes), width)
+    )

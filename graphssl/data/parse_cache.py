@@ -38,15 +38,14 @@ def parsed_once(
     source: Path, files: Callable[[], Sequence[Path]], settings: Any, parse: Callable[[], Dataset]
 ) -> Dataset:
     """What `parse` gives, which depends only on the `files` and on the `settings`, whose `repr` says all."""
-    stamps = [] if os.environ.get("GRAPHSSL_NO_DATA_CACHE") else _stamps(files)
+    stamps = _stamps(files)
     if sum(size for _, size, *_ in stamps) < LEAST_BYTES:
         return parse()
-    folder = _home() / _digest(str(source))
-    entry = folder / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
-    if (data := _opened(entry)) is not None:
-        return data
     try:
-        return _parsed_into(entry, source, parse, is_current=lambda: _stamps(files) == stamps)
+        if os.environ.get("GRAPHSSL_NO_DATA_CACHE"):
+            return parse()
+        entry = _home() / _digest(str(source)) / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
+        return _opened(entry) or _parsed_into(entry, source, parse, is_current=lambda: _stamps(files) == stamps)
     finally:
         scratch.return_freed_memory()
 
@@ -80,7 +79,7 @@ def _parsed_into(
             partial.rename(entry)
             data = read_stored(entry)[0]
             logger.info("The parsed data is kept for the next run in %s", entry.parent)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             _warn_not_kept(source, error)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -164,11 +163,15 @@ def _recorded() -> Iterator[list[Record]]:
             if record.thread == thread and record.name != "graphssl.data.cache":
                 records.append((record.name, record.levelno, record.getMessage()))
 
-    readers.addHandler(recorder := Recorder())
+    # With any handler in place, Python no longer prints the warnings of a program that has set up none.
+    handlers = [Recorder(), *filter(None, [] if readers.hasHandlers() else [logging.lastResort])]
+    for handler in handlers:
+        readers.addHandler(handler)
     try:
         yield records
     finally:
-        readers.removeHandler(recorder)
+        for handler in handlers:
+            readers.removeHandler(handler)
 
 
 def _stamps(files: Callable[[], Sequence[Path]]) -> list[tuple[str, int, int, int]]:

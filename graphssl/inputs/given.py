@@ -194,7 +194,9 @@ class OneHot(Given, frozen=True, tag="one-hot"):
         position = {value: index for index, value in enumerate(self.values)}
         alike = {spelled(value): index for value, index in position.items()}
         known = np.array([*(position.get(name, alike.get(spelled(name), -1)) for name in column.names), -1])
-        return known[column.codes]
+        codes = known[column.codes]
+        scratch.release(column.codes)
+        return codes
 
     def __str__(self) -> str:
         return f"{self.name} ({counted(self.width, 'category', 'categories')})"
@@ -213,7 +215,9 @@ Fitted: TypeAlias = Numbers | Bag | Members | Words | OneHot
 def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Fitted:
     """One that says nothing about these rows has no width."""
     if isinstance(column, Categories):
-        return _fit_categories(name, on, Categories(column.codes[rows], column.names))
+        fitted = _fit_categories(name, on, Categories(column.codes[rows], column.names))
+        scratch.release(column.codes)
+        return fitted
     if isinstance(column, IdSets):
         return Members(name, on, column.shape[1])
     if isinstance(rows, slice):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -13,12 +12,13 @@ from scipy import sparse
 
 from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
-from graphssl.data.columns import Categories, Column, Matrix, dense
+from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.tables import names as usual
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
 from graphssl.inputs.given import Fitted, Given, OneHot, Rows, fit_column
+from graphssl.inputs.joining import fill, side_by_side, sparse_side_by_side
 from graphssl.inputs.text import fit_words, is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
@@ -93,20 +93,23 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
         if self.width <= _DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
-            nodes: Matrix = _side_by_side(parts)
+            nodes: Matrix = side_by_side(parts)
         else:
-            nodes = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+            nodes = sparse_side_by_side([sparse.csr_array(part) for part in parts])
+        del parts
 
         extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
         features = types = None
         if self.edge_features:  # The last row, -1, is for virtual edges.
             features = scratch.zeros_anywhere((data.num_edges + 1, self.shape.edges))
             if data.num_edges:
-                _fill(features[:-1], _encoded(self.edge_features, data))
+                fill(features[:-1], _encoded(self.edge_features, data))
             features = scratch.take(features, rows)
         if self.edge_types:
             codes = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)
             types = scratch.take(codes, rows)
+        if 4 * data.num_nodes * self.width > scratch.MOST_BYTES_IN_MEMORY:
+            scratch.return_freed_memory()
         return Inputs(self, extended, nodes, features, types)
 
     def __str__(self) -> str:
@@ -131,25 +134,6 @@ def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
     return parts
 
 
-def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
-    """The result starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy."""
-    first = parts[0]
-    if len(parts) == 1 and isinstance(first, np.ndarray) and first.flags.carray and first.ctypes.data % 64 == 0:
-        return first
-    joined = scratch.zeros_anywhere((first.shape[0], sum(part.shape[1] for part in parts)))
-    _fill(joined, parts)
-    return joined
-
-
-def _fill(joined: Float[np.ndarray, "rows width"], parts: list[Matrix]) -> None:
-    runs: list[Matrix] = []
-    for is_sparse, group in groupby(parts, sparse.issparse):
-        alike = list(group)
-        runs += [sparse.hstack(alike, format="csr")] if is_sparse else alike
-    for block in scratch.sweep(joined, *(run for run in runs if isinstance(run, np.ndarray))):
-        np.concatenate([dense(run[block]) for run in runs], axis=1, out=joined[block])
-
-
 def without_ids(data: Dataset) -> Dataset:
     """Leaves out categories that hardly any two nodes, or edges, share, but not free text. A warning names them."""
 
@@ -157,6 +141,7 @@ def without_ids(data: Dataset) -> Dataset:
         if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
             return False
         rows, distinct = np.sum(column.codes >= 0), len(column.names)
+        scratch.release(column.codes)
         if not (rows == distinct > 2 or distinct > max(0.9 * rows, 20)):
             return False
         if not usual.is_id(name) and is_free_text(column) and fit_words(column, 1)[0]:
