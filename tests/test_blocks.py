@@ -200,7 +200,7 @@ def test_sparse_features_are_joined_in_mapped_blocks(small_blocks):
     nodes = fit_schema(data).encode(data).nodes
     assert resident_kb(nodes.data) == 0
     kinds = np.eye(2)[np.arange(30) % 2] * (np.arange(30) < 20)[:, None]
-    np.testing.assert_allclose(nodes.toarray(), np.hstack([normalize(data.columns["x"], "l1"), kinds]), rtol=1e-6)
+    np.testing.assert_allclose(nodes.toarray(), np.hstack([kinds, normalize(data.columns["x"], "l1")]), rtol=1e-6)
 
 
 def test_preparing_a_mapped_graph_leaves_none_of_it_in_memory(tmp_path, monkeypatch):

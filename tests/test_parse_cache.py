@@ -196,6 +196,16 @@ def test_flags_have_entries_of_their_own_until_the_code_changes(home, tmp_path, 
     assert (len(parses), len(entries(home))) == (4, 1)
 
 
+@pytest.mark.parametrize(("second", "count"), [("Undirected", 1), ("Directed", 2)])
+def test_undirected_shares_the_entry_of_data_without_directions(home, tmp_path, parses, second, count):
+    (tmp_path / "e.csv").write_text(f"Source,Target,Type\na,b,Undirected\nb,c,{second}\n")
+    load_data(tmp_path / "e.csv")
+    assert not any("directions" in note for note in load_data(tmp_path / "e.csv", directed=False).notes)
+    assert len(parses) == count
+    source, _ = markup(tmp_path)
+    assert [load_data(source, directed=way).directed for way in (None, False)] == [True, False]
+
+
 def test_the_entry_of_a_deleted_source_goes_when_another_is_written(home, tmp_path):
     gone, _ = npz(tmp_path)
     load_data(gone)

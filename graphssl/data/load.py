@@ -16,10 +16,11 @@ from graphssl.data import digits, download
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.formats import FORMATS, files_of, read_objects, read_path
-from graphssl.data.parse_cache import parsed_once
+from graphssl.data.parse_cache import parsed_before, parsed_once
 from graphssl.data.parts import part_codes, to_split
 from graphssl.data.tables import folders
 from graphssl.data.tables.names import matching
+from graphssl.data.wording import SOME_DIRECTED
 from graphssl.errors import InputError, unknown
 from graphssl.settings.fields import build, convert_all, fields_of, flag
 from graphssl.settings.reading import FILES, Earlier, Reading
@@ -84,9 +85,16 @@ def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> 
     parse = partial(_parsed, source, name, reading, earlier)
     if name is None or name == digits.NAME or not all(isinstance(file, str) for file in files.values()):
         return parse()
-    path = _path(name)
-    settings = name, reading, earlier or Earlier()
-    return parsed_once(path, lambda: [*files_of(path), *map(Path, files.values())], settings, parse)
+    path, earlier = _path(name), earlier or Earlier()
+
+    def paths() -> list[Path]:
+        return [*files_of(path), *map(Path, files.values())]
+
+    if reading.directed is False:  # As a resumed run's config says, where its first command left it to the data.
+        data = parsed_before(path, paths, (name, structs.replace(reading, directed=None), earlier))
+        if data is not None and not data.directed and not any(SOME_DIRECTED in note for note in data.notes):
+            return data
+    return parsed_once(path, paths, (name, reading, earlier), parse)
 
 
 def _path(name: str) -> Path:

@@ -30,24 +30,39 @@ LEAST_BYTES = 2**24
 MOST_ENTRIES = 3
 _LIBRARIES = ("networkx", "numpy", "openpyxl", "pandas", "pyarrow", "rdkit", "scipy")
 _SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
+_OFF = "GRAPHSSL_NO_DATA_CACHE"
 
 Record = tuple[str, int, str]
+Stamps = list[tuple[str, int, int, int]]
 
 
 def parsed_once(
     source: Path, files: Callable[[], Sequence[Path]], settings: Any, parse: Callable[[], Dataset]
 ) -> Dataset:
     """What `parse` gives, which depends only on the `files` and on the `settings`, whose `repr` says all."""
-    stamps = _stamps(files)
-    if sum(size for _, size, *_ in stamps) < LEAST_BYTES:
+    if not _is_large(stamps := _stamps(files)):
         return parse()
     try:
-        if os.environ.get("GRAPHSSL_NO_DATA_CACHE"):
+        if os.environ.get(_OFF):
             return parse()
-        entry = _home() / _digest(str(source)) / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
+        entry = _entry(source, stamps, settings)
         return _opened(entry) or _parsed_into(entry, source, parse, is_current=lambda: _stamps(files) == stamps)
     finally:
         scratch.return_freed_memory()
+
+
+def parsed_before(source: Path, files: Callable[[], Sequence[Path]], settings: Any) -> Dataset | None:
+    """What `parsed_once` has kept, if anything."""
+    stamps = [] if os.environ.get(_OFF) else _stamps(files)
+    return _opened(_entry(source, stamps, settings)) if _is_large(stamps) else None
+
+
+def _is_large(stamps: Stamps) -> bool:
+    return sum(size for _, size, *_ in stamps) >= LEAST_BYTES
+
+
+def _entry(source: Path, stamps: Stamps, settings: Any) -> Path:
+    return _home() / _digest(str(source)) / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
 
 
 def _home() -> Path:
@@ -174,7 +189,7 @@ def _recorded() -> Iterator[list[Record]]:
             readers.removeHandler(handler)
 
 
-def _stamps(files: Callable[[], Sequence[Path]]) -> list[tuple[str, int, int, int]]:
+def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
     """The time of the last change of status shows an edit that kept the size and the modification time.
 
     Empty if a file cannot be reached, which is for its reader to report.

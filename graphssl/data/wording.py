@@ -1,5 +1,7 @@
 """Counts in notes and messages."""
 
+SOME_DIRECTED = "directions dropped, as only some edges have one; --directed gives one to all"
+
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     """Such as `1 edge` and `1,200 edges`. `plural` is for a form that takes more than an s."""

@@ -16,7 +16,7 @@ from graphssl.data.tables.features import read_features
 from graphssl.data.tables.labels import read_parts
 from graphssl.data.tables.table import Table, matches
 from graphssl.data.targets import GivenLinks, HeldLinks
-from graphssl.data.wording import counted
+from graphssl.data.wording import SOME_DIRECTED, counted
 from graphssl.errors import InputError
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
@@ -100,7 +100,7 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
         directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
         if reading.directed is None and not directed and matches(texts, "directed").any():
-            choices.note(table, "directions dropped, as only some edges have one; --directed gives one to all")
+            choices.note(table, SOME_DIRECTED)
         kind = None
     ignore = choices.asked(table, "ignore")
     weight = None if weight in ignore or "weight" in reading.ignore else weight
