@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from graphssl import files
 from graphssl.data import digits, download
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
-from graphssl.data.formats import FORMATS, read_objects, read_path
+from graphssl.data.formats import FORMATS, files_of, read_objects, read_path
+from graphssl.data.parse_cache import parsed_before, parsed_once
 from graphssl.data.parts import part_codes, to_split
 from graphssl.data.tables import folders
 from graphssl.data.tables.names import matching
+from graphssl.data.wording import SOME_DIRECTED
 from graphssl.errors import InputError, unknown
 from graphssl.settings.fields import build, convert_all, fields_of, flag
 from graphssl.settings.reading import FILES, Earlier, Reading
@@ -79,6 +82,27 @@ def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> 
     files = {name: _found(name, file) for name in FILES if (file := getattr(reading, name)) is not None}
     reading = structs.replace(reading, **files)
     name = canonical_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    parse = partial(_parsed, source, name, reading, earlier)
+    if name is None or name == digits.NAME or not all(isinstance(file, str) for file in files.values()):
+        return parse()
+    path, earlier = _path(name), earlier or Earlier()
+
+    def paths() -> list[Path]:
+        return [*files_of(path), *map(Path, files.values())]
+
+    if reading.directed is False:  # As a resumed run's config says, where its first command left it to the data.
+        data = parsed_before(path, paths, (name, structs.replace(reading, directed=None), earlier))
+        if data is not None and not data.directed and not any(SOME_DIRECTED in note for note in data.notes):
+            return data
+    return parsed_once(path, paths, (name, reading, earlier), parse)
+
+
+def _path(name: str) -> Path:
+    return download.fetch(name) if download.known(name) else Path(name)
+
+
+def _parsed(source: Any, name: str | None, reading: Reading, earlier: Earlier | None) -> Dataset:
+    files = {key: file for key in FILES if (file := getattr(reading, key)) is not None}
     if isinstance(source, Dataset):
         data = _with_tables(source, reading, earlier) if files else source
         if not files and (fixed := set(reading.label) - _label_columns(data, reading)):
@@ -115,7 +139,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     elif source == digits.NAME:
         data = digits.read_digits()
     else:
-        path = download.fetch(source) if download.known(source) else Path(source)
+        path = _path(source)
         if folders.is_table(path) or (found := read_path(path, own)) is None:
             if path.suffix.lower() == ".zip" or (path.is_dir() and not folders.table_files(path)):
                 raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")

@@ -10,13 +10,15 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
-from graphssl.data.columns import Categories, Column, Matrix, dense
+from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.tables import names as usual
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
 from graphssl.inputs.given import Fitted, Given, OneHot, Rows, fit_column
+from graphssl.inputs.joining import fill, side_by_side, sparse_side_by_side
 from graphssl.inputs.text import fit_words, is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
@@ -91,19 +93,23 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
         if self.width <= _DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
-            nodes: Matrix = _side_by_side(parts)
+            nodes: Matrix = side_by_side(parts)
         else:
-            nodes = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+            nodes = sparse_side_by_side([sparse.csr_array(part) for part in parts])
+        del parts
 
         extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
         features = types = None
         if self.edge_features:  # The last row, -1, is for virtual edges.
-            features = np.zeros((data.num_edges + 1, self.shape.edges), np.float32)
+            features = scratch.zeros_anywhere((data.num_edges + 1, self.shape.edges))
             if data.num_edges:
-                features[:-1] = np.hstack([dense(part) for part in _encoded(self.edge_features, data)])
-            features = features[rows]
+                fill(features[:-1], _encoded(self.edge_features, data))
+            features = scratch.take(features, rows)
         if self.edge_types:
-            types = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)[rows]
+            codes = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)
+            types = scratch.take(codes, rows)
+        if 4 * data.num_nodes * self.width > scratch.MOST_BYTES_IN_MEMORY:
+            scratch.return_freed_memory()
         return Inputs(self, extended, nodes, features, types)
 
     def __str__(self) -> str:
@@ -118,22 +124,14 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
-    with np.errstate(over="ignore"):
-        parts = [feature.encode(data).astype(np.float32) for feature in features]
-    for feature, part in zip(features, parts, strict=True):
-        if not np.isfinite(part if isinstance(part, np.ndarray) else part.data).all():
+    parts = []
+    for feature in features:
+        with np.errstate(over="ignore"):
+            parts.append(part := feature.encode(data).astype(np.float32, copy=False))
+        values = part if isinstance(part, np.ndarray) else part.data
+        if not all(np.isfinite(values[block]).all() for block in scratch.sweep(values)):
             raise InputError(f"Feature {feature.name!r} has values too large for float32. Rescale them.")
     return parts
-
-
-def _side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
-    """The result starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy."""
-    rows, width = parts[0].shape[0], sum(part.shape[1] for part in parts)
-    memory = np.empty(4 * rows * width + 64, np.uint8)
-    joined = np.ndarray((rows, width), np.float32, memory, offset=-memory.ctypes.data % 64)
-    if all(map(sparse.issparse, parts)):
-        return sparse.hstack(parts, format="csr").toarray(out=joined)
-    return np.concatenate([dense(part) for part in parts], axis=1, out=joined)
 
 
 def without_ids(data: Dataset) -> Dataset:
@@ -143,6 +141,7 @@ def without_ids(data: Dataset) -> Dataset:
         if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
             return False
         rows, distinct = np.sum(column.codes >= 0), len(column.names)
+        scratch.release(column.codes)
         if not (rows == distinct > 2 or distinct > max(0.9 * rows, 20)):
             return False
         if not usual.is_id(name) and is_free_text(column) and fit_words(column, 1)[0]:
@@ -191,7 +190,7 @@ def fit_schema(
     if edges == "types" and (name := type_column(data)):
         used = [name]
     data = data.narrowed([], used, data.directed)
-    edge_rows = rows if train_nodes is None else np.unique(data.edges.row[np.isin(data.edges.senders, train_nodes)])
+    edge_rows = rows if train_nodes is None or not used else _edges_at(data, train_nodes)
     fitted = [fit_column(name, "edge", column, edge_rows) for name, column in data.edges.columns.items()]
     on_edges = tuple(feature for feature in fitted if feature.width)
     types = next((feature for feature in on_edges if edges == "types" and isinstance(feature, OneHot)), None)
@@ -202,3 +201,12 @@ def fit_schema(
         types,
         data.directed,
     )
+
+
+def _edges_at(data: Dataset, nodes: Int[np.ndarray, " train"]) -> Int[np.ndarray, " edges"]:
+    """The rows of the edges that touch these nodes."""
+    edges, chosen, touched = data.edges, np.zeros(data.num_nodes, bool), np.zeros(data.num_edges, bool)
+    chosen[nodes] = True
+    for block in scratch.sweep(edges.senders, edges.row):
+        touched[edges.row[block][chosen[edges.senders[block]]]] = True
+    return np.flatnonzero(touched)
