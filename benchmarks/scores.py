@@ -67,18 +67,18 @@ def pretrained(study: Study, seed: int, out: Path) -> tuple[Path, float]:
     return run, json.loads(timing.read_text())
 
 
-def probed(x: Any, target: Target, splits: list, seed: int) -> tuple[float, float]:
-    """Validation and test accuracy in percent: by the papers' SVM under folds, else by logistic regression."""
-    accuracy = Metric("accuracy", "classes")
-    fits = [
-        Probe(x, target, "svm" if len(splits) > 1 else "logistic", accuracy).fit(split, seed) for split in splits
-    ]
-    tests = [accuracy(target.values[split.test], fit.outputs) for split, fit in zip(splits, fits, strict=True)]
+def probed(x: Any, target: Target, splits: list, seed: int, kind: str, metric: Metric) -> tuple[float, float]:
+    """The validation and test score in percent."""
+    fits = [Probe(x, target, kind, metric).fit(split, seed) for split in splits]
+    tests = [metric(target.values[split.test], fit.outputs) for split, fit in zip(splits, fits, strict=True)]
     return 100 * mean(fit.validation for fit in fits), 100 * mean(tests)
 
 
-def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
-    """The rows of `graphssl finetune --seed`. Methods share most baselines, so a probe is kept by its input."""
+def scores(run: Path, seed: int, metric: str = "accuracy") -> dict[str, tuple[float, float]]:
+    """The rows of `graphssl finetune --seed`: by the papers' SVM under folds, else by logistic regression.
+
+    Methods share most baselines, so a probe is kept by its input.
+    """
     encoder = graphssl.load(run)
     data = encoder.dataset(None)
     level, inputs = data.default_level, encoder.inputs(data)
@@ -90,7 +90,8 @@ def scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
         baselines.propagated(data, inputs.nodes, level),
     )
     kept, target = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level)
-    return {row: kept(x, target, splits, seed) for row, x in zip(ROWS, representations, strict=True)}
+    how = "svm" if len(splits) > 1 else "logistic", Metric.parse(metric, target.kind, target.positive(None))
+    return {row: kept(x, target, splits, seed, *how) for row, x in zip(ROWS, representations, strict=True)}
 
 
 def cell(values: list[float]) -> str:
