@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from graphssl.api.inspection import inspect
     from graphssl.api.model import Model, load_model
     from graphssl.api.pretraining import pretrain
+    from graphssl.api.reporting import write_report
+    from graphssl.api.study import compare
     from graphssl.data.dataset import Dataset
     from graphssl.data.load import load_data
     from graphssl.report.results import Results
+    from graphssl.report.study import Study
 
 __all__ = [
     "Dataset",
@@ -30,12 +33,15 @@ __all__ = [
     "Model",
     "PretrainedEncoder",
     "Results",
+    "Study",
+    "compare",
     "finetune",
     "inspect",
     "load",
     "load_data",
     "load_model",
     "pretrain",
+    "write_report",
 ]
 
 _HOMES = {
@@ -43,12 +49,15 @@ _HOMES = {
     "Model": "api.model",
     "PretrainedEncoder": "api.encoder",
     "Results": "report.results",
+    "Study": "report.study",
+    "compare": "api.study",
     "finetune": "api.finetuning",
     "inspect": "api.inspection",
     "load": "api.encoder",
     "load_data": "data.load",
     "load_model": "api.model",
     "pretrain": "api.pretraining",
+    "write_report": "api.reporting",
 }
 
 

@@ -10,6 +10,7 @@ from graphssl.cli.embed import embed
 from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
+from graphssl.cli.study import compare, report
 from graphssl.cli.terminal import library_messages, printable
 from graphssl.errors import DivergedError, InputError, unknown
 
@@ -17,6 +18,8 @@ COMMANDS = {
     "inspect": inspect,
     "pretrain": commands.pretrain,
     "finetune": commands.finetune,
+    "compare": compare,
+    "report": report,
     "embed": embed,
     "predict": predict,
 }

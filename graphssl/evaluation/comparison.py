@@ -97,7 +97,7 @@ def compare(
     weights = "random weights" if fitter.settings.trains else "untrained encoder's weights"
     varied = [*["split"] * len(splits), *[weights] * (seeds > 1)]
     return Comparison(
-        rows, found, verdict, {name: _all_metrics(answered, name, metric) for name in names}, varied, kept
+        rows, found, verdict, {name: all_metrics(answered, name, metric) for name in names}, varied, kept
     )
 
 
@@ -108,15 +108,16 @@ def judge_against(rows: dict[str, Row], found: dict[str, Difference], metric: Me
     strongest of the other baselines is beaten too.
     """
     ranked = sorted(found, key=lambda name: -np.nan_to_num(metric.sign * rows[name].validation, nan=-np.inf))
-    outcomes = [outcome_of(found[name], metric) for name in ranked[:2]]
-    return ranked[ranked[0] == "scratch" and outcomes[0] == "helped" != outcomes[1]]
+    frozen = next((name for name in ranked if not name.startswith("scratch")), ranked[0])
+    first, second = (outcome_of(found[name], metric) for name in (ranked[0], frozen))
+    return frozen if first == "helped" != second else ranked[0]
 
 
 def _scores(answered: Sequence[Answered], name: str, metric: Metric) -> np.ndarray:
     return np.array([metric(part.questions.truth, part.outputs[name]) for part in answered])
 
 
-def _all_metrics(answered: Sequence[Answered], name: str, metric: Metric) -> dict[str, float]:
+def all_metrics(answered: Sequence[Answered], name: str, metric: Metric) -> dict[str, float]:
     names = list(NAMES[metric.kind])
     if metric.kind == "links":  # MRR asks other questions than the rest.
         enough = all(np.sum(part.questions.truth == 0) > _USUAL_K for part in answered)

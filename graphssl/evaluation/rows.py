@@ -52,7 +52,7 @@ class RowFitter:
         tuned = name == "pretrained" and self.settings.main.mode == "full"
         return tuning.lr if name == "scratch" else tuning.encoder_lr if tuned else 0
 
-    def _is_trained(self, name: str) -> bool:
+    def is_trained(self, name: str) -> bool:
         """Whether it goes through the training loop."""
         return name not in (*_HEURISTICS, "fingerprints") and bool(
             self._encoder_lr(name) or self.settings.main.probe == "head"
@@ -61,10 +61,10 @@ class RowFitter:
     def is_seeded(self, name: str) -> bool:
         """Whether another seed gives another fit on the same split."""
         forest = name == "fingerprints" or self.settings.main.probe == "forest"
-        return name == "untrained" or forest or self._is_trained(name)
+        return name == "untrained" or forest or self.is_trained(name)
 
     def fit(self, name: str, problem: Problem, seed: int, fold: int) -> Fit:
-        if self._is_trained(name):
+        if self.is_trained(name):
             folder = self.state and self.state / f"{name}-{seed}-{fold}"
             return self.trainer.fit(
                 problem, self._encoder(name, problem, seed), self._encoder_lr(name), seed, folder
@@ -77,7 +77,7 @@ class RowFitter:
 
     def refit(self, name: str, problem: LabelProblem, fits: Sequence[Fit], seed: int) -> Fit:
         """On a problem that only trains, with the folds' median number of epochs or their commonest choice."""
-        if not self._is_trained(name):
+        if not self.is_trained(name):
             choice, train = Counter(fit.choice for fit in fits).most_common(1)[0][0], problem.split.train
             outputs, head = self._probe(name, problem, seed).refit(train, train[:1], choice, seed)
             return Fit(np.nan, outputs, self.pretrained, head)

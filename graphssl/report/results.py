@@ -1,9 +1,14 @@
 """The outcome of an evaluation, as a table, a verdict and `results.json`."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields, replace
+from math import nan
+from pathlib import Path
+from typing import Any, Self
 
+import msgspec
+
+from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Difference, Verdict
 from graphssl.report.text import one_line
@@ -63,45 +68,78 @@ class Results:
 
     def to_json(self) -> str:
         """The content of `results.json`."""
-        values = {name: value for name, value in asdict(replace(self, model=None)).items() if name != "model"}
+        saved = [each.name for each in fields(self) if each.compare]
+        values = {name: value for name, value in asdict(replace(self, model=None)).items() if name in saved}
         if self.verdict:
             values["verdict"]["sentence"] = self.sentence
         plain = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN.
         return json.dumps({"format_version": FORMAT_VERSION, **plain}, indent=2) + "\n"
 
-    def _number(self, value: float, sign: str = "") -> str:
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """What `to_json` wrote."""
+        try:
+            values = json.loads(path.read_bytes(), object_hook=_with_nan)
+            if (version := values["format_version"]) <= FORMAT_VERSION:
+                return msgspec.convert(values, cls)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
+        raise InputError(
+            f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+
+    @property
+    def baselines(self) -> list[str]:
+        return list(self.differences)
+
+    def title(self, name: str) -> str:
+        """Of a row."""
+        return _ROW_TITLES.get(name, one_line(name))
+
+    def number(self, value: float, sign: str = "") -> str:
         if self.kind != "regression":
             return f"{100 * value:{sign}.1f}"
         # Four significant digits of the first row, whatever the label's unit.
         power = int(f"{next(iter(self.rows.values())).mean:e}".partition("e")[2] or 0)
         return f"{value:{sign}.{min(max(3 - power, 0), 12)}f}" if power else f"{value:{sign}.3f}"
 
-    def _interval(self, difference: Difference) -> str:
+    def interval(self, difference: Difference) -> str:
         if difference.low is None or difference.high is None:
             return ""
-        return f"{self._number(difference.low, '+')} to {self._number(difference.high, '+')}"
+        return f"{self.number(difference.low, '+')} to {self.number(difference.high, '+')}"
+
+    def gain(self, difference: Difference) -> str:
+        interval = self.interval(difference)
+        return self.number(difference.mean, "+") + (f" ({interval})" if interval else "")
+
+    def _effect(self) -> str:
+        assert self.verdict is not None
+        what, outcome = "Training from scratch" if self.mode == "scratch" else "Pretraining", self.verdict.outcome
+        return f"{what} {'made ' * (outcome == 'no clear difference')}{outcome}"
+
+    @property
+    def headline(self) -> str:
+        return self._effect()
 
     @property
     def sentence(self) -> str:
         """The verdict in plain words."""
         if self.verdict is None:
             return ""
-        difference, outcome = self.differences[self.verdict.baseline], self.verdict.outcome
-        what = "Training from scratch" if self.mode == "scratch" else "Pretraining"
-        did = "made no clear difference" if outcome == "no clear difference" else outcome
+        difference = self.differences[self.verdict.baseline]
         unit = f" {self.metric.upper()}" if self.kind == "regression" else " points"
-        interval = self._interval(difference)
+        interval = self.interval(difference)
         sure = (
             f"{CONFIDENCE:.0%} interval {interval}"
             if interval
             else f"under {LEAST_ITEMS} test items are too few to tell"
         )
         sign, against = -1 if self.kind == "regression" else 1, self.rows[self.verdict.baseline]
-        is_first = all(sign * self.rows[name].validation <= sign * against.validation for name in self.differences)
-        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {_ROW_TITLES[self.verdict.baseline]}"
-        return f"{what} {did}: {self._number(difference.mean, '+')}{unit} against {rival} ({sure})."
+        is_first = all(sign * self.rows[name].validation <= sign * against.validation for name in self.baselines)
+        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(self.verdict.baseline)}"
+        return f"{self._effect()}: {self.number(difference.mean, '+')}{unit} against {rival} ({sure})."
 
-    def _heading(self) -> list[str]:
+    def heading(self) -> list[str]:
         task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
         unit = ", lower is better" if self.kind == "regression" else " in percent"
         of_class = self.positive_class is not None and self.metric not in ("accuracy", "roc-auc")
@@ -120,20 +158,12 @@ class Results:
             f"({how}, split {one_line(self.split)}, {self.setting})",
         ]
 
-    def __str__(self) -> str:
-        spreads = {
-            name: "" if row.std is None else f" ± {self._number(row.std)}" for name, row in self.rows.items()
-        }
-        width = max(map(len, spreads.values()))
-        lines = [*self._heading(), "", f"{'':21}{'validation':>10}{'test':>9}{'':{width}}  first row less this"]
-        for name, row in self.rows.items():
-            line = f"{_ROW_TITLES[name]:21}{self._number(row.validation):>10}{self._number(row.mean):>9}"
-            line += spreads[name].ljust(width)
-            if difference := self.differences.get(name):
-                interval = self._interval(difference)
-                line += f"  {self._number(difference.mean, '+'):>6}" + (f" ({interval})" if interval else "")
-            lines.append(line.rstrip())
-        lines += ["", self.sentence]
+    def spread(self, row: Row) -> str:
+        return "" if row.std is None else f" ± {self.number(row.std)}"
+
+    def notes(self) -> list[str]:
+        """How to read the table."""
+        lines = []
         if self.verdict and self.differences[self.verdict.baseline].low is not None:
             items = f"the {self.verdict.test_items:,} test {'pair' if self.task == 'link' else self.task}s"
             covered = [items, *(f"{len(self.seeds)} {source}" for source in self.verdict.covers[1:2])]
@@ -145,4 +175,27 @@ class Results:
                 f"{self.averaged - len(self.undefined)} of {self.averaged} scored: {self.metric} is undefined for "
                 f"{one_line(', '.join(self.undefined))}, where a test part has only one class or none."
             )
-        return "\n".join(lines)
+        return lines
+
+    def __str__(self) -> str:
+        left = max(21, *(len(self.title(name)) for name in self.rows))
+        width = max(len(self.spread(row)) for row in self.rows.values())
+        lines = [*self.heading(), "", f"{'':{left}}{'validation':>10}{'test':>9}{'':{width}}  first row less this"]
+        for name, row in self.rows.items():
+            line = f"{self.title(name):{left}}{self.number(row.validation):>10}{self.number(row.mean):>9}"
+            line += self.spread(row).ljust(width)
+            if difference := self.differences.get(name):
+                interval = self.interval(difference)
+                line += f"  {self.number(difference.mean, '+'):>6}" + (f" ({interval})" if interval else "")
+            lines.append(line.rstrip())
+        return "\n".join([*lines, "", self.sentence, *self.notes()])
+
+
+def _with_nan(values: dict[str, Any]) -> dict[str, Any]:
+    """JSON holds an undefined score as null."""
+    if "mean" not in values:
+        return values
+    scores = {name: nan for name in ("mean", "validation") if values.get(name, 0) is None}
+    if "values" in values:
+        return values | scores | {"values": [nan if value is None else value for value in values["values"]]}
+    return values | scores

@@ -1,0 +1,103 @@
+"""Settling what a study will run, and refusing what cannot work before anything is trained."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from graphssl.api.datasets import first_data, recorded_settings
+from graphssl.api.holding_out import labelled_level, visible_part
+from graphssl.api.pretraining import prepare
+from graphssl.api.scorer import Scorer
+from graphssl.data import digits
+from graphssl.data.columns import Categories
+from graphssl.data.dataset import Dataset
+from graphssl.data.splits import SplitRule
+from graphssl.errors import InputError
+from graphssl.evaluation.budgets import choose_budgets
+from graphssl.inputs.schema import without_ids
+from graphssl.report.summary.suggestion import LARGE_NODES
+from graphssl.settings.architecture import Architecture
+from graphssl.settings.fields import build
+from graphssl.settings.finetuning import MANY_FEATURES
+from graphssl.settings.study import StudySettings, for_pretraining, for_scoring, require_owners
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Design:
+    """`given` is what the user gave and what was chosen for the data. All else is each method's default."""
+
+    data: Dataset
+    given: dict[str, Any]
+    settings: StudySettings
+    architectures: dict[str, Architecture]  # By method.
+    first: Scorer  # Of the first seed's model from scratch. It knows the split and the metric.
+
+    @property
+    def seeds(self) -> range:
+        return range(seed := self.given.get("seed", 0), seed + self.settings.seeds)
+
+    @property
+    def budgets(self) -> tuple[int, ...]:
+        return () if self.settings.no_budgets else self.settings.budgets
+
+    def twins(self, method: str) -> list[str]:
+        """The methods that have this one's encoder, and so share its untrained baseline."""
+        shapes = {
+            name: msgspec.structs.replace(shape, dropout=0.0, input_dropout=None)
+            for name, shape in self.architectures.items()
+        }
+        return [name for name, shape in shapes.items() if shape == shapes[method]]
+
+
+def design_study(source: Any, given: Mapping[str, Any]) -> Design:
+    if "split" in given:
+        SplitRule.parse(given["split"])
+    data = first_data(given.get("data", digits.NAME) if source is None else source, given)
+    logger.info("%s", data.with_notes())
+    task: Any = given.get("task") or (labelled_level(data) if labelled_level(data) in data.targets else "link")
+    if task != "link":  # Pretraining must hold out the very rows that scoring will test.
+        target = data.target(task)
+        data = dataclasses.replace(data, targets={task: target.recast(given.get("label_type", target.kind))})
+    elif given.get("budgets"):
+        raise InputError("--budgets counts the labels of nodes or graphs, and this task is links. Leave it out.")
+
+    usable = without_ids(data)
+    chosen = {**given, **recorded_settings(data, given), "task": task}
+    chosen["methods"] = tuple(dict.fromkeys(given.get("methods") or default_methods(usable, given)))
+    chosen.setdefault("seeds", StudySettings().seeds)
+    chosen.setdefault("node_features", _default_features(usable, given))
+    require_owners(given, chosen["methods"])
+
+    seed = given.get("seed", 0)
+    runs = [prepare(data, for_pretraining(chosen, name, seed), None, False)[1] for name in chosen["methods"]]
+    first = Scorer.of(None, data, for_scoring(chosen, seed, scratch=True))
+    visible_part(data, runs[0])  # Pretraining refuses some splits that a model from scratch takes.
+    if task != "link" and not given.get("no_budgets"):
+        chosen["budgets"] = choose_budgets(given.get("budgets", ()), first.plan.trials)
+    return Design(data, chosen, build(StudySettings, chosen), {run.method: run.architecture for run in runs}, first)
+
+
+def default_methods(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:
+    """One of each family that the data has something for: summaries, views, features and edges."""
+    numbers = sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories))
+    views = "graphcl" if data.is_collection else "cca-ssg"
+    features = "graphmae" if numbers >= MANY_FEATURES else "masked-feature"
+    if not data.num_edges or given.get("two_hop_edges"):  # The methods that predict edges refuse these.
+        return "dgi", views, features, "bgrl"
+    if data.is_collection:
+        return "dgi", views, features, "masked-edge" if not data.targets else "context"
+    return "dgi", views, features if data.columns else "context", "masked-edge"
+
+
+def _default_features(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:
+    """Degrees alone do not tell where in the graph a node is. The baselines get the same features."""
+    if data.columns or data.is_collection or data.num_nodes > LARGE_NODES or given.get("inductive"):
+        return ()
+    logger.info("The nodes have no features, so every row gets --node-features degree identity")
+    return "degree", "identity"

@@ -1,0 +1,78 @@
+"""What one row of a study answered under one seed. It is saved, so that rows fitted at any time can be paired."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from graphssl import files
+from graphssl.errors import InputError
+from graphssl.evaluation.comparison import Trial
+from graphssl.evaluation.problems import Rows
+from graphssl.evaluation.rows import RowFitter
+from graphssl.metrics import Metric, Outputs, Truth, mean_defined
+
+FORMAT_VERSION = 1
+
+
+class Sheet(NamedTuple):
+    """The test part of one split or fold."""
+
+    truth: Truth
+    items: Rows
+    outputs: Outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    validation: float
+    sheets: list[Sheet]
+
+    @classmethod
+    def of(cls, fitter: RowFitter, name: str, trials: Sequence[Trial]) -> "Answers":
+        """Fit the row `name` on the folds of one seed."""
+        validation, sheets = [], []
+        for seed, fold, problem in trials:
+            fit, questions = fitter.fit(name, problem, seed, fold), problem.questions("test")
+            validation.append(fit.validation)
+            sheets.append(Sheet(questions.truth, questions.items, fit.outputs))
+        return cls(float(mean_defined(np.array(validation))), sheets)
+
+    def test(self, metric: Metric) -> float:
+        return float(np.mean([metric(sheet.truth, sheet.outputs) for sheet in self.sheets]))
+
+    def pooled(self) -> Sheet:
+        """All folds as one."""
+        return Sheet(*map(np.concatenate, zip(*self.sheets, strict=True)))
+
+    def write(self, path: Path) -> None:
+        truth, items, outputs = self.pooled()
+        sizes = [len(sheet.items) for sheet in self.sheets]
+        with files.replacing(path) as stream:
+            np.savez(
+                stream,
+                format_version=FORMAT_VERSION,
+                validation=self.validation,
+                sizes=sizes,
+                truth=truth,
+                items=items,
+                outputs=outputs,
+            )
+
+    @classmethod
+    def read(cls, path: Path) -> "Answers":
+        try:
+            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as saved:
+                if (version := int(saved["format_version"])) <= FORMAT_VERSION:
+                    columns = [np.split(saved[name], np.cumsum(saved["sizes"])[:-1]) for name in Sheet._fields]
+                    return cls(float(saved["validation"]), [Sheet(*parts) for parts in zip(*columns, strict=True)])
+        except (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile):
+            raise InputError(
+                f"{path} is missing or damaged. Delete it, and graphssl compare --resume scores that row again."
+            ) from None
+        raise InputError(
+            f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it."
+        )

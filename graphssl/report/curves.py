@@ -1,0 +1,58 @@
+"""Training curves, from `metrics.jsonl` and to TensorBoard."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from graphssl import files
+from graphssl.errors import InputError
+
+_NO_FIGURES = ("epoch", "row", "seed", "fold")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One training. Those of one `group`, a method or a row, share a plot."""
+
+    group: str
+    run: str
+    epochs: list[int]
+    figures: dict[str, list[float]]
+
+
+def read_curves(folder: Path, group: str, seed: int) -> list[Curve]:
+    """A fine-tuning's lines name their own row, seed and fold."""
+    path, curves = folder / files.METRICS, dict[tuple[str, str], Curve]()
+    try:
+        # What follows the last line break was cut off by a crash.
+        for line in map(json.loads, path.read_bytes().split(b"\n")[:-1] if path.is_file() else []):
+            fold = line.get("fold", 0)
+            part = "-all" if fold is None else f"-fold-{int(fold)}" if fold else ""
+            key = str(line.get("row", group)), f"seed-{int(line.get('seed', seed))}{part}"
+            curve = curves.setdefault(key, Curve(*key, [], {}))
+            curve.epochs.append(int(line["epoch"]))
+            for name in line.keys() - set(_NO_FIGURES):
+                curve.figures.setdefault(name, []).append(float(line[name]))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged ({error}). Copy it again, or delete it.") from None
+    return list(curves.values())
+
+
+def require_tensorboard() -> None:
+    if find_spec("tensorboardX") is None:
+        raise InputError("--tensorboard needs tensorboardX: pip install 'graphssl-jax[tensorboard]'")
+
+
+def write_tensorboard(folder: Path, curves: Sequence[Curve]) -> None:
+    """A run for each curve, in place of those that were written before."""
+    from tensorboardX import SummaryWriter
+
+    for earlier in folder.glob("*/events.out.tfevents.*"):
+        earlier.unlink()
+    for curve in curves:
+        with SummaryWriter(str(folder.resolve() / Path(f"{curve.group}-{curve.run}").name)) as writer:
+            for name, values in curve.figures.items():
+                for epoch, value in zip(curve.epochs, values, strict=False):
+                    writer.add_scalar(name, value, epoch)

@@ -1,0 +1,68 @@
+"""`report.html`: one file, which holds its style and its images, and has no script."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+
+from graphssl.evaluation.verdict import CONFIDENCE, outcome_of
+from graphssl.metrics import Metric
+from graphssl.report.mistakes import Confusion
+from graphssl.report.plots import Plot
+from graphssl.report.results import Results
+from graphssl.report.study import Study
+from graphssl.report.text import printable
+
+
+@dataclass
+class Page:
+    """What is left empty is not shown. `gaps` say what could not be made."""
+
+    kind: str
+    data: str
+    command: str
+    config: str
+    results: Results | None = None
+    budgets: Plot | None = None
+    training: list[Plot] = field(default_factory=list)
+    health: list[list[str]] = field(default_factory=list)
+    pictured: str = ""  # Which run the `pictures` and the `confusion` are of.
+    pictures: list[Plot] = field(default_factory=list)
+    confusion: Confusion | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    summary: list[str] = field(default_factory=list)  # A heading over its lines, as `inspect` prints them.
+    gaps: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    def html(self) -> str:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("graphssl.report"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return environment.get_template("report.html").render(
+            vars(self),
+            study=self.results if isinstance(self.results, Study) else None,
+            bars=_bars(self.results) if self.results else {},
+            confidence=f"{CONFIDENCE:.0%}",
+        )
+
+
+def _bars(results: Results) -> dict[str, dict[str, Any]]:
+    """Each interval, and the place of zero, in percent of one scale that holds them all."""
+    spans = {
+        name: {"zero": 0.0, "low": each.low, "mean": each.mean, "high": each.high}
+        for name, each in results.differences.items()
+        if each.low is not None and each.high is not None and each.low <= each.high
+    }
+    ends = [end for span in spans.values() for end in span.values()]
+    least, reach = min(ends, default=0), max(ends, default=0) - min(ends, default=0) or 1
+    metric = Metric(results.metric, results.kind)
+    return {
+        name: {part: f"{3 + 94 * (end - least) / reach:.1f}%" for part, end in span.items()}
+        | {"outcome": outcome_of(results.differences[name], metric).split()[0]}
+        for name, span in spans.items()
+    }
