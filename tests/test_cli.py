@@ -20,6 +20,7 @@ from graphssl.settings.groups import EmbedSettings
 from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
 from graphssl.settings.reading import Reading
+from graphssl.settings.study import ReportSettings, study_fields
 from tests.graphs import SMALL_FLAGS, assert_same
 
 ROOT = Path(__file__).parents[1]
@@ -245,7 +246,9 @@ def test_the_public_names_load():
 def test_the_docs_name_every_flag_and_use_no_other():
     flags = {
         f"--{name.replace('_', '-')}"
-        for name in pretrain_fields() | fields_of([*GROUPS, EmbedSettings, PredictSettings])
+        for name in pretrain_fields()
+        | study_fields()
+        | fields_of([*GROUPS, EmbedSettings, PredictSettings, ReportSettings])
     }
     flags |= {"--out", "--config", "--resume", "--help", "--plugin"}
     pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]

@@ -121,7 +121,7 @@ def _study(design: Design, runner: Runner) -> Study:
         split=str(plan.rule),
         setting="inductive" if plan.inductive else "transductive",
         seeds=ranking.seeds,
-        varied=[*["split"] * drawn, *["pretraining", "random weights"] * several],
+        varied=[*["split"] * drawn, *["random weights of every training"] * several],
         rows=ranking.rows,
         kind=metric.kind,
         label=plan.target.name if plan.target else None,

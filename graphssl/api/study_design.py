@@ -13,7 +13,6 @@ from graphssl.api.holding_out import labelled_level, visible_part
 from graphssl.api.pretraining import prepare
 from graphssl.api.scorer import Scorer
 from graphssl.data import digits
-from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
@@ -22,7 +21,6 @@ from graphssl.inputs.schema import without_ids
 from graphssl.report.summary.suggestion import LARGE_NODES
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.fields import build
-from graphssl.settings.finetuning import MANY_FEATURES
 from graphssl.settings.study import StudySettings, for_pretraining, for_scoring, require_owners
 
 logger = logging.getLogger(__name__)
@@ -69,6 +67,8 @@ def design_study(source: Any, given: Mapping[str, Any]) -> Design:
 
     usable = without_ids(data)
     chosen = {**given, **recorded_settings(data, given), "task": task}
+    if not isinstance(source, Dataset) and "directed" not in given:  # Reading it again gives the same.
+        del chosen["directed"]
     chosen["methods"] = tuple(dict.fromkeys(given.get("methods") or default_methods(usable, given)))
     chosen.setdefault("seeds", StudySettings().seeds)
     chosen.setdefault("node_features", _default_features(usable, given))
@@ -85,14 +85,10 @@ def design_study(source: Any, given: Mapping[str, Any]) -> Design:
 
 def default_methods(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:
     """One of each family that the data has something for: summaries, views, features and edges."""
-    numbers = sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories))
     views = "graphcl" if data.is_collection else "cca-ssg"
-    features = "graphmae" if numbers >= MANY_FEATURES else "masked-feature"
     if not data.num_edges or given.get("two_hop_edges"):  # The methods that predict edges refuse these.
-        return "dgi", views, features, "bgrl"
-    if data.is_collection:
-        return "dgi", views, features, "masked-edge" if not data.targets else "context"
-    return "dgi", views, features if data.columns else "context", "masked-edge"
+        return "dgi", views, "masked-feature", "bgrl"
+    return "dgi", views, "masked-feature" if data.columns else "context", "masked-edge"
 
 
 def _default_features(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:

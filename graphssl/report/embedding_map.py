@@ -35,7 +35,7 @@ def embedding_map(embeddings: Float[np.ndarray, "rows width"], data: Dataset, le
             values, name = (data.degrees, "degree") if level == "node" else (data.n_node, "number of nodes")
             _by_value(plot, axes, points, values[rows], size)
         elif target.kind == "regression":
-            name = target.names[0]
+            name = f"the label {target.names[0]}"
             _by_value(plot, axes, points, target.values[rows, 0], size)
         else:
             name, (codes, names) = _classes(target)
@@ -48,9 +48,12 @@ def embedding_map(embeddings: Float[np.ndarray, "rows width"], data: Dataset, le
 def _classes(target: Target) -> tuple[str, tuple[Int[np.ndarray, " rows"], tuple[str, ...]]]:
     """Of several labels, the commonest."""
     if target.kind == "classes":
-        return target.name, (target.values, target.names)
+        return f"the label {target.name}", (target.values, target.names)
     column = np.nansum(target.values, axis=0).argmax()
-    return target.names[column], (np.nan_to_num(target.values[:, column], nan=-1).astype(int), ("no", "yes"))
+    return f"the label {target.names[column]}", (
+        np.nan_to_num(target.values[:, column], nan=-1).astype(int),
+        ("no", "yes"),
+    )
 
 
 def _by_class(plot: Plot, codes: Int[np.ndarray, " points"], names: tuple[str, ...]) -> list[str]:

@@ -112,6 +112,16 @@ class Results:
         interval = self.interval(difference)
         return self.number(difference.mean, "+") + (f" ({interval})" if interval else "")
 
+    def against(self, difference: Difference, rival: str) -> str:
+        unit = f" {self.metric.upper()}" if self.kind == "regression" else " points"
+        interval = self.interval(difference)
+        sure = (
+            f"{CONFIDENCE:.0%} interval {interval}"
+            if interval
+            else f"under {LEAST_ITEMS} test items are too few to tell"
+        )
+        return f"{self.number(difference.mean, '+')}{unit} against {rival} ({sure})"
+
     def _effect(self) -> str:
         assert self.verdict is not None
         what, outcome = "Training from scratch" if self.mode == "scratch" else "Pretraining", self.verdict.outcome
@@ -126,18 +136,10 @@ class Results:
         """The verdict in plain words."""
         if self.verdict is None:
             return ""
-        difference = self.differences[self.verdict.baseline]
-        unit = f" {self.metric.upper()}" if self.kind == "regression" else " points"
-        interval = self.interval(difference)
-        sure = (
-            f"{CONFIDENCE:.0%} interval {interval}"
-            if interval
-            else f"under {LEAST_ITEMS} test items are too few to tell"
-        )
         sign, against = -1 if self.kind == "regression" else 1, self.rows[self.verdict.baseline]
         is_first = all(sign * self.rows[name].validation <= sign * against.validation for name in self.baselines)
         rival = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(self.verdict.baseline)}"
-        return f"{self._effect()}: {self.number(difference.mean, '+')}{unit} against {rival} ({sure})."
+        return f"{self._effect()}: {self.against(self.differences[self.verdict.baseline], rival)}."
 
     def heading(self) -> list[str]:
         task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()

@@ -119,18 +119,24 @@ class Study(Results):
     def headline(self) -> str:
         assert self.verdict is not None
         words = {"helped": f"Pretrain with {self.best}", "hurt": "A baseline is better"}
-        return words.get(self.verdict.outcome, "No method clearly beats the best baseline")
+        return words.get(self.verdict.outcome, "The best method does not clearly beat the best baseline")
 
     @property
     def advice(self) -> str:
-        """What to use."""
-        checkpoint = one_line(self.checkpoint)
+        """What to use. The checkpoint's path completes it."""
         if self.verdict is None or self.verdict.outcome == "helped":
-            return f"Use the checkpoint {checkpoint}."
-        rival = self.title(self.verdict.baseline)
-        if self.verdict.outcome == "hurt":
-            return f"A baseline is better: {rival}. The best checkpoint is {checkpoint}."
-        return f"As far as this test can tell, a baseline is as good: {rival}. The best checkpoint is {checkpoint}."
+            return "Use the checkpoint"
+        how = "better" if self.verdict.outcome == "hurt" else "as good, as far as this test can tell"
+        return f"A baseline is {how}: {self.title(self.verdict.baseline)}. The best checkpoint is"
+
+    @property
+    def fewest_labels(self) -> str:
+        """The smallest budget in a sentence. So few labels cannot pick a baseline, so it takes the hardest."""
+        if not self.budgets or not (found := self.budgets[0].differences):
+            return ""
+        name = min(found, key=lambda name: found[name].mean * (-1 if self.kind == "regression" else 1))
+        rival = f"the baseline that tests best there, {self.title(name)}"
+        return f"With only {self.budgets[0].labels:,} labels: {self.against(found[name], rival)}."
 
     def notes(self) -> list[str]:
         lines = super().notes()
@@ -163,10 +169,10 @@ class Study(Results):
     def __str__(self) -> str:
         parts = [super().__str__()]
         if self.budgets:
-            heading = "Test scores with fewer labels, which train and validate"
-            parts.append("\n".join([heading, *table(self.budget_cells(), "<>")]))
+            heading = "Test scores by the number of labels, for training and validation together"
+            parts.append("\n".join([heading, *table(self.budget_cells(), "<>"), self.fewest_labels]))
         parts.append("\n".join(table(health_cells(self.diagnostics), "<<>")))
         if self.failures:
             heading = f"{counted(len(self.failures), 'part')} of the study failed, and --resume tries again:"
             parts.append("\n  ".join([heading, *map(str, self.failures)]))
-        return "\n\n".join([*parts, self.advice])
+        return "\n\n".join([*parts, f"{self.advice} {one_line(self.checkpoint)}"])

@@ -38,7 +38,7 @@ def score_cells(results: Results) -> list[list[str]]:
 
 def markdown(caption: str, cells: Sequence[Sequence[str]]) -> str:
     def text(words: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$#@:]", r"\\\g<0>", one_line(words))
+        return re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)", r"\\\g<0>", one_line(words))
 
     lines = [f"| {' | '.join(map(text, row))} |" for row in cells]
     return "\n".join([text(caption), "", lines[0], "|---|" + "--:|" * (len(cells[0]) - 1), *lines[1:], ""])
