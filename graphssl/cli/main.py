@@ -12,6 +12,7 @@ from graphssl.cli.hosts import abandon_others
 from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
+from graphssl.cli.study import compare, report
 from graphssl.cli.terminal import library_messages, printable
 from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
 
@@ -19,6 +20,8 @@ COMMANDS = {
     "inspect": inspect,
     "pretrain": commands.pretrain,
     "finetune": commands.finetune,
+    "compare": compare,
+    "report": report,
     "embed": embed,
     "predict": predict,
 }
