@@ -43,7 +43,10 @@ def command(out: Path, *arguments: Any, cache: Path) -> dict[str, Any]:
 def pretrained_and_embedded(run: Path, *flags: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """With an empty cache, so that parsing and partitioning count."""
     cache, vectors = run.with_name(f"{run.name}-cache"), run.with_name(f"{run.name}.npz")
-    results = command(run, "pretrain", *flags, cache=cache), command(vectors, "embed", "--checkpoint", run, cache=cache)
+    results = (
+        command(run, "pretrain", *flags, cache=cache),
+        command(vectors, "embed", "--checkpoint", run, cache=cache),
+    )
     vectors.unlink(missing_ok=True)
     shutil.rmtree(cache, ignore_errors=True)
     return results
@@ -67,7 +70,9 @@ def size(arguments: argparse.Namespace) -> None:
 
 
 def memory(arguments: argparse.Namespace) -> None:
-    print("| data | method | sampler | expected GB | pretrain, peak GB | embed, peak GB |\n|---|---|---|--:|--:|--:|")
+    print(
+        "| data | method | sampler | expected GB | pretrain, peak GB | embed, peak GB |\n|---|---|---|--:|--:|--:|"
+    )
     for data, method, sampler in cases(arguments, ["graphcl"]):
         flags = "--data", data, "--method", method, "--sampler", sampler, "--no-probe"
         trained, embedded = pretrained_and_embedded(arguments.out / f"{Path(data).stem}-{method}-{sampler}", *flags)

@@ -9,13 +9,15 @@ from flax import nnx
 
 import graphssl
 from graphssl import inference, layerwise, scratch
+from graphssl.augment.views import two_views
 from graphssl.inference import calibrate, embed
 from graphssl.nn.snapshot import Snapshot
-from graphssl.sampling import packing
+from graphssl.sampling import memory, packing
 from graphssl.sampling.neighbours import NeighbourSampler
 from graphssl.sampling.targets import Targets
+from graphssl.settings.options import ViewOptions
 from tests.graphs import batch_of, scramble, typed_graph
-from tests.models import batch_at, model
+from tests.models import KEY, batch_at, model
 
 # Each with whether the graph is directed, and whether its features are sparse.
 ENCODERS = {
@@ -57,6 +59,26 @@ def test_unlimited_fan_out_gives_the_whole_graphs_embeddings_and_gradients(name)
     sampled = rows_and_gradients(encoder, batch, jnp.arange(4))
     whole = rows_and_gradients(encoder, batch_of(inputs), batch.nodes.rows[:4])
     for one, other in zip(jax.tree.leaves(sampled), jax.tree.leaves(whole), strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gcn", "gcn directed"])
+def test_views_in_turn_give_the_same_rows_gradients_and_statistics(monkeypatch, name):
+    encoder, inputs = encoder_and_inputs(name)
+    views = two_views(KEY, batch_of(inputs), ViewOptions(augment=("edge-drop", "feature-mask")))
+
+    def outcome(is_in_turn):
+        def loss(encoder, views):
+            a, b = encoder.view_rows(views, KEY, jnp.array([69, 2, 7]))
+            return jnp.sin(a + 2 * b).sum(), (a, b)
+
+        traced = jax.make_jaxpr(lambda: loss(nnx.clone(encoder), views))()
+        assert ("scan" in {each.primitive.name for each in traced.eqns}) == is_in_turn
+        return nnx.jit(nnx.grad(loss, has_aux=True))(own := nnx.clone(encoder), views), Snapshot.of(own).stats
+
+    at_once = outcome(False)
+    monkeypatch.setattr(memory, "_LARGE_VIEW", 0)
+    for one, other in zip(jax.tree.leaves(outcome(True)), jax.tree.leaves(at_once), strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4)
 
 

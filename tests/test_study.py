@@ -268,7 +268,7 @@ def test_tensorboard_gets_each_runs_losses_once(copy, fitted, monkeypatch):
     while content:  # A record is a length, a checksum, an event and a checksum.
         (size,) = struct.unpack("<Q", content[:8])
         event, content = Event.FromString(content[12 : 12 + size]), content[16 + size :]
-        logged |= {event.step: value.simple_value for value in event.summary.value if value.tag == "loss"}
+        logged.update((event.step, value.simple_value) for value in event.summary.value if value.tag == "loss")
     lines = map(json.loads, (copy / "runs" / "dgi-1" / "metrics.jsonl").read_text().splitlines())
     assert logged == pytest.approx({line["epoch"]: line["loss"] for line in lines})
     monkeypatch.setattr(curves, "find_spec", lambda _: None)

@@ -96,6 +96,6 @@ def _warn_of_unused(data: Dataset, schema: Schema, shape: Architecture) -> None:
 def _unused(data: Dataset, schema: Schema, shape: Architecture) -> str:
     used = [part.name for part in schema.given if part.on == "edge"]
     names = [repr(name) for name in data.edges.columns if name not in used]
-    if not loaded(LAYERS[shape.encoder]).uses_weights(shape) and (data.edges.weights != 1).any():
+    if not loaded(LAYERS[shape.encoder]).uses_weights(shape) and data.edges.is_weighted:
         names.append("'weight'")
     return f"the edges' {' and '.join(names)}" if names else ""

@@ -168,7 +168,9 @@ def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSetting
     unfit = {} if method.targets else {"neighbor": f"{settings.method} is not registered with scores_targets=True"}
     if "subgraph" in options.get("augment", ()):
         unfit = dict.fromkeys(("neighbor", "cluster", "saint"), "--augment subgraph needs a connected batch")
-    load = replace(encoder.load(), passes=method.passes, decoder_hops=method.decoder_hops)
+    costs = {name: getattr(method, name) for name in ("passes", "decoder_hops", "head_arrays")}
+    in_turn = not inputs.data.is_collection and 0 < options.get("contrast_nodes", 0) < inputs.data.num_nodes
+    load = replace(encoder.load(), in_turn=in_turn, **costs)
     return Work(inputs, load, targets, unfit=tuple(unfit.items()))
 
 

@@ -29,15 +29,13 @@ class GraphCL(Objective):
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, dropout_key, sample_key = jax.random.split(key, 3)
         first, second = two_views(view_key, graph, self.options)
-        a, b = encoder.views([first, second], dropout_key, pooled=self.collection)
-
-        if self.collection:
-            mask = graph.globals.mask
+        mask = graph.globals.mask if self.collection else scored(first, second)
+        count = -(-self.options.contrast_nodes // shard_count())
+        if not self.collection and 0 < count < len(mask) - 1:
+            drawn = random_order(sample_key, mask > 0)[:count]
+            (a, b), mask = encoder.view_rows([first, second], dropout_key, drawn), mask[drawn]
         else:
-            mask, count = scored(first, second), -(-self.options.contrast_nodes // shard_count())
-            if 0 < count < len(mask) - 1:
-                drawn = random_order(sample_key, mask > 0)[:count]
-                a, b, mask = a[drawn], b[drawn], mask[drawn]
+            a, b = encoder.views([first, second], dropout_key, pooled=self.collection)
 
         a, b = unit_rows(self.projection(a)), unit_rows(self.projection(b))
         loss = nt_xent(all_rows(a), all_rows(b), all_rows(mask), self.options.temperature)

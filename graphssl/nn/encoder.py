@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax import Array
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
@@ -22,7 +23,7 @@ from graphssl.nn.dropout import dropout
 from graphssl.nn.heads import MLP
 from graphssl.nn.layers.base import BothWays, Layer, LayerShape
 from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
-from graphssl.sampling.memory import Load
+from graphssl.sampling.memory import Load, takes_turns
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.registry import LAYERS, loaded
 
@@ -162,6 +163,24 @@ class Encoder(nnx.Module):
             self(graph, view_key, training=True, projected=shared, pooled=pooled)
             for graph, view_key in zip(graphs, jax.random.split(key, len(graphs)), strict=True)
         ]
+
+    def view_rows(self, graphs: Sequence[Graph], key: PRNGKeyArray, rows: Int[Array, " rows"]) -> list[Array]:
+        """These rows of `views`. Large views run in turn, and again for the gradient, which halves the memory."""
+        is_alike = len({jax.tree.structure(graph) for graph in graphs}) == 1
+        if not (is_alike and takes_turns(len(graphs[0].nodes.mask), self.architecture)):
+            return [x[rows] for x in self.views(graphs, key)]
+        graphdef, params, stats = nnx.split(self, nnx.Param, ...)
+
+        @jax.checkpoint
+        def run(stats: Any, view: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Array]:
+            encoder = nnx.merge(graphdef, params, stats, copy=True)
+            x = encoder(*view, training=True)
+            return nnx.state(encoder, nnx.Not(nnx.Param)), x[rows]
+
+        stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *graphs)
+        stats, found = jax.lax.scan(run, stats, (stacked, jax.random.split(key, len(graphs))))
+        nnx.update(self, stats)
+        return list(found)
 
 
 def _fold(key: PRNGKeyArray | None, number: int) -> PRNGKeyArray | None:

@@ -1,5 +1,6 @@
 """Choosing a run's sampler and its sizes, and refusing a run that cannot fit in memory."""
 
+import dataclasses
 import logging
 from collections.abc import Callable, Container
 from dataclasses import dataclass
@@ -114,8 +115,9 @@ def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
     wanted = 0.8 * room if run.memory or memory.is_accelerated() else min(0.8 * room, _COMFORTABLE)
     name = run.asked_sampler
     if name == "auto":
-        whole = replace(run, sampler="full")
-        is_small = (run.devices or 1) == 1 and expected_bytes(work, whole) <= wanted
+        # Views that run in turn save memory, and no time.
+        at_once = dataclasses.replace(work, load=dataclasses.replace(work.load, in_turn=False))
+        is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
         name = "full" if is_small else _usual_sampler(work)
     if obstacle := work.obstacle(name):
         raise InputError(f"--sampler {name} cannot be used: {obstacle}. Use --sampler {_usual_sampler(work)}.")

@@ -15,6 +15,7 @@ from graphssl.settings.architecture import Architecture
 GB = 1e9
 # The compiler, and the compiled programs.
 _OVERHEAD = 0.3 * GB
+_LARGE_VIEW = 2**25
 _CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
@@ -27,6 +28,13 @@ class Load:
     parameters: int
     passes: float = 1  # How often the encoder runs. A pass without a gradient counts half.
     decoder_hops: int = 0  # Rounds of messages after the encoder's.
+    head_arrays: int = 2  # Arrays of the encoder's width that the objective keeps for each scored row.
+    in_turn: bool = False  # Whether the passes go through `Encoder.view_rows`.
+
+
+def takes_turns(nodes: int, architecture: Architecture) -> bool:
+    """Whether views are so large that their memory counts for more than computing them twice."""
+    return nodes * architecture.width >= _LARGE_VIEW
 
 
 def step_bytes(inputs: Inputs, load: Load, size: Size) -> float:
@@ -37,7 +45,7 @@ def step_bytes(inputs: Inputs, load: Load, size: Size) -> float:
     on_edges = (settings.encoder, settings.aggregation) == ("sage", "max") or shape.edges
     per_slot = 3 * width if on_edges else 8 * settings.heads if settings.encoder == "gat" else 4
     mapped = {"sage": 2, "rgcn": 1 + min(max(shape.types, 1), settings.bases)}.get(settings.encoder, 1)
-    per_output = 2 + (settings.norm != "none") + (settings.dropout > 0) + (settings.encoder in ("gin", "gat"))
+    per_output = 2 + (settings.norm != "none") + (settings.dropout > 0) + {"gin": 1, "gat": 3}.get(settings.encoder, 0)
 
     rounds, rows, values = list(size.rounds), size.nodes, 0
     for depth, hops in enumerate((*load.hops, *[1] * load.decoder_hops)):
@@ -49,7 +57,8 @@ def step_bytes(inputs: Inputs, load: Load, size: Size) -> float:
             values += ways * slots * per_slot
         values += rows * width * per_output
     batch = size.nodes * dense + 8 * size.entries + size.edges * (8 + shape.edges)
-    return 4 * (load.passes * values + 2 * batch + 2 * rows * width + 8 * load.parameters)
+    passes = 1 if load.in_turn and takes_turns(size.nodes, settings) else load.passes
+    return 4 * (passes * values + 2 * batch + load.head_arrays * rows * width + 8 * load.parameters)
 
 
 def is_accelerated() -> bool:

@@ -18,8 +18,10 @@ class Method:
     collection: Mapping[str, Any]
     # What it scores in a batch of sampled neighbours, or `None` if it takes a row for every node of a batch.
     targets: Literal["nodes", "walks", "links"] | None = "nodes"
-    passes: float = 2  # Of the encoder in a step, for the estimate of memory.
+    # For the estimate of memory, as in `sampling.memory.Load`.
+    passes: float = 2
     decoder_hops: int = 0
+    head_arrays: int = 2
 
 
 _NODE_VIEWS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
@@ -61,6 +63,7 @@ METHODS = {
         collection=COLLECTION_DEFAULTS,
         targets="walks",
         passes=1.5,
+        head_arrays=5,
     ),
     "graphmae": Method(
         "graphssl.methods.graphmae:GraphMAE",
@@ -76,6 +79,7 @@ METHODS = {
         collection={**COLLECTION_DEFAULTS, "mask_rate": 0.25, "gamma": 2.0},
         passes=1,
         decoder_hops=1,
+        head_arrays=5,
     ),
     "masked-edge": Method(
         "graphssl.methods.masked_edge:MaskedEdge",
@@ -90,6 +94,7 @@ METHODS = {
         options.CCAOptions,
         one_graph={**_SMOOTHING, **_NODE_VIEWS, "augment_rate": (0.4, 0.1), "width": 512, "epochs": 50},
         collection={**COLLECTION_DEFAULTS, "decorrelation": 0.01},
+        head_arrays=4,
     ),
     "bgrl": Method(
         "graphssl.methods.bgrl:BGRL",
@@ -97,5 +102,6 @@ METHODS = {
         one_graph={**_SMOOTHING, **_NODE_VIEWS, "augment_rate": (0.5, 0.6), "norm": "batch", "epochs": 100},
         collection=COLLECTION_DEFAULTS,
         passes=2.5,
+        head_arrays=13,
     ),
 }
