@@ -11,9 +11,11 @@ from graphssl import extend
 class Contrast(extend.Layer):
     """A node's own row, less a part of its neighbours' mean. `project` has applied a linear map."""
 
+    hops = 1
+
     def __call__(self, graph, projected, key):
         total = jnp.maximum(extend.degrees(graph), 1)[:, None]
-        return projected - 0.5 * extend.propagate(graph, projected) / total
+        return extend.own_rows(graph, projected) - 0.5 * extend.propagate(graph, projected) / total
 
 
 @extend.register_augmentation("hub-edge-drop")
@@ -28,7 +30,7 @@ class BarlowOptions(extend.ViewOptions, frozen=True):
     redundancy: float = 0.01  # Becomes the flag --redundancy.
 
 
-@extend.register_method("barlow", BarlowOptions, one_graph={"epochs": 50})
+@extend.register_method("barlow", BarlowOptions, one_graph={"epochs": 50}, scores_targets=True)
 class BarlowTwins(extend.Objective):
     """Two views' cross-correlation should be the identity (Bielak et al. 2022)."""
 
@@ -39,8 +41,8 @@ class BarlowTwins(extend.Objective):
     def __call__(self, encoder, graph, key):
         view_key, dropout_key = jax.random.split(key)
         first, second = extend.two_views(view_key, graph, self.options)
-        real = (first.nodes.mask & second.nodes.mask)[:, None]
-        a, b = (self.head(z) for z in encoder.views([first, second], dropout_key))
+        real = extend.all_rows(extend.scored(first, second) > 0)[:, None]
+        a, b = (extend.all_rows(self.head(z)) for z in encoder.views([first, second], dropout_key))
         a, b = (jax.nn.standardize(z, axis=0, where=real) * real for z in (a, b))
         error = (a.T @ b / real.sum() - jnp.eye(encoder.width)) ** 2
         invariance = jnp.trace(error)

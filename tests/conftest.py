@@ -8,6 +8,8 @@ import pytest
 
 import graphssl
 from graphssl.data import download
+from graphssl.settings.methods import METHODS
+from graphssl.settings.registry import AUGMENTATIONS, LAYERS
 
 # Before anything starts JAX.
 jax.config.update("jax_num_cpu_devices", 2)
@@ -29,6 +31,20 @@ def _own_caches(tmp_path_factory):
         patch.setenv("GRAPHSSL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         yield
+
+
+@pytest.fixture
+def forget():
+    """Removes what a test has registered: at its end, and whenever it calls this."""
+    before = [(table, set(table)) for table in (METHODS, LAYERS, AUGMENTATIONS)]
+
+    def forget():
+        for table, names in before:
+            for name in set(table) - names:
+                del table[name]
+
+    yield forget
+    forget()
 
 
 def _absent(message):

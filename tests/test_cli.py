@@ -13,6 +13,7 @@ import yaml
 
 import graphssl
 from graphssl.cli.flags import Parser
+from graphssl.cli.hosts import Hosts
 from graphssl.cli.main import COMMANDS, main
 from graphssl.settings.fields import fields_of
 from graphssl.settings.finetuning import GROUPS, PredictSettings
@@ -248,7 +249,7 @@ def test_the_docs_name_every_flag_and_use_no_other():
         f"--{name.replace('_', '-')}"
         for name in pretrain_fields()
         | study_fields()
-        | fields_of([*GROUPS, EmbedSettings, PredictSettings, ReportSettings])
+        | fields_of([*GROUPS, EmbedSettings, PredictSettings, ReportSettings, Hosts])
     }
     flags |= {"--out", "--config", "--resume", "--help", "--plugin"}
     pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]

@@ -11,27 +11,15 @@ import pytest
 import graphssl
 from graphssl import InputError, extend
 from graphssl.cli.main import main
-from graphssl.settings.methods import METHODS
 from graphssl.settings.pretraining import given_settings
-from graphssl.settings.registry import AUGMENTATIONS, LAYERS
-from tests.graphs import assert_same
+from tests.graphs import assert_same, cpu_only, random_graph
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "own_method.py"
 
 
 @pytest.fixture(autouse=True)
-def forget(tmp_path, monkeypatch):
-    """Removes what a test has registered: at its end, and whenever it calls this."""
-    before = [(table, set(table)) for table in (METHODS, LAYERS, AUGMENTATIONS)]
-
-    def forget():
-        for table, names in before:
-            for name in set(table) - names:
-                del table[name]
-
+def _apart(tmp_path, monkeypatch, forget):
     monkeypatch.chdir(tmp_path)
-    yield forget
-    forget()
 
 
 def test_the_example_trains_saves_and_loads(capsys, forget):
@@ -43,6 +31,15 @@ def test_the_example_trains_saves_and_loads(capsys, forget):
     forget()
     with pytest.raises(InputError, match=r"'contrast', which is not registered.*--plugin"):
         graphssl.load("runs/barlow")
+
+
+@cpu_only
+def test_the_example_trains_on_sampled_neighbours_on_two_devices():
+    runpy.run_path(str(EXAMPLE))
+    settings = {"encoder": "contrast", "width": 8, "fan_out": 3, "devices": 2, "epochs": 20, "lr": 0.01}
+    losses = []
+    graphssl.pretrain(random_graph(80, 0), "barlow", on_epoch=lambda row, _: losses.append(row["loss"]), **settings)
+    assert sum(losses[-3:]) < 0.8 * sum(losses[:3])
 
 
 def test_a_plugin_adds_flags_and_resumes(tu_folder, forget):

@@ -45,7 +45,9 @@ def step_bytes(inputs: Inputs, load: Load, size: Size) -> float:
     on_edges = (settings.encoder, settings.aggregation) == ("sage", "max") or shape.edges
     per_slot = 3 * width if on_edges else 8 * settings.heads if settings.encoder == "gat" else 4
     mapped = {"sage": 2, "rgcn": 1 + min(max(shape.types, 1), settings.bases)}.get(settings.encoder, 1)
-    per_output = 2 + (settings.norm != "none") + (settings.dropout > 0) + {"gin": 1, "gat": 3}.get(settings.encoder, 0)
+    per_output = (
+        2 + (settings.norm != "none") + (settings.dropout > 0) + {"gin": 1, "gat": 3}.get(settings.encoder, 0)
+    )
 
     rounds, rows, values = list(size.rounds), size.nodes, 0
     for depth, hops in enumerate((*load.hops, *[1] * load.decoder_hops)):
