@@ -278,7 +278,7 @@ def test_tensorboard_gets_each_runs_losses_once(copy, fitted, monkeypatch):
 
 @pytest.mark.parametrize("settings", [{}, {"probe": "svm"}, {"mode": "scratch", "epochs": 3, **ENCODER}])
 def test_a_fine_tunings_confusion_gives_its_accuracy(study, data, tmp_path, fitted, settings):
-    results = graphssl.finetune(None if "mode" in settings else study.checkpoint, data, out=tmp_path, **settings)
+    results = graphssl.finetune(**{"encoder": study.checkpoint} | settings, data=data, out=tmp_path)
     counts = confusion_of(page := graphssl.write_report(tmp_path))
     assert np.trace(counts) / 54 == pytest.approx(next(iter(results.rows.values())).mean)
     assert results.sentence in text_of(page)

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.holding_out import labelled_level, visible_part
 from graphssl.api.pretraining import prepare
@@ -46,10 +44,7 @@ class Design:
 
     def twins(self, method: str) -> list[str]:
         """The methods that have this one's encoder, and so share its untrained baseline."""
-        shapes = {
-            name: msgspec.structs.replace(shape, dropout=0.0, input_dropout=None)
-            for name, shape in self.architectures.items()
-        }
+        shapes = {name: shape.as_untrained() for name, shape in self.architectures.items()}
         return [name for name, shape in shapes.items() if shape == shapes[method]]
 
 

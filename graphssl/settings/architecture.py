@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from graphssl.errors import InputError
 from graphssl.settings.fields import Group, flag, one_of
@@ -81,6 +81,12 @@ class Architecture(Group, frozen=True):
         for setting, need in self._needs().items():
             if getattr(self, setting) not in (plain[setting], defaults.get(setting, plain[setting])):
                 logger.warning("%s has no effect without %s.", flag(setting), need)
+
+    def as_untrained(self) -> "Architecture":
+        """Without the settings that do not change what it computes before any training."""
+        plain = asdict(Architecture())
+        idle = "dropout", "input_dropout", "attention_dropout", "drop_edge", *self._needs()
+        return replace(self, **{name: plain[name] for name in idle})
 
     def _needs(self) -> dict[str, str]:
         """For each setting that has no effect on this encoder, the flag that would give it one."""
