@@ -58,7 +58,9 @@ def test_a_dropped_node_leaves_the_degrees():
     drawn = views(batch_of(graph), 50, ("node-drop",), 0.25)
     assert np.mean([view.nodes.mask.sum() for view in drawn]) == pytest.approx(30, abs=1)
     left = graph.subgraph(np.flatnonzero(drawn[0].nodes.mask))
-    assert degrees(jax.device_put(drawn[0])).tolist() == [left.degree(node) if node in left else 0 for node in range(41)]
+    assert degrees(jax.device_put(drawn[0])).tolist() == [
+        left.degree(node) if node in left else 0 for node in range(41)
+    ]
 
 
 def test_perturbing_a_ring_of_twenty_removes_and_adds_about_four():

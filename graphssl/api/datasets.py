@@ -31,9 +31,19 @@ def _chosen(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in chosen.items() if value is not None and (name in FILES or value != ())}
 
 
+def _is_same(value: Any, recorded: Any) -> bool:
+    """A table that is a Python object is never recorded."""
+    return isinstance(value, str | bool | int | tuple) and value == recorded
+
+
 def first_data(source: Any, given: Mapping[str, Any]) -> Dataset:
     """The data for a new encoder. `given` holds the settings that the user gave to the command."""
-    reading = build(Reading, _chosen(given))
+    chosen = _chosen(given)
+    if isinstance(source, Dataset):  # A config repeats the flags that it was read with.
+        applied = convert_all(source.reading, fields_of([Reading]))
+        others = {name: value for name, value in chosen.items() if not _is_same(value, applied.get(name))}
+        chosen = others if others.keys() <= {"ignore", "directed"} else chosen
+    reading = build(Reading, chosen)
     return require_ignored(read_data(source, reading), reading.ignore)
 
 

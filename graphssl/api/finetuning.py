@@ -100,9 +100,7 @@ def run_finetuning(
     dataset = encoder.dataset(data, given) if encoder else first_data(digits.NAME if data is None else data, given)
     if not isinstance(data, Dataset):
         logger.info("%s", dataset.with_notes())
-    dataset, settings, plan = _prepare(encoder, dataset, given)
-    if settings.trains:
-        settings = _with_sampler(settings, plan, team, given)
+    dataset, settings, plan = prepare(encoder, dataset, given)
 
     if folder is not None and settings.trains:
         require_plain_path(folder)
@@ -110,7 +108,7 @@ def run_finetuning(
     pretrained = encoder.network if encoder and main.mode != "scratch" else None
     trainer = Trainer(settings.tuning, main.class_weights == "balanced", on_epoch)
     fitter = RowFitter(
-        settings, pretrained, trainer, _has_fingerprints(dataset, main.task), folder and folder / files.STATE
+        settings, pretrained, trainer, has_fingerprints(dataset, main.task), folder and folder / files.STATE
     )
     fingerprint = run_fingerprint(dataset, plan, pretrained) if folder or team.processes > 1 else ""
     with resumable(folder, config, fingerprint, resume, dataset) if folder else nullcontext():
@@ -133,7 +131,7 @@ def _encoder(source: Any, mode: str | None) -> PretrainedEncoder | None:
     return source if source is None or isinstance(source, PretrainedEncoder) else load(source)
 
 
-def _prepare(
+def prepare(
     encoder: PretrainedEncoder | None, data: Dataset, given: Mapping[str, Any]
 ) -> tuple[Dataset, Finetuning, Plan]:
     """Settle every setting and split, and refuse what cannot work. Nothing is written."""
@@ -158,17 +156,18 @@ def _prepare(
     if encoder and (settings.main.mode != "scratch" or plan.inductive):  # Its scalers are used in any mode.
         require_no_leak(encoder, data, plan)
     main = replace(settings.main, split=str(plan.rule), metric=first.metric.name, inductive=plan.inductive)
-    return data, dataclasses.replace(settings, main=main), plan
+    settings = dataclasses.replace(settings, main=main)
+    return data, _with_sampler(settings, plan, given) if settings.trains else settings, plan
 
 
-def _with_sampler(settings: Finetuning, plan: Plan, team: Team, given: Mapping[str, Any]) -> Finetuning:
+def _with_sampler(settings: Finetuning, plan: Plan, given: Mapping[str, Any]) -> Finetuning:
     """Every row, seed and fold takes the sampler that suits the encoder on the first."""
-    problem, tuning = plan.trials[0].problem, replace(settings.tuning, devices=team.size)
+    problem, tuning = plan.trials[0].problem, replace(settings.tuning, devices=Team(given.get("devices")).size)
     work = problem.work(Encoder(problem.schema.shape, settings.architecture, 0))
     return dataclasses.replace(settings, tuning=tuning.as_in(settle(work, tuning.run(settings.main.seed), given)))
 
 
-def _has_fingerprints(data: Dataset, task: str | None) -> bool:
+def has_fingerprints(data: Dataset, task: str | None) -> bool:
     if data.smiles is None or task != "graph":
         return False
     if not (installed := find_spec("rdkit") is not None):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphssl.api.encoder import PretrainedEncoder
-from graphssl.api.finetuning import _has_fingerprints, _prepare
+from graphssl.api.finetuning import has_fingerprints, prepare
 from graphssl.api.trials import Plan
 from graphssl.data.dataset import Dataset
 from graphssl.evaluation.answers import Answers
@@ -24,10 +24,10 @@ class Scorer:
     @classmethod
     def of(cls, encoder: PretrainedEncoder | None, data: Dataset, given: Mapping[str, Any]) -> "Scorer":
         """`given` holds settings of `finetune`. They are checked, and nothing is trained yet."""
-        data, settings, plan = _prepare(encoder, data, given)
+        data, settings, plan = prepare(encoder, data, given)
         trainer = Trainer(settings.tuning, settings.main.class_weights == "balanced")
         network = encoder.network if encoder else None
-        return cls(plan, RowFitter(settings, network, trainer, _has_fingerprints(data, settings.main.task)))
+        return cls(plan, RowFitter(settings, network, trainer, has_fingerprints(data, settings.main.task)))
 
     @property
     def names(self) -> list[str]:
