@@ -40,8 +40,8 @@ def first_data(source: Any, given: Mapping[str, Any]) -> Dataset:
     """The data for a new encoder. `given` holds the settings that the user gave to the command."""
     chosen = _chosen(given)
     if isinstance(source, Dataset):  # A config repeats the flags that it was read with.
-        applied = convert_all(source.reading, fields_of([Reading]))
-        others = {name: value for name, value in chosen.items() if not _is_same(value, applied.get(name))}
+        applied = build(Reading, convert_all(source.reading, fields_of([Reading])))
+        others = {name: value for name, value in chosen.items() if not _is_same(value, getattr(applied, name))}
         chosen = others if others.keys() <= {"ignore", "directed"} else chosen
     reading = build(Reading, chosen)
     return require_ignored(read_data(source, reading), reading.ignore)
