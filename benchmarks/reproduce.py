@@ -90,7 +90,9 @@ def pretrain(flags: list[Any], run: Path, cold: bool) -> float:
 
 
 def link_scores(run: Path, seed: int) -> dict[str, tuple[float, float]]:
-    rows = graphssl.finetune(run, seed=seed).rows
+    """As in the paper, the encoder trains with the decoder that is scored, and validation chooses the epoch."""
+    rows = graphssl.finetune(run, mode="full", seed=seed).rows
+    rows = {"frozen": graphssl.finetune(run, seed=seed).rows["pretrained"], **rows}
     return {name: (100 * row.validation, 100 * row.mean) for name, row in rows.items()}
 
 

@@ -1,4 +1,4 @@
-# MaskGAE (Li et al. 2023) without its loss on degrees. Score it with finetune, which reuses the held-out links.
+# MaskGAE (Li et al. 2023) without its loss on degrees. Score it with finetune --mode full, which reuses the held-out links.
 method: masked-edge
 data: citeseer
 hold_out_links: true
