@@ -174,8 +174,9 @@ class Layerwise:
     def _pass(self, function: Callable[..., Array], rows: Numbers, x: Any, projected: Any) -> Store:
         """Each slot has a row of its own for its sender, after the rows of the receivers."""
         data, tables = self._data, (placed(x), placed(projected))
-        most_slots = _power_of_two(min(self._values // x.shape[1], len(data.edges.senders)))
-        most_rows = _power_of_two(min(most_slots, 2 * most_slots * data.num_nodes // (len(data.edges.senders) + 1)))
+        items = max(len(data.edges.senders), data.num_nodes)
+        most_slots = _power_of_two(min(self._values // x.shape[1], items))
+        most_rows = _power_of_two(min(most_slots, 2 * most_slots * data.num_nodes // items))
 
         def results() -> Iterator[tuple[Numbers, Array]]:
             for part, slots in self._blocks(rows, most_rows, most_slots):

@@ -142,6 +142,11 @@ def test_processes_with_different_settings_are_refused(tmp_path, eleven, launch)
     assert not (tmp_path / "run").exists()
 
 
+def test_processes_that_would_not_share_the_work_are_refused(tmp_path, eleven, launch):
+    outputs = finished(launch("pretrain", "--data", eleven, "--out", tmp_path / "run", "--devices=1"), 2)
+    assert all("Give each --devices 2" in errors for _, errors in outputs)
+
+
 def test_two_processes_fine_tune_as_one_device_does(tmp_path, launch):
     nx.write_graphml(nx.Graph(nx.karate_club_graph()), path := tmp_path / "club.graphml")
     settings = {"mode": "scratch", "label": "club", "split": "random:0.4,0.3", "width": 4, "depth": 1, "epochs": 3}

@@ -165,8 +165,16 @@ def test_an_interrupted_run_resumes_to_the_same_bits(encoder, tmp_path):
     with pytest.raises(InputError, match="began on other data"):
         graphssl.finetune(encoder, load(other_test_nodes()), out=tmp_path / "a", resume=True)
     epochs.clear()
+    config = tmp_path / "a" / "config.yaml"  # As released before there were samplers.
+    assert "sampler: full\n" in config.read_text()
+    config.write_text(config.read_text().replace("sampler: full\n", ""))
     graphssl.finetune(
-        encoder, data, out=tmp_path / "a", resume=True, on_epoch=lambda row, _: epochs.append(row["epoch"])
+        encoder,
+        data,
+        out=tmp_path / "a",
+        resume=True,
+        sampler="full",
+        on_epoch=lambda row, _: epochs.append(row["epoch"]),
     )
     assert epochs[0] == 5
     graphssl.finetune(encoder, data, out=tmp_path / "b", **settings)

@@ -214,14 +214,15 @@ def test_the_loss_of_every_method_falls_on_subgraphs(method):
     assert np.mean(losses[-3:]) < 0.95 * losses[0]
 
 
-SAMPLED_RUN = {"method": "dgi", "width": 8, "fan_out": 3, "batch_size": 16, "epoch_steps": 3}
+SAMPLED_RUN = {"method": "dgi", "depth": 2, "width": 8, "fan_out": 3, "batch_size": 16, "epoch_steps": 3}
 
 
 def test_a_resumed_sampled_run_and_one_from_its_config_give_the_same_weights(tmp_path):
     data = graphssl.load_data(communities())
     whole = graphssl.pretrain(data, out=tmp_path / "whole", epochs=4, **SAMPLED_RUN).embed(data)
     graphssl.pretrain(data, out=tmp_path / "parts", epochs=1, **SAMPLED_RUN)
-    assert_same(graphssl.pretrain(data, out=tmp_path / "parts", resume=True, epochs=4).embed(data), whole)
+    resumed = graphssl.pretrain(data, out=tmp_path / "parts", resume=True, epochs=4, **SAMPLED_RUN)
+    assert_same(resumed.embed(data), whole)
     assert_same(graphssl.pretrain(data, config=tmp_path / "whole/config.yaml").embed(data), whole)
     assert yaml.safe_load((tmp_path / "whole/config.yaml").read_text())["sampler"] == "neighbor"
 

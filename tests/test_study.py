@@ -196,6 +196,7 @@ def test_graphs_under_folds_are_all_tested(tu_folder, tmp_path, fitted):
         (["--task", "graph"], "no graph labels"),
         (["--metric", "rmse"], "cannot score classes"),
         (["--split", "folds:3", "--inductive"], "needs one test part"),
+        (["--fan-out", "5", "5"], "one number"),
         (["--resume"], "no run to resume"),
     ],
 )
@@ -304,6 +305,12 @@ def test_released_runs_get_a_report_without_their_data(tmp_path, name):
     (folder / "results.json").write_text(json.dumps(saved | {"format_version": 2}))
     with pytest.raises(graphssl.InputError, match="format 2"):
         graphssl.write_report(folder)
+
+
+def test_long_numbers_keep_their_columns():
+    results = Results.read(FIXTURES / "model-values" / "results.json")
+    rows = {name: replace(row, validation=7.551e-4, mean=4.741e-4) for name, row in results.rows.items()}
+    assert len(re.findall(r"0\.0007551 +0\.0004741", str(replace(results, rows=rows)))) == len(rows)
 
 
 def test_each_kind_of_task_gets_its_picture():

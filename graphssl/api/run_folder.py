@@ -35,7 +35,7 @@ def continued(
             "Check the path, or leave out --resume to start a run."
         )
     saved = read(folder / files.CONFIG)
-    given = {name: value for name, value in given.items() if (name, value) != ("sampler", "auto")}
+    given = {name: value for name, value in given.items() if not _came_to(name, value, saved.get(name))}
     for name, value in given.items():
         if name not in (*free, *_FILES) and value != saved.get(name):
             raise InputError(
@@ -43,6 +43,13 @@ def continued(
                 "Leave that out, or start a new run."
             )
     return {**saved, **given}
+
+
+def _came_to(name: str, asked: Any, saved: Any) -> bool:
+    """Whether a setting that is worked out before it is saved was worked out to this."""
+    if name == "fan_out":
+        return len(asked) == 1 and set(saved or ()) == set(asked)
+    return (name, asked) == ("sampler", "auto")
 
 
 @contextmanager

@@ -51,6 +51,8 @@ class Design:
 def design_study(source: Any, given: Mapping[str, Any]) -> Design:
     if "split" in given:
         SplitRule.parse(given["split"])
+    if len(given.get("fan_out", ())) > 1:
+        raise InputError("The models of a study differ in depth. Give --fan-out one number, for all hops.")
     data = first_data(given.get("data", digits.NAME) if source is None else source, given)
     logger.info("%s", data.with_notes())
     task: Any = given.get("task") or (labelled_level(data) if labelled_level(data) in data.targets else "link")

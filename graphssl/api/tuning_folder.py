@@ -28,7 +28,13 @@ def resumed_settings(folder: Path | None, given: Mapping[str, Any]) -> dict[str,
     if folder is not None and (folder / files.RESULTS).is_file():
         raise InputError(f"The run in {folder} has finished, so there is nothing to resume. Start a new one.")
     free = ("save_every", "checkpoint", "memory", "devices")
-    return continued(folder, given, lambda path: read_settings({}, path, fields_of(GROUPS)), free)
+    return continued(folder, given, _saved_settings, free)
+
+
+def _saved_settings(path: Path) -> dict[str, Any]:
+    """A run that trains and names no sampler began on the whole graph."""
+    saved = read_settings({}, path, fields_of(GROUPS))
+    return {"sampler": "full", **saved} if "epochs" in saved else saved
 
 
 def run_fingerprint(data: Dataset, plan: Plan, pretrained: Encoder | None) -> str:

@@ -49,7 +49,7 @@ def pretrain(arguments: Sequence[str]) -> None:
     typed, out, resume, config, hosts = _run_flags(parser, arguments)
     given = given_settings(typed, config)
 
-    leads = _start(hosts, given, out if resume else None)
+    leads = start(hosts, given, out if resume else None)
     from graphssl.api.holding_out import labelled_level
     from graphssl.api.pretraining import prepare, run_pretraining
 
@@ -116,7 +116,7 @@ def finetune(arguments: Sequence[str]) -> None:
     typed, out, resume, config, hosts = _run_flags(parser, arguments)
     given = read_settings(typed, config, fields_of(finetuning.GROUPS))
 
-    leads = _start(hosts, given, out if resume else None)
+    leads = start(hosts, given, out if resume else None)
     from graphssl.api.finetuning import run_finetuning
 
     name = "probe" if given.get("mode", "linear") == "linear" else given["mode"]
@@ -172,7 +172,7 @@ def _run_flags(
     )
 
 
-def _start(hosts: Hosts, given: dict[str, Any], resumed: Path | None) -> bool:
+def start(hosts: Hosts, given: dict[str, Any], resumed: Path | None) -> bool:
     """Whether this process writes the run."""
     devices = given.get("devices")
     if devices is None and resumed and (resumed / files.CONFIG).is_file():

@@ -69,6 +69,9 @@ def start_jax(hosts: Hosts, devices: int | None) -> bool:
     if devices and devices > 1 and not hosts.distributed:
         with suppress(RuntimeError):  # JAX has started, in a program that calls the command.
             jax.config.update("jax_num_cpu_devices", max(devices // (hosts.processes or 1), 1))
+    if devices and devices < jax.process_count():
+        count = jax.process_count()
+        raise InputError(f"{count} processes cannot share --devices {devices}. Give each --devices {count}.")
     if jax.process_index():
         logging.getLogger("graphssl").setLevel(logging.ERROR)
     return jax.process_index() == 0

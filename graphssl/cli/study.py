@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from graphssl.cli.commands import _folder, _run_parser
+from graphssl.cli.commands import _folder, _run_parser, start
 from graphssl.cli.flags import Parser
+from graphssl.cli.hosts import Hosts
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import printable, progress_bar
 from graphssl.errors import InputError
@@ -31,7 +32,7 @@ def compare(arguments: Sequence[str]) -> None:
     if resume and out is None:
         raise InputError("--resume needs the study's folder. Give it with --out.")
 
-    tune_process()
+    start(Hosts(), given, out if resume else None)
     from graphssl.api.study import compare as run
     from graphssl.report.study import REPORT
 

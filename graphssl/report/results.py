@@ -182,9 +182,14 @@ class Results:
     def __str__(self) -> str:
         left = max(21, *(len(self.title(name)) for name in self.rows))
         width = max(len(self.spread(row)) for row in self.rows.values())
-        lines = [*self.heading(), "", f"{'':{left}}{'validation':>10}{'test':>9}{'':{width}}  first row less this"]
+        scores = [self.number(score) for row in self.rows.values() for score in (row.validation, row.mean)]
+        wide = max(9, 1 + max(map(len, scores)))
+        titles = f"{'':{left}}{'validation':>{wide + 1}}{'test':>{wide}}{'':{width}}  first row less this"
+        lines = [*self.heading(), "", titles]
         for name, row in self.rows.items():
-            line = f"{self.title(name):{left}}{self.number(row.validation):>10}{self.number(row.mean):>9}"
+            line = (
+                f"{self.title(name):{left}}{self.number(row.validation):>{wide + 1}}{self.number(row.mean):>{wide}}"
+            )
             line += self.spread(row).ljust(width)
             if difference := self.differences.get(name):
                 interval = self.interval(difference)

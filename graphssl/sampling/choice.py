@@ -70,6 +70,7 @@ class Work:
 
 def build_sampler(work: Work, run: RunSettings) -> Sampler:
     """For settings from `settle`."""
+    assert run.sampler != "auto"
     if run.sampler != "full":
         sampler = _node_sampler(work, run)
         sampler.steps = run.epoch_steps or 1

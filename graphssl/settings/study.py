@@ -67,7 +67,7 @@ STUDY_GROUPS: dict[str, type[Group]] = {
     "encoder": Architecture,
 }
 # A study can go on with other values of these, since they change no score that it has saved.
-FREE_ON_RESUME = ("methods", "seeds", "budgets", "no_budgets", "no_scratch", "save_every", "memory")
+FREE_ON_RESUME = ("methods", "seeds", "budgets", "no_budgets", "no_scratch", "save_every", "memory", "devices")
 # Training on labels has settings of these names too, and keeps its own defaults for them.
 _OF_PRETRAINING_ALONE = ("epochs", "patience", "batch_size", "lr", "weight_decay")
 
