@@ -25,6 +25,8 @@ NODES, EDGES, FEATURES = 2_400_000, 61_000_000, 100
 STEPS_PER_EPOCH, EPOCHS = 50, 10
 LARGE_RUN = "--method dgi --encoder sage --depth 2 --width 128 --dropout 0 --patience 0 --fan-out 10 10"
 LARGE_RUN += f" --batch-size 1024 --epoch-steps {STEPS_PER_EPOCH} --epochs {EPOCHS} --no-probe"
+# Every step on the whole graph is the same, and its default epochs would take half an hour.
+FULL_EPOCHS = 5
 GB_PER_MIB = 2**20 / 1e9
 
 
@@ -75,6 +77,7 @@ def memory(arguments: argparse.Namespace) -> None:
     )
     for data, method, sampler in cases(arguments, ["graphcl"]):
         flags = "--data", data, "--method", method, "--sampler", sampler, "--no-probe"
+        flags += ("--epochs", FULL_EPOCHS) * (sampler == "full")
         trained, embedded = pretrained_and_embedded(arguments.out / f"{Path(data).stem}-{method}-{sampler}", *flags)
         expected = re.findall(r"Expected memory: ([\d.]+)", trained["log"])[0]
         cells = Path(data).stem, method, sampler, expected, f"{trained['peak']:.1f}", f"{embedded['peak']:.1f}"
