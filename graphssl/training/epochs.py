@@ -12,6 +12,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
+from graphssl import scratch
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import mean_over_shards
 from graphssl.nn.encoder import Encoder
@@ -178,7 +179,7 @@ class PackedEpochs:
 
     def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
-        self._batches = sampler.epoch(first)
+        self._batches, self._is_first = sampler.epoch(first), True
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
         """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
@@ -186,6 +187,10 @@ class PackedEpochs:
         `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
         """
         arguments = self._constants, self._sampler.table, self._batches, self._seed, np.int32(count)
+        if self._is_first:  # What parsing and compiling have freed would otherwise lie beside the step's memory.
+            _compiled().lower(self._program, state, *arguments).compile()
+            scratch.return_freed_memory()
+            self._is_first = False
         after, log = _compiled()(self._program, state, *arguments)
         self._batches = self._sampler.epoch(int(state.epoch) + count)
         return after, jax.device_get(log)
