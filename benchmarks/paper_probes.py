@@ -16,8 +16,6 @@ from graphssl.data.splits import SplitRule
 SCHEDULES = {
     "cca-ssg/cora": (2000, 1e-4),
     "cca-ssg/citeseer": (2000, 1e-2),
-    "cca-ssg/pubmed": (2000, 1e-4),
-    "cca-ssg/amazon-photo": (2000, 1e-4),
     "graphmae/cora": (300, 1e-4),
     "graphmae/citeseer": (300, 1e-2),
 }

@@ -36,7 +36,6 @@ class Study(NamedTuple):
     data: str
     method: str
     seeds: int = 3
-    recipe: bool = False  # The paper's settings from `configs/`, in place of the defaults.
 
 
 STUDIES = [
@@ -46,17 +45,15 @@ STUDIES = [
     *(Study(data, "dgi", 5) for data in ("citeseer", "pubmed")),
     *(Study(data, "graphcl") for data in ("digits", "mutag", "proteins", "enzymes")),
     Study("reddit-binary", "graphcl", 1),
-    *(Study("cora", method, recipe=True) for method in ("cca-ssg", "graphmae")),
 ]
 
 
 def pretrained(study: Study, seed: int, out: Path) -> tuple[Path, float]:
     """The run's folder and seconds. Seed 0 is a first run as users see it: it compiles, and ends with the table."""
-    run = out / f"{study.data}-{study.method}{'-recipe' * study.recipe}-{seed}"
+    run = out / f"{study.data}-{study.method}-{seed}"
     if not (timing := run / "seconds.json").exists():
         shutil.rmtree(run, ignore_errors=True)
-        config = ROOT / "configs" / study.method / f"{study.data}.yaml"
-        flags = ["--config", config] if study.recipe else ["--data", study.data, "--method", study.method]
+        flags = ["--data", study.data, "--method", study.method]
         command = [sys.executable, ROOT / "pretrain.py", *flags, "--seed", str(seed), "--out", run]
         environment = os.environ | ({} if seed else {"GRAPHSSL_NO_COMPILE_CACHE": "1"})
         began = time.perf_counter()
@@ -110,7 +107,7 @@ def main() -> None:
         if study.data in (arguments.data or [study.data]) and study.method in (arguments.methods or METHODS):
             runs = [pretrained(study, seed, arguments.out) for seed in range(min(study.seeds, arguments.seeds))]
             tables = [scores(run, seed) for seed, (run, _) in enumerate(runs)]
-            cells = [study.data, f"`{study.method}`{', recipe' * study.recipe}", len(runs)]
+            cells = [study.data, f"`{study.method}`", len(runs)]
             cells += [f"{mean(table['pretrained'][0] for table in tables):.1f}"]
             cells += [cell([table[row][1] for table in tables]) for row in ROWS]
             print("|", " | ".join(map(str, cells)), f"| {runs[0][1]:.0f} |", flush=True)

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 import yaml
 
 import graphssl
+from graphssl.api.pretraining import prepare
 from graphssl.cli.flags import Parser
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.main import COMMANDS, main
@@ -83,6 +85,23 @@ def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
         0.5,
         1,
     )
+
+
+@pytest.mark.parametrize(
+    ("data", "flags", "encoder"),
+    [
+        (nx.path_graph(9), {}, "appnp"),
+        (nx.path_graph(9), {"width": 8}, "appnp"),
+        (nx.path_graph(9), {"depth": 2}, "gcn"),
+        (nx.path_graph(9), {"fan_out": [3, 3]}, "gcn"),
+        (nx.path_graph(9), {"node_features": "identity"}, "gcn"),
+        (nx.star_graph(50_000), {}, "gcn"),
+        (nx.random_geometric_graph(9, 0.9, seed=0), {}, "gcn"),
+        ([nx.path_graph(9), nx.path_graph(4)], {}, "gin"),
+    ],
+)
+def test_nodes_with_only_degrees_get_an_encoder_that_reaches_far(data, flags, encoder):
+    assert prepare(data, given_settings(flags, None), None, False)[1].architecture.encoder == encoder
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ from graphssl.nn.encoder import Encoder
 from graphssl.sampling.choice import Work, build_sampler, settle
 from graphssl.sampling.targets import Links, Targets, Walks
 from graphssl.settings.fields import to_yaml
-from graphssl.settings.methods import METHODS
+from graphssl.settings.methods import LARGE_NODES, METHODS
 from graphssl.settings.pretraining import PretrainSettings, given_settings, resolve
 from graphssl.settings.registry import loaded
 from graphssl.training.loop import OnEpoch, Outcome, train
@@ -92,7 +92,8 @@ def prepare(
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
     dataset = first_data(source, given)
-    resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection)
+    bare = not (dataset.is_collection or dataset.columns) and dataset.num_nodes <= LARGE_NODES
+    resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection, bare=bare)
     logger.info("%s", dataset.with_notes())
     return dataset, resolved
 

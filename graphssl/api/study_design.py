@@ -16,9 +16,9 @@ from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
 from graphssl.evaluation.budgets import choose_budgets
 from graphssl.inputs.schema import without_ids
-from graphssl.report.summary.suggestion import LARGE_NODES
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.fields import build
+from graphssl.settings.methods import LARGE_NODES
 from graphssl.settings.study import StudySettings, for_pretraining, for_scoring, require_owners
 
 logger = logging.getLogger(__name__)

@@ -26,6 +26,10 @@ class Method:
 
 _NODE_VIEWS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
 _SMOOTHING = {"encoder": "appnp", "depth": 1, "propagation_steps": 3, "activation": "prelu"}
+# Past this size the default widths, or a learned vector for each node, take gigabytes.
+LARGE_NODES = 50_000
+# For nodes that have only their degrees: those of the nearest neighbours say little of where a node is.
+FAR_REACHING = {"encoder": "appnp", "depth": 1, "propagation_steps": 10}
 COLLECTION_DEFAULTS = {
     "encoder": "gin",
     "depth": 3,

@@ -22,10 +22,12 @@ from graphssl.settings.fields import (
     spelling,
 )
 from graphssl.settings.groups import DataSettings, RunSettings
-from graphssl.settings.methods import METHODS
+from graphssl.settings.methods import FAR_REACHING, METHODS
 from graphssl.settings.reading import Reading
 
 DEFAULT_METHOD = "graphcl"
+# A user who sets one of these has the method's usual layers in mind.
+_ABOUT_LAYERS = "encoder depth share_weights residual jumping_knowledge virtual_node sampler fan_out node_features"
 
 
 class MethodChoice(Group, frozen=True):
@@ -67,8 +69,8 @@ def given_settings(flags: Mapping[str, Any], config: str | os.PathLike[str] | No
     return read_settings(flags, config, pretrain_fields(method if method in METHODS else DEFAULT_METHOD))
 
 
-def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
-    """Complete `given` with the defaults of its method for this kind of data."""
+def resolve(given: Mapping[str, Any], *, collection: bool, bare: bool = False) -> PretrainSettings:
+    """Complete `given` with its method's defaults. `bare` data is one graph, not large, without features."""
     name = given.get("method", DEFAULT_METHOD)
     method = METHODS[name]
     accepted = fields_of([*SHARED_GROUPS, method.options])
@@ -80,6 +82,8 @@ def resolve(given: Mapping[str, Any], *, collection: bool) -> PretrainSettings:
                 f"Leave it out, or use --method {' or '.join(owners)}."
             )
     defaults = dict(method.collection if collection else method.one_graph)
+    if bare and not any(given.get(setting) for setting in _ABOUT_LAYERS.split()):
+        defaults |= FAR_REACHING
     if (
         tuple(given.get("augment", ())) not in ((), defaults.get("augment"))
         and len(defaults.get("augment_rate", ())) > 1

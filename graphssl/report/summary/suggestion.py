@@ -11,10 +11,10 @@ from graphssl.inputs.schema import type_column
 from graphssl.report.summary.homophily import Homophily
 from graphssl.report.text import one_line
 from graphssl.settings.fields import flag
+from graphssl.settings.methods import LARGE_NODES
 from graphssl.settings.reading import FILES
 
-# Past these sizes the default widths, a learned vector for each node, or a row for each edge take gigabytes.
-LARGE_NODES, MOST_EDGES_WITH_FEATURES = 50_000, 250_000
+MOST_EDGES_WITH_FEATURES = 250_000  # Past this, a row for each edge takes gigabytes.
 _LEAST_PAIRS = 30
 
 
