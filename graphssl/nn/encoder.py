@@ -169,7 +169,8 @@ class Encoder(nnx.Module):
         is_alike = len({jax.tree.structure(graph) for graph in graphs}) == 1
         if not (is_alike and takes_turns(len(graphs[0].nodes.mask), self.architecture)):
             return [x[rows] for x in self.views(graphs, key)]
-        graphdef, params, stats = nnx.split(self, nnx.Param, ...)
+        graphdef, *states = nnx.split(self, nnx.Param, ...)
+        params, stats = states
 
         @jax.checkpoint
         def run(stats: Any, view: tuple[Graph, PRNGKeyArray]) -> tuple[Any, Array]:
