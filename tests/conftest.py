@@ -10,6 +10,7 @@ import graphssl
 from graphssl.data import download
 from graphssl.settings.methods import METHODS
 from graphssl.settings.registry import AUGMENTATIONS, LAYERS
+from graphssl.training.compiler import make_room_for_programs
 
 # Before anything starts JAX.
 jax.config.update("jax_num_cpu_devices", 2)
@@ -31,6 +32,11 @@ def _own_caches(tmp_path_factory):
         patch.setenv("GRAPHSSL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _room():
+    make_room_for_programs()
 
 
 @pytest.fixture

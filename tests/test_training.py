@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -230,3 +231,20 @@ def test_a_damaged_state_is_an_error_and_not_a_fresh_start(tmp_path, run_folder)
     with pytest.raises(InputError, match="Cannot resume"):
         graphssl.pretrain(out=folder, resume=True, epochs=6)
     assert (folder / "config.yaml").read_bytes() == (run_folder / "config.yaml").read_bytes()
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="the limit is Linux's")
+def test_a_sweep_of_settings_does_not_use_up_the_memory_mappings():
+    sweep = """
+import graphssl, networkx as nx
+from graphssl.training import compiler
+compiler._MOST_MAPPINGS = 0
+for lr in (0.1, 0.2, 0.3):
+    print(len(open("/proc/self/maps").readlines()))
+    graphssl.pretrain(nx.path_graph(9), "dgi", encoder="gcn", width=4, epochs=1, lr=lr)
+print(len(open("/proc/self/maps").readlines()))
+"""
+    root = Path(__file__).parents[1]
+    printed = subprocess.run([sys.executable, "-c", sweep], cwd=root, capture_output=True, check=True).stdout
+    _, first, _, last = map(int, printed.split())
+    assert last - first < 100  # Each program that stayed would add about 300.

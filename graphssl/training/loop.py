@@ -13,6 +13,7 @@ from flax import nnx
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import Epochs, Sampler, Stream
 from graphssl.settings.groups import RunSettings
+from graphssl.training.compiler import make_room_for_programs
 from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, start
 from graphssl.training.interrupt import deferred_interrupt
 from graphssl.training.objective import Objective
@@ -69,6 +70,7 @@ def train(
 
     Of several processes, each calls this, and only the first with a journal.
     """
+    make_room_for_programs()
     program, state, constants = start(
         encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
     )
