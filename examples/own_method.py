@@ -14,7 +14,7 @@ class Contrast(extend.Layer):
     hops = 1
 
     def __call__(self, graph, projected, key):
-        total = jnp.maximum(extend.degrees(graph), 1)[:, None]
+        total = extend.own_rows(graph, jnp.maximum(extend.degrees(graph), 1)[:, None])
         return extend.own_rows(graph, projected) - 0.5 * extend.propagate(graph, projected) / total
 
 
