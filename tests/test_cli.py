@@ -92,6 +92,7 @@ def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
     [
         (nx.path_graph(9), {}, "appnp"),
         (nx.path_graph(9), {"width": 8}, "appnp"),
+        (nx.path_graph(9), {"sampler": "saint"}, "appnp"),
         (nx.path_graph(9), {"depth": 2}, "gcn"),
         (nx.path_graph(9), {"fan_out": [3, 3]}, "gcn"),
         (nx.path_graph(9), {"node_features": "identity"}, "gcn"),

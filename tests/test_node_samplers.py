@@ -248,7 +248,10 @@ def test_sampled_fine_tuning_learns(task, name, flags):
 def test_auto_samples_when_a_step_is_too_large_and_a_refusal_names_flags_that_fit(caplog, monkeypatch, tmp_path):
     monkeypatch.setattr("graphssl.sampling.memory.held", lambda: 0)
     caplog.set_level(logging.INFO, "graphssl")
-    graph, flags = nx.random_regular_graph(4, 3000, seed=0), {"method": "dgi", "width": 16, "epochs": 1}
+    graph, flags = (
+        nx.random_regular_graph(4, 3000, seed=0),
+        {"method": "dgi", "encoder": "gcn", "width": 16, "epochs": 1},
+    )
     graphssl.pretrain(graph, **flags)
     assert re.search(r"Sampler full: .* Expected memory: [\d.]+ GB", caplog.text)
     with pytest.raises(InputError, match="needs about") as refusal:

@@ -27,7 +27,7 @@ from graphssl.settings.reading import Reading
 
 DEFAULT_METHOD = "graphcl"
 # A user who sets one of these has the method's usual layers in mind.
-_ABOUT_LAYERS = "encoder depth share_weights residual jumping_knowledge virtual_node sampler fan_out node_features"
+_ABOUT_LAYERS = "encoder depth share_weights residual jumping_knowledge virtual_node fan_out node_features"
 
 
 class MethodChoice(Group, frozen=True):
