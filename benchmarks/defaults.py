@@ -1,7 +1,7 @@
-"""Each method's defaults on data that had no part in choosing them: validation scores of one seed.
+"""Each method's defaults on data that has no recipe: validation scores of one seed.
 
     python benchmarks/defaults.py
-    python benchmarks/defaults.py --data twitch lastfm
+    python benchmarks/defaults.py --data facebook --methods dgi cca-ssg
 
 Each finished data set replaces its row in docs/reproduction.md. Files that have no known name are read
 from `GRAPHSSL_DATA`. Finished runs and probes are kept under --out, so the command goes on where it stopped.
@@ -39,11 +39,12 @@ def validation_scores(data: str, method: str, out: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", nargs="+", choices=DATA)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--out", type=Path, default=Path("runs/defaults"))
     arguments = parser.parse_args()
     for data in arguments.data or DATA:
-        row = {"data": f"`{data}`"}
-        for method in METHODS:
+        row = {"data": f"`{data}`", "raw": "", "propagated": "", **{f"`{name}`": "not run" for name in METHODS}}
+        for method in arguments.methods:
             found = validation_scores(data, method, arguments.out)
             row |= {baseline: f"{found[baseline]:.1f}" for baseline in ("raw", "propagated")}
             row[f"`{method}`"] = f"{found['pretrained']:.1f} ({found['untrained']:.1f})"

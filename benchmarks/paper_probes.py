@@ -1,13 +1,14 @@
-"""The probe that the code of CCA-SSG and GraphMAE uses, to tell a gap in the encoder from one in its scoring.
-
-It is a linear map of the unscaled embeddings, trained by Adam at a rate of 0.01 and scored after every epoch.
-"""
+"""The probes of the papers' own code, to tell a gap in the encoder from one in its scoring."""
 
 from pathlib import Path
 
 import jax
 import numpy as np
 import optax
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
 
 import graphssl
 from graphssl.data.splits import SplitRule
@@ -19,14 +20,30 @@ SCHEDULES = {
     "graphmae/cora": (300, 1e-4),
     "graphmae/citeseer": (300, 1e-2),
 }
+GRACE = "graphcl/cora", "graphcl/citeseer"
+
+
+def _embedded(run: Path, seed: int) -> tuple:
+    encoder = graphssl.load(run)
+    data = encoder.dataset(None)
+    (split,) = SplitRule.choose(None, data, "node").draw(data, "node", seed)
+    return encoder.embed(data), data.target("node"), split
+
+
+def grace_probe(run: Path, seed: int) -> float:
+    """Test accuracy in percent of one-against-all regressions on unit rows, tuned on folds of the training part."""
+    z, target, split = _embedded(run, seed)
+    x, y, strengths = normalize(z), target.values, {"estimator__C": np.logspace(-10, 9, 20, base=2)}
+    search = GridSearchCV(OneVsRestClassifier(LogisticRegression(solver="liblinear")), strengths)
+    return 100 * search.fit(x[split.train], y[split.train]).score(x[split.test], y[split.test])
 
 
 def paper_probe(recipe: str, run: Path, seed: int) -> dict[str, float]:
-    """Test accuracy in percent, under three ways to choose the probe's epoch."""
-    encoder, (epochs, decay) = graphssl.load(run), SCHEDULES[recipe]
-    data = encoder.dataset(None)
-    (split,) = SplitRule.choose(None, data, "node").draw(data, "node", seed)
-    z, target = encoder.embed(data), data.target("node")
+    """CCA-SSG's and GraphMAE's: a linear map of the unscaled rows, trained by Adam and scored after every epoch.
+
+    It gives the test accuracy in percent, under three ways to choose the epoch.
+    """
+    (z, target, split), (epochs, decay) = _embedded(run, seed), SCHEDULES[recipe]
     x = np.pad(z, ((0, 0), (0, 1)), constant_values=1)  # The last weight is the bias.
     shape = x.shape[1], len(target.names)
     initial = (np.random.default_rng(seed).uniform(-1, 1, shape) / z.shape[1] ** 0.5).astype(np.float32)

@@ -19,7 +19,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 import joblib
-from paper_probes import SCHEDULES, paper_probe
+from paper_probes import GRACE, SCHEDULES, grace_probe, paper_probe
 from scores import ROOT, cell, scores
 
 import graphssl
@@ -103,6 +103,9 @@ def measure(recipe: str, seed: int, out: Path) -> Measured:
     seconds = pretrain(["--config", config, *data, "--seed", str(seed)], run, cold=seed == 0)
     score = link_scores if PUBLISHED[recipe].table == "links" else scores
     rows = remembered(run / "scores.json", lambda: score(run, seed))
+    if recipe in GRACE:
+        score = remembered(run / "paper-probe.json", lambda: grace_probe(run, seed))
+        return Measured(seconds, rows, {"GRACE's probe": score})
     if recipe not in SCHEDULES:
         return Measured(seconds, rows, None)
     return Measured(seconds, rows, remembered(run / "paper-probe.json", lambda: paper_probe(recipe, run, seed)))
@@ -152,8 +155,8 @@ def main() -> None:
     for recipe in arguments.only or PUBLISHED:
         seeds = [measure(recipe, seed, arguments.out) for seed in range(SEEDS)]
         publish(PUBLISHED[recipe].table, score_row(recipe, seeds), PUBLISHED)
-        if recipe in SCHEDULES:
-            publish("probes", paper_probe_row(recipe, seeds), PUBLISHED)
+        if seeds[0].paper_probe:
+            publish("grace" if recipe in GRACE else "probes", paper_probe_row(recipe, seeds), PUBLISHED)
 
 
 if __name__ == "__main__":
