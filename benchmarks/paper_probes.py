@@ -30,12 +30,13 @@ def _embedded(run: Path, seed: int) -> tuple:
     return encoder.embed(data), data.target("node"), split
 
 
-def grace_probe(run: Path, seed: int) -> float:
+def grace_probe(run: Path, seed: int) -> dict[str, float]:
     """Test accuracy in percent of one-against-all regressions on unit rows, tuned on folds of the training part."""
     z, target, split = _embedded(run, seed)
     x, y, strengths = normalize(z), target.values, {"estimator__C": np.logspace(-10, 9, 20, base=2)}
     search = GridSearchCV(OneVsRestClassifier(LogisticRegression(solver="liblinear")), strengths)
-    return 100 * search.fit(x[split.train], y[split.train]).score(x[split.test], y[split.test])
+    search.fit(x[split.train], y[split.train])
+    return {"GRACE's probe": 100 * search.score(x[split.test], y[split.test])}
 
 
 def paper_probe(recipe: str, run: Path, seed: int) -> dict[str, float]:

@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -103,12 +104,10 @@ def measure(recipe: str, seed: int, out: Path) -> Measured:
     seconds = pretrain(["--config", config, *data, "--seed", str(seed)], run, cold=seed == 0)
     score = link_scores if PUBLISHED[recipe].table == "links" else scores
     rows = remembered(run / "scores.json", lambda: score(run, seed))
-    if recipe in GRACE:
-        score = remembered(run / "paper-probe.json", lambda: grace_probe(run, seed))
-        return Measured(seconds, rows, {"GRACE's probe": score})
-    if recipe not in SCHEDULES:
+    if recipe not in (*GRACE, *SCHEDULES):
         return Measured(seconds, rows, None)
-    return Measured(seconds, rows, remembered(run / "paper-probe.json", lambda: paper_probe(recipe, run, seed)))
+    probe = grace_probe if recipe in GRACE else partial(paper_probe, recipe)
+    return Measured(seconds, rows, remembered(run / "paper-probe.json", lambda: probe(run, seed)))
 
 
 def against_published(ours: float, published: Published) -> str:
