@@ -15,12 +15,12 @@ def tune_process() -> None:
     """Call before JAX is imported. Afterwards the process belongs to a program that has chosen for itself."""
     if "jax" in sys.modules:
         return
-    _keep_freed_memory()
+    keep_freed_memory()
     if not os.environ.get("GRAPHSSL_NO_COMPILE_CACHE"):
         _cache_compiled_programs()
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns large blocks to the system at once, so each step would fault all its pages in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
