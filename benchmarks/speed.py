@@ -55,11 +55,13 @@ def measure(side: str, settings: dict, device: str, scratch: Path) -> Measuremen
     out = scratch / side
     if side in (COLD, WARM):
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-        command = [str(HERE.parent / "pretrain.py"), *flags, "--no-probe", "--out", str(out)]
+        command = [str(HERE.parent / "pretrain.py"), *flags, "--precision=float32", "--no-probe", "--out", str(out)]
     else:
         command = [str(HERE / "peer.py"), json.dumps(settings), side.split()[-1], device, str(out)]
     huge_pages = {"THP_MEM_ALLOC_ENABLE": "1"} if side in CUSTOM else {}
-    wall, memory = run_process([sys.executable, *command], environment(device, scratch) | huge_pages, scratch / "log")
+    wall, memory = run_process(
+        [sys.executable, *command], environment(device, scratch) | huge_pages, scratch / "log"
+    )
     if side in (COLD, WARM):
         figures = json.loads((out / "encoder.json").read_text())["training"]
         figures |= json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])

@@ -172,7 +172,8 @@ def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSetting
     costs = {name: getattr(method, name) for name in ("passes", "decoder_hops", "head_arrays")}
     in_turn = not inputs.data.is_collection and 0 < options.get("contrast_nodes", 0) < inputs.data.num_nodes
     load = replace(encoder.load(), in_turn=in_turn, **costs)
-    return Work(inputs, load, targets, unfit=tuple(unfit.items()))
+    # A method that can score a sample assumes no order of the nodes.
+    return Work(inputs, load, targets, any_layout=bool(method.targets), unfit=tuple(unfit.items()))
 
 
 def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:

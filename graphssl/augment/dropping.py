@@ -1,5 +1,7 @@
 """Augmentations that remove nodes or features independently at random."""
 
+import math
+
 import jax
 from jaxtyping import PRNGKeyArray
 
@@ -13,6 +15,13 @@ def drop_nodes(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
     draw = jax.random.uniform(key, graph.nodes.mask.shape) * graph.nodes.mask
     highest = jax.ops.segment_max(draw, graph.nodes.graph, len(graph.n_node))
     return keep_nodes(graph, (draw >= rate) | (draw == highest[graph.nodes.graph]))
+
+
+def most_kept(graph: Graph, rate: float) -> int:
+    """The nodes that `drop_nodes` leaves, but for fewer than one batch in a million, which then loses some more."""
+    nodes, graphs = len(graph.nodes.mask) - 1, len(graph.n_node)
+    mean = (1 - rate) * nodes + rate * graphs
+    return min(math.ceil(mean + 5 * math.sqrt(rate * (1 - rate) * nodes)) + 8, nodes)
 
 
 def mask_dimensions(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:

@@ -1,12 +1,13 @@
 """Two augmented views of a batch, from augmentations that are composed or drawn at random."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import jax
 from jaxtyping import PRNGKeyArray
 
-from graphssl.augment.dropping import mask_nodes
+from graphssl.augment.dropping import mask_nodes, most_kept
 from graphssl.augment.perturb import pairs_to_reserve
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import reserve_edges
@@ -36,6 +37,8 @@ def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[fl
         return jax.lax.switch(jax.random.randint(choice_key, (), 0, len(steps)), steps, key, graph)
     for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
         graph = step(step_key, graph)
+    if rate := rate_of.get("node-drop"):
+        return graph._replace(edges=replace(graph.edges, most_nodes=most_kept(graph, rate)))
     return graph
 
 

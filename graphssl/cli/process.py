@@ -1,6 +1,8 @@
 """Settings of the whole process, which a command may change and a library must not."""
 
+import atexit
 import ctypes
+import gc
 import hashlib
 import os
 import platform
@@ -16,6 +18,7 @@ def tune_process() -> None:
     if "jax" in sys.modules:
         return
     keep_freed_memory()
+    _collect_seldom()
     if not os.environ.get("GRAPHSSL_NO_COMPILE_CACHE"):
         _cache_compiled_programs()
 
@@ -27,6 +30,12 @@ def keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _collect_seldom() -> None:
+    """Importing and tracing make a million objects that stay, and each full collection visits them all."""
+    gc.set_threshold(20_000, 10, 10)
+    atexit.register(gc.freeze)
 
 
 def _cache_compiled_programs() -> None:

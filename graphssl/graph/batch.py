@@ -61,6 +61,8 @@ class Edges:
     rounds: tuple[Round, ...] = ()  # The first leads to the targets.
     # If only the slots of one direction are in use, their column of `nodes.degrees`.
     way: int | None = field(default=None, metadata={"static": True})
+    # If not 0, no more of the batch's nodes are unmasked, and the encoder may leave the others out.
+    most_nodes: int = field(default=0, metadata={"static": True})
 
 
 class Globals(NamedTuple):

@@ -11,6 +11,10 @@ from scipy import sparse
 
 from graphssl.graph.sparse import Layout, Pattern, sparse_product
 
+_BLOCK_ROWS = 1024
+# Blocks pay if each of their columns has this many entries.
+_ENTRIES_PER_COLUMN = 32
+
 
 class SparseFeatures(NamedTuple):
     """A nodes-by-features matrix that is never made dense."""
@@ -20,7 +24,9 @@ class SparseFeatures(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.layout.pattern.row_starts) - 1, len(self.layout.transposed.row_starts) - 1
+        pattern, transposed, _, blocks = self.layout
+        columns = (len(transposed.row_starts) - 1) // (1 if blocks is None else len(blocks))
+        return len(pattern.row_starts) - 1, columns
 
 
 Features: TypeAlias = Float[Array, "nodes features"] | SparseFeatures
@@ -40,9 +46,14 @@ def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatu
         return Pattern(padded(np.repeat(np.arange(count), np.diff(starts))), padded(compressed.indices), starts)
 
     order = np.arange(entries, dtype=np.int32)
-    by_column = sparse.csr_array((order[: matrix.nnz], matrix.indices, matrix.indptr), matrix.shape).tocsc()
+    width, columns, blocks = matrix.shape[1], matrix.indices, None
+    if (count := min(rows // _BLOCK_ROWS, entries // (_ENTRIES_PER_COLUMN * width))) > 1:
+        blocks = np.arange(count, dtype=np.int32) * (rows // count)
+        block = np.searchsorted(blocks[1:], np.arange(matrix.shape[0]), side="right").astype(columns.dtype)
+        width, columns = count * width, columns + np.repeat(block * width, np.diff(matrix.indptr))
+    by_column = sparse.csr_array((order[: matrix.nnz], columns, matrix.indptr), (matrix.shape[0], width)).tocsc()
     order[: matrix.nnz] = by_column.data
-    layout = Layout(pattern(matrix, rows), pattern(by_column, matrix.shape[1]), order)
+    layout = Layout(pattern(matrix, rows), pattern(by_column, width), order, blocks)
     return SparseFeatures(layout, padded(matrix.data, np.float32))
 
 

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import own_rows
-from graphssl.graph.sparse import Kernel, Layout, Pattern, sparse_product
+from graphssl.graph.sparse import Kernel, Layout, Pattern, gather_rows, segment_product, sparse_product
 
 
 def propagate(
@@ -87,8 +87,24 @@ def max_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array,
 
 def sum_messages(graph: Graph, messages: Float[Array, "edges width"]) -> Float[Array, "receivers width"]:
     """Each node's weighted sum of the messages on its unmasked incoming edges."""
-    rows = len(graph.edges.row_starts) - 1
-    return jax.ops.segment_sum(_weights(graph)[:, None] * messages, graph.receivers, rows)
+    weight, tail = _weights(graph), len(messages) - graph.edges.spare
+    total = segment_product(_by_receiver(graph), weight[:tail], messages[:tail])
+    return (
+        total.at[graph.receivers[tail:]].add(weight[tail:, None] * messages[tail:]) if graph.edges.spare else total
+    )
+
+
+def _by_receiver(graph: Graph) -> Pattern:
+    tail = len(graph.senders) - graph.edges.spare
+    return Pattern(graph.receivers[:tail], jnp.arange(tail, dtype=jnp.int32), graph.edges.row_starts)
+
+
+def sender_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "edges width"]:
+    """`x[graph.senders]`, for messages that count only on unmasked edges. Its gradient is a sparse product."""
+    if graph.edges.rounds or graph.edges.spare:
+        return x[graph.senders]
+    outgoing = _by_receiver(graph)._replace(columns=graph.edges.reverse)
+    return gather_rows(outgoing, graph.edges.mask[outgoing.columns], x, graph.senders)
 
 
 def edge_softmax(

@@ -9,6 +9,8 @@ from jax import Array
 from jax.experimental.sparse import BCSR
 from jaxtyping import Float
 
+from graphssl.graph.dense import row_dots
+
 # "auto" is the threaded CSR kernel on a CPU and `segment_sum` elsewhere. "segment" is the reference.
 Kernel: TypeAlias = Literal["auto", "segment"]
 
@@ -26,11 +28,15 @@ class Pattern(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A pattern and its transpose, whose entry `i` holds the value at `order[i]`."""
+    """A pattern and its transpose, whose entry `i` holds the value at `order[i]`.
+
+    With `blocks`, it is the transposes of blocks of rows, one below another. Each then reads rows that fit a cache.
+    """
 
     pattern: Pattern
     transposed: Pattern
     order: Any  # int32 [entries]
+    blocks: Any = None  # int32 [blocks], the first row of each
 
 
 def _by_segments(
@@ -59,9 +65,10 @@ def _forward(layout: Layout, values: Array, x: Array) -> tuple[Array, tuple[Layo
 
 def _backward(saved: tuple[Layout, Array, Array], cotangent: Array) -> tuple[None, Array, Array]:
     layout, values, x = saved
-    # The compiler removes this edges-by-width product unless the values are trained.
-    of_values = jnp.sum(cotangent[layout.pattern.rows] * x[layout.pattern.columns], axis=1)
-    return None, of_values, _by_platform(layout.transposed, values[layout.order], cotangent)
+    of_x = _by_platform(layout.transposed, values[layout.order], cotangent)
+    of_x = of_x if layout.blocks is None else of_x.reshape(-1, *x.shape).sum(axis=0)
+    # The compiler removes the values' gradient unless they are trained.
+    return None, row_dots(cotangent, x, layout.pattern.rows, layout.pattern.columns), of_x
 
 
 _product.defvjp(_forward, _backward)
@@ -99,3 +106,20 @@ def segment_product(
 ) -> Float[Array, "rows width"]:
     """`A @ x` where entry `i` lies in column `i`, as in pooling. Its gradient is a gather, which fuses."""
     return _by_segments(pattern, values, x) if kernel == "segment" else _segment_product(pattern, values, x)
+
+
+@jax.custom_vjp
+def gather_rows(readers: Pattern, used: Array, x: Array, rows: Array) -> Array:
+    """`x[rows]`, where `readers` lists who reads each row of `x`. Only its `used` entries pass a gradient back."""
+    return x.at[rows].get(mode="promise_in_bounds")
+
+
+gather_rows.defvjp(
+    lambda readers, used, x, rows: (gather_rows(readers, used, x, rows), (readers, used)),
+    lambda saved, cotangent: (
+        None,
+        None,
+        _by_platform(saved[0], saved[1].astype(cotangent.dtype), cotangent),
+        None,
+    ),
+)

@@ -25,7 +25,7 @@ from graphssl.inputs.two_hop import with_two_hop_edges
 logger = logging.getLogger(__name__)
 
 # Past either bound a dense product is as fast as a sparse one.
-_DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
+DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
 _MOST_SHOWN = 20
 
 Feature: TypeAlias = Fitted | Constant | Degrees | Structural | Identity | Random
@@ -92,7 +92,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         data = self.narrow(data)
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
-        if self.width <= _DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
+        if self.width <= DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
             nodes: Matrix = side_by_side(parts)
         else:
             nodes = sparse_side_by_side([sparse.csr_array(part) for part in parts])

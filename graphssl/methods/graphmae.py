@@ -16,7 +16,8 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
-from graphssl.graph.dense import unit_rows
+from graphssl.graph.compact import places
+from graphssl.graph.dense import move_rows, unit_rows
 from graphssl.graph.features import Features, SparseFeatures, row_like, squared_lengths, times
 from graphssl.graph.hops import scored, stage
 from graphssl.graph.propagate import smooth
@@ -69,7 +70,9 @@ class GraphMAE(Objective):
         projected = jnp.vstack([encoder.project(x, encoder_key), encoder.project(row_like(x, self.token[...]))])
         source = jnp.arange(len(real)).at[rows].set(jnp.where(chosen, donors, rows))
         nodes = encoder(graph, encoder_key, training=True, projected=projected[source])
-        nodes = jnp.where(masked[: len(nodes), None], 0, nodes @ self.bridge[...])
+        most_shown = min(len(real) - int(self.options.mask_rate * len(real)) + 1, len(nodes))
+        shown, back = places((real & ~masked)[: len(nodes)], most_shown)
+        nodes = move_rows(move_rows(nodes, shown, back) @ self.bridge[...], back, shown)
         nodes, last = dropout(dropout_key, nodes, encoder.architecture.dropout), stage(graph, 1)
         nodes = smooth(last, nodes) if self.attention is None else self.attention(last, nodes, attention_key)
         if graph.edges.rounds:
@@ -84,6 +87,25 @@ class GraphMAE(Objective):
         return loss, {"cosine": masked_mean(cosines, weight)}
 
 
+@jax.custom_vjp
+def _squared_outputs(hidden: Array, matrix: Array) -> Array:
+    """The squared lengths of the rows of `hidden @ matrix`. Symmetry halves the products in the gradient."""
+    return _squared_outputs_forward(hidden, matrix)[0]
+
+
+def _squared_outputs_forward(hidden: Array, matrix: Array) -> tuple[Array, tuple[Array, ...]]:
+    mapped = hidden @ (matrix @ matrix.T)
+    return jnp.sum(mapped * hidden, axis=1), (hidden, matrix, mapped)
+
+
+def _squared_outputs_backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array, Array]:
+    (hidden, matrix, mapped), weight = saved, 2 * cotangent[:, None]
+    return weight * mapped, (weight * hidden).T @ hidden @ matrix
+
+
+_squared_outputs.defvjp(_squared_outputs_forward, _squared_outputs_backward)
+
+
 def _cosines(
     output: Linear, hidden: Float[Array, "rows width"], x: Features, rows: Int[Array, " rows"]
 ) -> Float[Array, " rows"]:
@@ -94,5 +116,5 @@ def _cosines(
     hidden = jnp.pad(hidden, ((0, 0), (0, 1)), constant_values=1)
     matrix = jnp.vstack([output.weight[...], output.bias[...]])
     products = jnp.sum(hidden * times(x, jnp.pad(matrix.T, ((0, x.shape[1] - columns), (0, 0))))[rows], axis=1)
-    rebuilt = jnp.maximum(jnp.sum(hidden @ (matrix @ matrix.T) * hidden, axis=1), 0)
+    rebuilt = jnp.maximum(_squared_outputs(hidden, matrix), 0)
     return products * jax.lax.rsqrt(rebuilt + 1e-12) * jax.lax.rsqrt(squared_lengths(x, columns)[rows] + 1e-12)

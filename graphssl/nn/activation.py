@@ -8,6 +8,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float
 
+from graphssl.graph.dense import column_dots
 from graphssl.nn.linear import constant
 
 
@@ -18,6 +19,19 @@ def relu(x: Array) -> Array:
 
 
 relu.defjvps(lambda tangent, output, _: tangent * (output > 0))
+
+
+@jax.custom_vjp
+def _prelu(x: Array, slope: Array) -> Array:
+    return jnp.where(x > 0, x, slope * x)
+
+
+def _prelu_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+    x, slope = saved
+    return cotangent * jnp.where(x > 0, 1, slope), column_dots(cotangent, jnp.where(x > 0, 0, x)).sum()
+
+
+_prelu.defvjp(lambda *saved: (_prelu(*saved), saved), _prelu_backward)
 
 _FIXED: dict[str, Callable[[Array], Array]] = {"relu": relu, "elu": jax.nn.elu}
 
@@ -32,5 +46,5 @@ class Activation(nnx.Module):
 
     def __call__(self, x: Float[Array, "rows width"]) -> Float[Array, "rows width"]:
         if self.name == "prelu":
-            return jnp.where(x > 0, x, self.slope[...] * x)
+            return _prelu(x, self.slope[...])
         return _FIXED[self.name](x)

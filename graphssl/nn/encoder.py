@@ -13,6 +13,7 @@ from jaxtyping import Float, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
+from graphssl.graph.compact import compact
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
 from graphssl.graph.hops import stage, within
@@ -120,6 +121,8 @@ class Encoder(nnx.Module):
             projected = self.project(graph.nodes.features, key)
         if key is not None and settings.drop_edge:
             graph = drop_edges(jax.random.fold_in(key, 2 * settings.depth), graph, settings.drop_edge)
+        if pooled and graph.edges.most_nodes and self.hops is not None:
+            graph, projected = compact(graph, projected)
 
         outputs: list[Array] = []
         virtual, left = jnp.zeros((len(graph.n_node), settings.width)), len(graph.edges.rounds)

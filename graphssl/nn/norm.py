@@ -7,7 +7,7 @@ from jax import Array
 from jaxtyping import Bool, Float
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.dense import column_sums
+from graphssl.graph.dense import EXACT, column_sums
 from graphssl.graph.pool import pool
 from graphssl.graph.shards import sum_over_shards
 from graphssl.nn.linear import constant
@@ -59,8 +59,8 @@ class BatchNorm(nnx.Module):
             return _affine(x, self.mean[...], self.variance[...], scale, bias)
         share = mask / jnp.maximum(sum_over_shards(mask.sum()), 1)
         fixed = jax.lax.stop_gradient(x)
-        mean = sum_over_shards(share @ fixed)
-        variance = sum_over_shards(share @ (fixed - mean[None]) ** 2)
+        mean = sum_over_shards(jnp.matmul(share, fixed, precision=EXACT))
+        variance = sum_over_shards(jnp.matmul(share, (fixed - mean[None]) ** 2, precision=EXACT))
         self.mean[...], self.variance[...] = mean, variance
         return _normalise(x, share, mean, variance, scale, bias)
 

@@ -45,6 +45,7 @@ class Work:
     graphs: Numbers | None = None  # Of a collection, those that train, if not all do.
     is_whole: bool = False  # Whether a collection is one batch.
     is_validated: bool = False
+    any_layout: bool = False  # As in `WholeGraph`.
     # For each sampler that cannot serve, why.
     unfit: tuple[tuple[str, str], ...] = ()
 
@@ -77,7 +78,7 @@ def build_sampler(work: Work, run: RunSettings) -> Sampler:
         return sampler
     if work.is_batched:
         return GraphBatches(work.inputs, run.batch_size, run.seed, work.graphs, run.devices or 1)
-    return WholeGraph(work.inputs)
+    return WholeGraph(work.inputs, work.any_layout)
 
 
 def _node_sampler(work: Work, run: RunSettings) -> NodeSampler:

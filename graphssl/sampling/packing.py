@@ -13,6 +13,7 @@ from graphssl.graph.features import keep_rows, pad_sparse, redraw_columns
 from graphssl.inputs.schema import Inputs
 
 _SHARE_OF_DEVICE = 0.25
+_SLOTS_PER_SWAP = 16
 
 
 class Budget(NamedTuple):
@@ -54,11 +55,26 @@ class Packer:
         """The smallest budget that holds every step, with the padding that jraph's convention asks for."""
         return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
+    def evened(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
+        """With a few graphs swapped between the batches with most and fewest nodes, which leaves less padding."""
+        members, pairs = members.copy(), len(members) // 2
+        for _ in range(members.shape[1] // _SLOTS_PER_SWAP if pairs else 0):
+            sizes = self._sizes[members, 0]
+            order = np.argsort(sizes.sum(axis=1))
+            light, heavy = order[:pairs], order[::-1][:pairs]
+            moved = (sizes[heavy] - sizes[light]) * (members[heavy] >= 0) * (members[light] >= 0)
+            gap = sizes[heavy].sum(axis=1) - sizes[light].sum(axis=1)
+            left = np.abs(gap[:, None] - 2 * moved)
+            helps = left.min(axis=1) < gap
+            light, heavy, slot = light[helps], heavy[helps], left.argmin(axis=1)[helps]
+            members[light, slot], members[heavy, slot] = members[heavy, slot], members[light, slot]
+        return members
+
     def table(self) -> Table:
         rows = placed(self.features) if isinstance(self.features, np.ndarray) else None
         return Table(rows, self.inputs.schema.random_width)
 
-    def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
+    def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget, features: bool = True) -> Graph:
         """The batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
         data, edges = self.inputs.data, self.inputs.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
@@ -87,7 +103,9 @@ class Packer:
         n_edge[padding] = budget.edges - n_edge.sum(axis=1)
         owner = np.repeat(np.indices(members.shape, np.int32)[1], n_node.ravel()).reshape(node_mask.shape)
         return Graph(
-            nodes=Nodes(self._features(node_rows, real_nodes, budget), node_mask, owner, node_rows),
+            nodes=Nodes(
+                self._features(node_rows, real_nodes, budget) if features else None, node_mask, owner, node_rows
+            ),
             edges=Edges(
                 per_edge(edges.weights[edge_rows], np.float32(0)),
                 edge_mask,
@@ -104,8 +122,8 @@ class Packer:
             n_edge=n_edge,
         )
 
-    def pack_one(self, members: Int[np.ndarray, " slots"], budget: Budget) -> Graph:
-        return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget))
+    def pack_one(self, members: Int[np.ndarray, " slots"], budget: Budget, features: bool = True) -> Graph:
+        return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget, features))
 
     def _features(
         self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: Budget

@@ -5,12 +5,16 @@ from typing import Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
+from scipy import sparse
 
 from graphssl.graph.batch import Graph, with_features
-from graphssl.inputs.schema import Inputs
+from graphssl.graph.features import pad_sparse
+from graphssl.inputs.schema import DENSE_UP_TO_WIDTH, Inputs
+from graphssl.sampling import locality
 from graphssl.sampling.packing import Budget, Packer, Table
 
+_SPARSE_BELOW = 1 / 8
 _TRIAL_EPOCHS = 16
 _ROOM_FOR_PARTS = 1.05
 # A larger epoch is packed a batch at a time.
@@ -63,16 +67,30 @@ class WholeGraph:
     repeats = True
     streams = False
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.table = Table(None, inputs.schema.random_width)
-        packer, members, features = Packer(inputs), np.arange(inputs.data.num_graphs)[None], inputs.nodes
-        packed = packer.pack(members, packer.needs(members))
+    def __init__(self, inputs: Inputs, any_layout: bool = False) -> None:
+        """With `any_layout`, the nodes come in the order, and the features in the form, that a CPU runs fastest."""
+        data, features, packer = inputs.data, inputs.nodes, Packer(inputs)
+        self.table, members = Table(None, inputs.schema.random_width), np.arange(data.num_graphs)
+        batch = packer.pack_one(members, packer.needs(members[None]), features=False)
+        if any_layout and jax.default_backend() == "cpu":
+            if data.num_nodes >= locality.FROM_NODES and not data.is_collection:
+                batch = locality.renumbered(batch, locality.near_order(data.adjacency()))
+                features = features[batch.nodes.rows[:-1]]
+            if isinstance(features, np.ndarray) and _is_faster_sparse(features):
+                features = sparse.csr_array(features)
         if isinstance(features, np.ndarray):
-            packed = with_features(packed, np.pad(features, ((0, 1), (0, 0)))[None])
-        self._packed = jax.device_put(packed)
+            batch = with_features(batch, np.pad(features, ((0, 1), (0, 0))))
+        else:
+            batch = with_features(batch, pad_sparse(features, data.num_nodes + 1, features.nnz + 1))
+        self._packed = jax.device_put(jax.tree.map(lambda array: array[None], batch))
 
     def epoch(self, number: int) -> Graph:
         return self._packed
+
+
+def _is_faster_sparse(features: Float[np.ndarray, "nodes features"]) -> bool:
+    """A whole graph's sparse features are laid out only once, so they pay up to a higher density than a batch's."""
+    return features.shape[1] > DENSE_UP_TO_WIDTH and np.count_nonzero(features) < _SPARSE_BELOW * features.size
 
 
 class GraphBatches:
@@ -122,7 +140,7 @@ class GraphBatches:
         """The rows of all steps for the first shard, then for the second, and so on."""
         count, rows = len(self._graphs), self.steps * self._shards
         order = np.pad(rng.permutation(graphs)[:count], (0, -count % rows), constant_values=-1)
-        return order.reshape(-1, rows).T
+        return self._packer.evened(order.reshape(-1, rows).T)
 
     def members(self, epoch: int) -> Int[np.ndarray, "steps slots"]:
         rng = np.random.default_rng([self._seed, epoch])

@@ -87,6 +87,13 @@ class Scale(Group, frozen=True):
         Annotated[float, Meta(gt=0, le=1e6)] | None,
         Meta(description="GB that training may use. Default: the machine's, or the accelerator's."),
     ] = None
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16"],
+        Meta(
+            description="What training's dense products round their inputs to. Sums and weights stay float32. "
+            "auto is JAX's choice: float32 on a CPU, TF32 on a recent GPU, bfloat16 on a TPU."
+        ),
+    ] = "auto"
 
     def __post_init__(self) -> None:
         for name, owner in _SAMPLER_OF_SETTING.items():

@@ -8,21 +8,28 @@ from typing import Any
 import jax
 import numpy as np
 
-_CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": ""}
+_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
+# XLA's older code generator compiles in a third of the memory. Its code is as fast on small arrays only.
+_SMALL_STEP_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
 _MAPPINGS = Path("/proc/self/maps")
 _MOST_MAPPINGS = 32_000
 
 
-@cache
-def compiler_options() -> dict[str, Any]:
+def compiler_options(small_steps: bool = False) -> dict[str, Any]:
     """The options that speed up this platform. They are experimental, so a jaxlib may not know them."""
-    if jax.default_backend() != "cpu":
-        return {}
+    wanted = _CPU_OPTIONS | (_SMALL_STEP_OPTIONS if small_steps else {})
+    return {
+        name: value for name, value in wanted.items() if jax.default_backend() == "cpu" and _is_known(name, value)
+    }
+
+
+@cache
+def _is_known(name: str, value: Any) -> bool:
     try:
-        jax.jit(lambda x: x, compiler_options=_CPU_OPTIONS).lower(np.float32(0)).compile()
+        jax.jit(lambda x: x, compiler_options={name: value}).lower(np.float32(0)).compile()
     except jax.errors.JaxRuntimeError:
-        return {}
-    return _CPU_OPTIONS
+        return False
+    return True
 
 
 def make_room_for_programs() -> None:

@@ -1,5 +1,6 @@
 """The compiled part of training: whole epochs, with early stopping, and no Python between steps."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from graphssl.training.objective import Fixed, Objective
 MOST_EPOCHS_PER_CALL = 256
 # Far from the small numbers that objectives split or fold a key by.
 _FEATURE_STREAM = 2**31 - 1
+_ALGORITHMS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
 _STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
 
 
@@ -59,6 +61,7 @@ class Program:
     weight_decay: float
     patience: int
     decay_steps: int  # 0 for a constant learning rate.
+    precision: str = "auto"
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
@@ -82,7 +85,7 @@ def start(
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
-    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps)
+    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps, run.precision)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
     )
@@ -113,7 +116,9 @@ def gradients(
         loss, metrics = objective(encoder, graph, key)
         return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
 
-    grads, (metrics, after) = jax.grad(loss_of, has_aux=True)(params)
+    algorithm = _ALGORITHMS.get(program.precision)
+    with jax.default_matmul_precision(algorithm) if algorithm else nullcontext():
+        grads, (metrics, after) = jax.grad(loss_of, has_aux=True)(params)
     return *mean_over_shards((grads, metrics)), after
 
 
@@ -168,8 +173,8 @@ def _run_epochs(
 
 
 @cache
-def _compiled() -> Any:
-    return jax.jit(_run_epochs, static_argnums=0, compiler_options=compiler_options())
+def _compiled(small_steps: bool) -> Any:
+    return jax.jit(_run_epochs, static_argnums=0, compiler_options=compiler_options(small_steps))
 
 
 class PackedEpochs:
@@ -180,6 +185,7 @@ class PackedEpochs:
     def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
         self._batches, self._is_first = sampler.epoch(first), True
+        self._run = _compiled(small_steps=not sampler.repeats)
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
         """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
@@ -188,10 +194,12 @@ class PackedEpochs:
         """
         arguments = self._constants, self._sampler.table, self._batches, self._seed, np.int32(count)
         if self._is_first:  # What parsing and compiling have freed would otherwise lie beside the step's memory.
-            _compiled().lower(self._program, state, *arguments).compile()
+            memory = self._run.lower(self._program, state, *arguments).compile().memory_analysis()
             scratch.return_freed_memory()
+            if jax.default_backend() == "cpu":
+                scratch.ask_for_huge_pages(memory.temp_size_in_bytes)
             self._is_first = False
-        after, log = _compiled()(self._program, state, *arguments)
+        after, log = self._run(self._program, state, *arguments)
         self._batches = self._sampler.epoch(int(state.epoch) + count)
         return after, jax.device_get(log)
 

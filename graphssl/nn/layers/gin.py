@@ -12,7 +12,7 @@ from jaxtyping import Float, PRNGKeyArray
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features
 from graphssl.graph.hops import own_rows
-from graphssl.graph.propagate import propagate, sum_messages
+from graphssl.graph.propagate import propagate, sender_rows, sum_messages
 from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import LayerShape, SumLayer
 from graphssl.nn.linear import Linear
@@ -39,7 +39,9 @@ class GIN(SumLayer):
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
     ) -> Float[Array, "receivers outputs"]:
         if self.has_edge_features:
-            messages = relu(projected[graph.senders] + self.edge(graph.edges.features))
+            # The bias goes to the nodes, which are fewer.
+            senders = sender_rows(graph, self.edge.add_bias(projected))
+            messages = relu(senders + self.edge.multiply(graph.edges.features))
             hidden = self.hidden(own_rows(graph, projected) + sum_messages(graph, messages))
         else:
             hidden = super().__call__(graph, projected, key)
