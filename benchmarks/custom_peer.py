@@ -1,11 +1,12 @@
 """The benchmark's workloads in plain PyTorch, with graphssl's own techniques.
 
-Sparse features stay sparse. Messages are CSR products whose gradient uses a stored transpose, on the narrower side of
-a linear map. DGI maps the features once for both graphs, GraphMAE never makes the rebuilt features, and batches are cut
-out of one big graph. `compile` is `torch.compile` or does nothing, and goes around the dense parts.
+Sparse features stay sparse. Messages are CSR products whose gradient uses a stored transpose, on the narrower side
+of a linear map. DGI maps the features once for both graphs, GraphMAE never makes the rebuilt features, and batches
+are cut out of one big graph. `compile` is `torch.compile` or does nothing, and goes around the dense parts.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -111,7 +112,7 @@ def dgi(data: Dataset, settings: dict, compile: Compile, device: str) -> Epoch:
         else:
             mapped = Product.apply(*features, first) if features else x @ first
             totals = [Product.apply(adjacency, weights, rows) for rows in (mapped, mapped.index_select(0, order))]
-        for before, layer in zip(model[:-1], model[1:], strict=True):
+        for before, layer in pairwise(model):
             totals = [Product.apply(adjacency, weights, between(total, before) @ layer.weight) for total in totals]
         yield loss(*totals)
 

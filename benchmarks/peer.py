@@ -1,4 +1,4 @@
-"""One run of a PyTorch side of `speed.py`: the same model, batches, augmentation and loss as graphssl, in float32."""
+"""One run of a PyTorch side of `speed.py`: graphssl's model, batches, augmentation and loss, in float32."""
 
 import argparse
 import importlib

@@ -172,11 +172,13 @@ def test_hosts_that_make_no_sense_are_refused(capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
-def test_a_collection_that_streams_trains_as_one_packed_by_epochs(tu_folder, run_folder, monkeypatch):
+def test_a_collection_that_streams_trains_as_one_packed_by_epochs(tu_folder, monkeypatch):
+    # Before a batch norm, a bias's gradient can be rounding error alone, which Adam turns into whole steps.
+    packed = graphssl.pretrain(tu_folder, **SMALL_RUN, norm="none")
     monkeypatch.setattr(samplers, "MOST_BYTES_PER_EPOCH", 0)
-    streamed = graphssl.pretrain(tu_folder, **SMALL_RUN)
+    streamed = graphssl.pretrain(tu_folder, **SMALL_RUN, norm="none")
     assert 0 <= streamed.manifest.training.sampler_wait <= 1
-    np.testing.assert_allclose(streamed.embed(), graphssl.load(run_folder).embed(), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(streamed.embed(), packed.embed(), rtol=1e-3, atol=1e-3)
 
 
 # A limit on the size of files stands in for a full disk.

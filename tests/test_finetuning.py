@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from flax import nnx
-from sklearn import metrics
+from sklearn import metrics, preprocessing
+from sklearn.linear_model import LogisticRegression
 
 import graphssl
 from graphssl import InputError
 from graphssl.cli.main import main
+from graphssl.evaluation.probes import GRIDS
 from tests.graphs import assert_same, cpu_only, two_kinds
 
 ENCODER = {"depth": 1, "width": 8, "dropout": 0.2}
@@ -315,8 +317,18 @@ def test_after_folds_the_command_keeps_a_model_of_all_labels(run_folder, tmp_pat
     assert main(["predict", "--model", "model"]) == 0
     table = pd.read_csv("predictions.csv")
     assert table.id.tolist() == list(range(1, 25))
-    assert np.mean(table.prediction == np.arange(24) % 2) > (0.8 if mode == "full" else 0.6)
-    if mode == "full":
+    if mode == "linear":
+        x, labels = graphssl.load(run_folder).embed().astype(float), np.arange(24) % 2
+        scaled = {"unit": preprocessing.normalize(x), "standard": preprocessing.scale(x)}
+        references = [
+            LogisticRegression(C=strength).fit(scaled.get(scaling, x), labels).predict_proba(scaled.get(scaling, x))
+            for scaling, strengths in GRIDS["logistic"].items()
+            for strength in strengths
+        ]
+        errors = np.abs(np.array(references)[..., 1] - table.probability_1.to_numpy()).max(axis=1)
+        assert errors.min() < 0.05 * table.probability_1.std()
+    else:
+        assert np.mean(table.prediction == np.arange(24) % 2) > 0.8
         assert main(["finetune", "--config", "model/config.yaml", "--out", "again"]) == 0
         assert_same(weights(graphssl.load_model("again")), weights(graphssl.load_model("model")))
 

@@ -118,14 +118,14 @@ def links(tmp_path):
 
 @pytest.mark.parametrize("zipped", [False, True])
 @pytest.mark.parametrize("kind", [np.array, Stored])
-def test_links_in_each_of_pytorchs_formats(links, kind, zipped):
+def test_links_in_each_of_pytorchs_formats(links, kind, zipped, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)  # Importing it fails, if it is installed too.
     pairs, negatives = [[0, 2], [5, 1], [1, 0]], [[0, 5], [3, 1]]
     data = load_data(links({"edge": kind(pairs), "edge_neg": kind(negatives), "year": np.zeros(0)}, zipped))
     assert (data.links.test.pairs.tolist(), data.links.validation.negatives.tolist()) == (pairs, negatives)
     assert (data.name, data.links.metric) == ("ogbl-collab", "hits@50")
     assert data.edges.times[data.edges.listed()].tolist() == [2001, 2002, 2003, 2004, 2005]
     assert "2 validation and test links repeat a training edge, as published" in data.notes
-    assert "torch" not in sys.modules
 
 
 def test_links_with_rivals_of_their_own(links):

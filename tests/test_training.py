@@ -21,11 +21,13 @@ from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import make_sampler
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.groups import RunSettings
+from graphssl.settings.methods import METHODS
 from graphssl.settings.options import NoOptions
 from graphssl.training import epochs, loop
 from graphssl.training.journal import Journal
 from graphssl.training.objective import Objective, Setup
-from tests.graphs import SMALL_FLAGS, SMALL_RUN, cpu_only, inputs_of, random_graph
+from tests import models
+from tests.graphs import SMALL_FLAGS, SMALL_RUN, cpu_only, inputs_of, random_graph, typed_graph
 
 
 class Scripted(Objective):
@@ -137,6 +139,20 @@ def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
     arguments = program, state, constants, sampler.table, sampler.epoch(0), 0, 1
     traced = jax.jit(epochs._run_epochs, static_argnums=0).trace(*arguments)
     assert ("cpu_csr_sparse_dense" in traced.lower(lowering_platforms=(platform,)).as_text()) == (platform == "cpu")
+
+
+@pytest.mark.parametrize("method", sorted(METHODS))
+@pytest.mark.parametrize("collection", [False, True])
+def test_every_training_step_lowers_for_gpus_and_tpus_in_bfloat16(method, collection):
+    source = [typed_graph(9, seed) for seed in range(4)] if collection else random_graph(40, 0, sparse=True)
+    flags = {"precision": "bfloat16"} | ({"depth": 1} if collection else {"encoder": "gat", "depth": 2})
+    pair, inputs, settings = models.model_and_settings(source, method, **flags)
+    (program, state, constants), sampler = epochs.start(*pair, settings.run, 1), make_sampler(inputs, 4, 0)
+    step = jax.tree.map(lambda array: array[0], sampler.epoch(0)), models.KEY
+    traced = jax.jit(epochs.train_step, static_argnums=0).trace(program, constants, sampler.table, state[:3], step)
+    for platform in ("cuda", "tpu"):
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert "lhs_precision_type = bf16" in text and "custom_call @cpu_" not in text
 
 
 # A shell's background jobs, such as a CI run, inherit a SIGINT that is ignored.

@@ -15,16 +15,19 @@ from graphssl.settings.options import ViewOptions
 from graphssl.settings.registry import AUGMENTATIONS, loaded
 
 
-def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions) -> tuple[Graph, Graph]:
-    """Two independent augmentations of a batch, with its shapes for the nodes."""
+def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions, pooled: bool = False) -> tuple[Graph, Graph]:
+    """Two independent augmentations of a batch, with its shapes for the nodes.
+
+    If only their `pooled` embeddings are wanted, the encoder can leave the dropped nodes out.
+    """
     first, second = jax.random.split(key)
     return (
-        _view(first, graph, options, options.augment_rate),
-        _view(second, graph, options, options.second_view_rate or options.augment_rate),
+        _view(first, graph, options, options.augment_rate, pooled),
+        _view(second, graph, options, options.second_view_rate or options.augment_rate, pooled),
     )
 
 
-def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[float, ...]) -> Graph:
+def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[float, ...], pooled: bool) -> Graph:
     by_name = {name: loaded(AUGMENTATIONS[name]) for name in options.augment}
     if options.mask_unit == "node":
         by_name["feature-mask"] = mask_nodes
@@ -37,7 +40,7 @@ def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[fl
         return jax.lax.switch(jax.random.randint(choice_key, (), 0, len(steps)), steps, key, graph)
     for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
         graph = step(step_key, graph)
-    if rate := rate_of.get("node-drop"):
+    if pooled and (rate := rate_of.get("node-drop")):
         return graph._replace(edges=replace(graph.edges, most_nodes=most_kept(graph, rate)))
     return graph
 

@@ -58,7 +58,11 @@ def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatu
 
 
 def times(x: Features, matrix: Float[Array, "features width"]) -> Float[Array, "nodes width"]:
-    return sparse_product(x.layout, jnp.asarray(x.values), matrix) if isinstance(x, SparseFeatures) else x @ matrix
+    if isinstance(x, SparseFeatures):
+        return sparse_product(x.layout, jnp.asarray(x.values), matrix)
+    # By itself, JAX's setting rounds to bfloat16 on a TPU only. XLA can fail to compile that for a vector.
+    is_rounded = jax.default_matmul_precision.value == "bfloat16" and min(*x.shape, *matrix.shape) > 1
+    return jnp.matmul(x, matrix, precision="BF16_BF16_F32" if is_rounded else None)
 
 
 def keep_rows(x: Features, keep: Bool[Array, " nodes"]) -> Features:

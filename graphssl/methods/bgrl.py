@@ -43,7 +43,7 @@ class BGRL(Objective):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, online_key, target_key = jax.random.split(key, 3)
-        views = two_views(view_key, graph, self.options)
+        views = two_views(view_key, graph, self.options, pooled=self.collection)
         mask = graph.globals.mask if self.collection else scored(*views)
         targets = self._follow(encoder).views(views[::-1], target_key, pooled=self.collection)
         online = encoder.views(views, online_key, pooled=self.collection)

@@ -27,7 +27,7 @@ class CCASSG(Objective):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, dropout_key = jax.random.split(key)
-        first, second = two_views(view_key, graph, self.options)
+        first, second = two_views(view_key, graph, self.options, pooled=self.collection)
         mask = graph.globals.mask if self.collection else scored(first, second)
         a, b = (_unit_columns(z, mask) for z in encoder.views([first, second], dropout_key, pooled=self.collection))
 

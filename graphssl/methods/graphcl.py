@@ -28,7 +28,7 @@ class GraphCL(Objective):
 
     def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, dropout_key, sample_key = jax.random.split(key, 3)
-        first, second = two_views(view_key, graph, self.options)
+        first, second = two_views(view_key, graph, self.options, pooled=self.collection)
         mask = graph.globals.mask if self.collection else scored(first, second)
         count = -(-self.options.contrast_nodes // shard_count())
         if not self.collection and 0 < count < len(mask) - 1:

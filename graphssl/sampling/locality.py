@@ -40,7 +40,7 @@ def near_order(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
 
 
 def renumbered(batch: Graph, order: Int[np.ndarray, " nodes"]) -> Graph:
-    """A packed batch of one graph, without features, with its nodes in this order. `nodes.rows` still names them."""
+    """A packed batch of one graph, without features, with its nodes in this order. `nodes.rows` names them."""
     order = np.append(order, np.arange(len(order), len(batch.nodes.mask)))
     senders, receivers = _inverse(order)[[batch.senders, batch.receivers]]
     slots = np.argsort(receivers.astype(np.int64) * len(order) + senders, kind="stable")

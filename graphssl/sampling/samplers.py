@@ -90,7 +90,7 @@ class WholeGraph:
 
 def _is_faster_sparse(features: Float[np.ndarray, "nodes features"]) -> bool:
     """A whole graph's sparse features are laid out only once, so they pay up to a higher density than a batch's."""
-    return features.shape[1] > DENSE_UP_TO_WIDTH and np.count_nonzero(features) < _SPARSE_BELOW * features.size
+    return features.shape[1] > DENSE_UP_TO_WIDTH and int(np.count_nonzero(features)) < _SPARSE_BELOW * features.size
 
 
 class GraphBatches:

@@ -90,8 +90,8 @@ class Scale(Group, frozen=True):
     precision: Annotated[
         Literal["auto", "float32", "bfloat16"],
         Meta(
-            description="What training's dense products round their inputs to. Sums and weights stay float32. "
-            "auto is JAX's choice: float32 on a CPU, TF32 on a recent GPU, bfloat16 on a TPU."
+            description="What dense linear maps round their inputs to in training. Weights stay float32. "
+            "auto is JAX's choice: TF32 on a recent GPU, bfloat16 on a TPU. A CPU always takes float32."
         ),
     ] = "auto"
 

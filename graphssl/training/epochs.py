@@ -19,7 +19,7 @@ from graphssl.graph.shards import mean_over_shards
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Structure, structure_of
 from graphssl.sampling.packing import Table, assemble
-from graphssl.sampling.samplers import Epochs
+from graphssl.sampling.samplers import Epochs, GraphBatches
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
 from graphssl.training.objective import Fixed, Objective
@@ -27,7 +27,6 @@ from graphssl.training.objective import Fixed, Objective
 MOST_EPOCHS_PER_CALL = 256
 # Far from the small numbers that objectives split or fold a key by.
 _FEATURE_STREAM = 2**31 - 1
-_ALGORITHMS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
 _STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
 
 
@@ -116,8 +115,7 @@ def gradients(
         loss, metrics = objective(encoder, graph, key)
         return loss, ({"loss": loss, **metrics}, nnx.to_pure_dict(nnx.state(model, _STATE)))
 
-    algorithm = _ALGORITHMS.get(program.precision)
-    with jax.default_matmul_precision(algorithm) if algorithm else nullcontext():
+    with nullcontext() if program.precision == "auto" else jax.default_matmul_precision(program.precision):
         grads, (metrics, after) = jax.grad(loss_of, has_aux=True)(params)
     return *mean_over_shards((grads, metrics)), after
 
@@ -185,7 +183,7 @@ class PackedEpochs:
     def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
         self._batches, self._is_first = sampler.epoch(first), True
-        self._run = _compiled(small_steps=not sampler.repeats)
+        self._run = _compiled(small_steps=isinstance(sampler, GraphBatches))
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
         """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.

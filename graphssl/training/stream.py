@@ -15,7 +15,7 @@ from jax.sharding import Mesh, PartitionSpec
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import AXIS
 from graphssl.sampling.packing import Table
-from graphssl.sampling.samplers import Stream
+from graphssl.sampling.samplers import GraphBatches, Stream
 from graphssl.training.compiler import compiler_options
 from graphssl.training.epochs import Constants, Program, TrainState, end_epoch, step_keys, train_step
 from graphssl.training.team import Team
@@ -24,7 +24,7 @@ _AHEAD = 3
 
 
 @cache
-def compiled_step(program: Program, steps: int, mesh: Mesh | None) -> Any:
+def compiled_step(program: Program, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
     """A function of weights, constants, table, batch and (seed, epoch, step), to new weights and metrics."""
 
     def step(carry: Any, constants: Constants, table: Table, packed: Graph, place: Array) -> Any:
@@ -39,7 +39,7 @@ def compiled_step(program: Program, steps: int, mesh: Mesh | None) -> Any:
     shared = (
         step if mesh is None else jax.shard_map(step, mesh=mesh, in_specs=specs, out_specs=whole, check_vma=False)
     )
-    return jax.jit(shared, compiler_options=compiler_options())
+    return jax.jit(shared, compiler_options=compiler_options(small_steps))
 
 
 _end_epoch = jax.jit(end_epoch, static_argnums=0)
@@ -52,7 +52,8 @@ class StreamedEpochs:
         self, program: Program, constants: Constants, sampler: Stream, team: Team, seed: int, first: int
     ) -> None:
         self._program, self._sampler, self._team, self._seed = program, sampler, team, seed
-        self._step = compiled_step(program, sampler.steps, team.mesh if team.size > 1 else None)
+        mesh = team.mesh if team.size > 1 else None
+        self._step = compiled_step(program, sampler.steps, mesh, isinstance(sampler, GraphBatches))
         self._fixed = team.replicated((constants, sampler.table))
         self._places = (divmod(step, sampler.steps) for step in count(first * sampler.steps))
         self._thread = ThreadPoolExecutor(1, "sampler")
