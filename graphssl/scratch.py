@@ -115,11 +115,3 @@ def return_freed_memory() -> None:
         arrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def ask_for_huge_pages(size: int) -> None:
-    """For the next large allocation, if the process keeps freed memory. They speed up reading rows at random.
-
-    NumPy asks Linux for them for its large arrays, and XLA does not. This array is freed untouched.
-    """
-    np.empty(size + size // 64, np.uint8)

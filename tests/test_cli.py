@@ -91,6 +91,7 @@ def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
     ("data", "flags", "encoder"),
     [
         (nx.path_graph(9), {}, "appnp"),
+        (nx.convert_node_labels_to_integers(nx.path_graph("abcdefghi"), label_attribute="code"), {}, "appnp"),
         (nx.path_graph(9), {"width": 8}, "appnp"),
         (nx.path_graph(9), {"sampler": "saint"}, "appnp"),
         (nx.path_graph(9), {"depth": 2}, "gcn"),

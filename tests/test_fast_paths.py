@@ -21,11 +21,12 @@ from graphssl.methods.graphmae import _squared_outputs
 from graphssl.nn.activation import _prelu
 from graphssl.nn.dropout import dropout
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling import locality
+from graphssl.sampling import locality, packing
 from graphssl.sampling.packing import Packer
 from graphssl.sampling.samplers import WholeGraph
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.options import ViewOptions
+from graphssl.training import epochs, workspace
 from graphssl.training.compiler import compiler_options
 from tests.graphs import batch_of, cpu_only, dense_features, inputs_of, random_graph, scramble, typed_graph
 from tests.models import KEY
@@ -150,6 +151,23 @@ def test_evened_batches_hold_each_graph_once_and_stay_mostly_as_drawn():
     assert ((evened < 0) == (drawn < 0)).all() and 0 < (evened != drawn).mean() <= 1 / 16
     before, after = (np.append(sizes, 0)[members].sum(axis=1).std() for members in (drawn, evened))
     assert after < before / 2
+
+
+@pytest.mark.parametrize("slots", [1, 700, 10**6])
+def test_an_epoch_packed_in_parts_equals_one_packed_at_once(monkeypatch, slots):
+    monkeypatch.setattr(packing, "_SLOTS_PER_PART", slots)
+    packer = Packer(inputs_of([typed_graph(9 + seed, seed) for seed in range(14)], edges="features"))
+    members = np.append(np.arange(14), -1).reshape(5, 3)
+    budget = packer.needs(members)
+    jax.tree.map(np.testing.assert_array_equal, packer.pack_in_parts(members, budget), packer.pack(members, budget))
+
+
+def test_large_epochs_train_as_small_ones(monkeypatch):
+    graphs, settings = [nx.path_graph(size) for size in range(3, 19)], {"epochs": 3, "batch_size": 4, "width": 8}
+    small = graphssl.pretrain(graphs, **settings).embed(graphs)
+    monkeypatch.setattr(epochs, "_MOST_BYTES_AHEAD", 0)
+    monkeypatch.setattr(workspace, "_LARGE_BYTES", 0)
+    np.testing.assert_array_equal(graphssl.pretrain(graphs, **settings).embed(graphs), small)
 
 
 @cpu_only

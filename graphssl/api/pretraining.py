@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from msgspec import structs
 
-from graphssl import files
+from graphssl import files, scratch
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.holding_out import visible_part
@@ -28,7 +28,7 @@ from graphssl.data.splits import SplitRule
 from graphssl.diagnostics import diagnose, sampled_rows
 from graphssl.errors import DivergedError, InputError
 from graphssl.inference import calibrate, embed
-from graphssl.inputs.schema import Inputs
+from graphssl.inputs.schema import Inputs, without_ids
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.choice import Work, build_sampler, settle
 from graphssl.sampling.targets import Links, Targets, Walks
@@ -92,7 +92,8 @@ def prepare(
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
     dataset = first_data(source, given)
-    bare = not (dataset.is_collection or dataset.columns) and dataset.num_nodes <= LARGE_NODES
+    is_small_graph = not dataset.is_collection and dataset.num_nodes <= LARGE_NODES
+    bare = is_small_graph and not without_ids(dataset, warn=False).columns
     resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection, bare=bare)
     logger.info("%s", dataset.with_notes())
     return dataset, resolved
@@ -129,6 +130,7 @@ def run_pretraining(
         logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
         outcome = train(encoder, objective, sampler, run, journal, on_epoch)
         del setup, objective, sampler, work  # Embedding needs their memory.
+        scratch.return_freed_memory()
         calibrate(encoder, inputs)
         diagnostics, level = None, data.default_level
         if outcome.ending in ("finished", "stopped early"):

@@ -134,7 +134,7 @@ def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
     return parts
 
 
-def without_ids(data: Dataset) -> Dataset:
+def without_ids(data: Dataset, warn: bool = True) -> Dataset:
     """Leaves out categories that hardly any two nodes, or edges, share, but not free text. A warning names them."""
 
     def is_id(name: str, column: Column, on: str) -> bool:
@@ -146,9 +146,9 @@ def without_ids(data: Dataset) -> Dataset:
             return False
         if not usual.is_id(name) and is_free_text(column) and fit_words(column, 1)[0]:
             return False
-        logger.warning(
-            "%r is not used: it differs for %severy %s, like an id.", name, "nearly " * (distinct < int(rows)), on
-        )
+        if warn:
+            nearly = "nearly " * (distinct < int(rows))
+            logger.warning("%r is not used: it differs for %severy %s, like an id.", name, nearly, on)
         return True
 
     nodes = [name for name, column in data.columns.items() if not is_id(name, column, "node")]

@@ -1,19 +1,21 @@
 """Packing whole graphs into padded batches, many steps at once, in NumPy."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
 from jax import Array
 from jaxtyping import Bool, Int, PRNGKeyArray
 
+from graphssl import scratch
 from graphssl.graph.batch import Edges, Globals, Graph, Nodes, row_starts, with_features
 from graphssl.graph.features import keep_rows, pad_sparse, redraw_columns
 from graphssl.inputs.schema import Inputs
 
 _SHARE_OF_DEVICE = 0.25
 _SLOTS_PER_SWAP = 16
+_SLOTS_PER_PART = 2**18
 
 
 class Budget(NamedTuple):
@@ -121,6 +123,17 @@ class Packer:
             n_node=n_node,
             n_edge=n_edge,
         )
+
+    def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
+        """`pack`, with small intermediate arrays, into arrays that JAX on a CPU uses without a copy."""
+        size, whole = max(_SLOTS_PER_PART // sum(budget), 1), None
+        for first in range(0, len(members), size):
+            part = self.pack(members[first : first + size], budget)
+            if whole is None:
+                whole = jax.tree.map(lambda x: scratch.zeros((len(members), *x.shape[1:]), x.dtype), part)
+            for target, source in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
+                target[first : first + size] = source
+        return cast(Graph, whole)
 
     def pack_one(self, members: Int[np.ndarray, " slots"], budget: Budget, features: bool = True) -> Graph:
         return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget, features))

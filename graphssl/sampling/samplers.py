@@ -150,7 +150,7 @@ class GraphBatches:
                 return members
 
     def epoch(self, number: int) -> Graph:
-        return self._packer.pack(self.members(number), self.budget)
+        return self._packer.pack_in_parts(self.members(number), self.budget)
 
     def draw(self, epoch: int, step: int, shard: int) -> Int[np.ndarray, " slots"]:
         return self._recent_members(epoch)[shard * self.steps + step]

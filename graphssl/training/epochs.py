@@ -23,8 +23,10 @@ from graphssl.sampling.samplers import Epochs, GraphBatches
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
 from graphssl.training.objective import Fixed, Objective
+from graphssl.training.workspace import Workspace
 
 MOST_EPOCHS_PER_CALL = 256
+_MOST_BYTES_AHEAD = 2**26
 # Far from the small numbers that objectives split or fold a key by.
 _FEATURE_STREAM = 2**31 - 1
 _STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
@@ -176,13 +178,16 @@ def _compiled(small_steps: bool) -> Any:
 
 
 class PackedEpochs:
-    """Runs the epochs from `first` on. Each is packed while the one before it runs."""
+    """Runs the epochs from `first` on. Each is packed while the one before it runs, unless it is large."""
 
     waited = None
 
     def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
-        self._batches, self._is_first = sampler.epoch(first), True
+        self._batches: Graph | None = sampler.epoch(first)
+        size = sum(array.nbytes for array in jax.tree.leaves(self._batches))
+        self._packs_ahead = size <= _MOST_BYTES_AHEAD or jax.default_backend() != "cpu"
+        self._workspace: Workspace | None = None
         self._run = _compiled(small_steps=isinstance(sampler, GraphBatches))
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
@@ -190,15 +195,16 @@ class PackedEpochs:
 
         `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
         """
-        arguments = self._constants, self._sampler.table, self._batches, self._seed, np.int32(count)
-        if self._is_first:  # What parsing and compiling have freed would otherwise lie beside the step's memory.
+        batches = self._batches or self._sampler.epoch(int(state.epoch))
+        arguments = self._constants, self._sampler.table, batches, self._seed, np.int32(count)
+        if self._workspace is None:
             memory = self._run.lower(self._program, state, *arguments).compile().memory_analysis()
-            scratch.return_freed_memory()
-            if jax.default_backend() == "cpu":
-                scratch.ask_for_huge_pages(memory.temp_size_in_bytes)
-            self._is_first = False
+            scratch.return_freed_memory()  # That of parsing and compiling.
+            self._workspace = Workspace(memory.temp_size_in_bytes, memory.output_size_in_bytes)
+        if jax.default_backend() == "cpu":
+            self._workspace.prepare()
         after, log = self._run(self._program, state, *arguments)
-        self._batches = self._sampler.epoch(int(state.epoch) + count)
+        self._batches = self._sampler.epoch(int(state.epoch) + count) if self._packs_ahead else None
         return after, jax.device_get(log)
 
     def close(self) -> None:
