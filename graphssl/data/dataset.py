@@ -48,6 +48,8 @@ class Dataset:
     sides: Bool[np.ndarray, " nodes"] | None = None
     # Of each graph, if they are molecules.
     smiles: Shaped[np.ndarray, " graphs"] | None = None
+    # The input rows that gave no graph: each one's position among all rows, its id and the reason.
+    rejected: tuple[tuple[int, str, str], ...] = ()
 
     def __post_init__(self) -> None:
         if self.num_graphs == 0:

@@ -28,6 +28,20 @@ class Reading(Group, frozen=True):
     bipartite: Annotated[
         bool, Meta(description="An edge list's two columns hold different nodes, even where their ids are equal.")
     ] = False
+    unipartite: Annotated[
+        bool,
+        Meta(description="An id that is in both of an edge list's columns is one node, whatever they are called."),
+    ] = False
+    layout: Annotated[
+        Literal["edge-list", "adjacency-matrix", "adjacency-list"] | None,
+        Meta(description="What the rows of --data are, where that cannot be told."),
+    ] = None
+    unlabelled: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="The values of a label that mean no label, such as -1 or unknown. none keeps every value."
+        ),
+    ] = ()
     id_column: Annotated[
         str | None, Meta(description="The ids of nodes or molecules. Default: the column that the edges refer to.")
     ] = None
@@ -75,3 +89,5 @@ class Earlier(NamedTuple):
 
     reading: Reading = Reading()
     features: tuple[str, ...] = ()
+    # A run of format 1 was made from these very files, so the nodes, edges and features that it saw must come back.
+    format_1: bool = False

@@ -26,6 +26,7 @@ class Choices:
     earlier: Reading
     # What the encoder takes as features, and which are therefore no label.
     features: Collection[str] = ()
+    format_1: bool = False  # As in `Earlier`.
     edges: Table | None = None
     notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)

@@ -29,7 +29,7 @@ from graphssl.settings.reading import FILES, Earlier, Reading
 
 def read_tables(source: Any, reading: Reading, earlier: Earlier) -> Dataset:
     """`source` is an edge list, a table of SMILES or a folder, or a `Dataset` that gets more from tables."""
-    choices = Choices(reading, earlier.reading, earlier.features)
+    choices = Choices(reading, earlier.reading, earlier.features, earlier.format_1)
     description = Description(choices)
     opened = _open(_files(source, choices), choices)
     main, labels = opened.pop("data", None), opened.pop("graph-labels", None)

@@ -53,6 +53,7 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
         given_ids={"graph": ids[molecules.kept]},
         notes=molecules.notes,
         smiles=smiles[molecules.kept],
+        rejected=tuple((row, str(ids[row]), reason) for row, reason in molecules.rejects),
     )
 
 

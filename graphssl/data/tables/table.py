@@ -25,6 +25,8 @@ class Table:
     unit: str = "line"
     headed: bool = True
     separator: str = ""
+    # Whether the file's own format says that an edge's two columns hold different kinds of node, or one kind.
+    bipartite: bool | None = None
     free: dict[str, None] = field(init=False)
 
     def __post_init__(self) -> None:
