@@ -4,6 +4,7 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from graphssl import InputError, load_data
+from graphssl.data.subsets import without_rows
 from graphssl.inputs.generated import MAX_DEGREE
 from graphssl.inputs.schema import fit_schema
 
@@ -42,10 +43,10 @@ def test_degrees_stand_in_for_features_and_a_larger_one_still_encodes():
     assert fit_schema(load_data(nx.star_graph(500))).width == MAX_DEGREE + 1
 
 
-def test_only_training_rows_shape_the_scalers():
-    train = np.arange(3)
+def test_rows_that_a_split_hides_shape_no_scaler():
     one, other = (dataset(x=[1.0, 2, 6, last], kind=["a", "b", "a", str(last)]) for last in (0, 99))
-    assert fit_schema(one, train) == fit_schema(other, train)
+    seen, other_seen = (without_rows(data, "node", np.array([3])) for data in (one, other))
+    assert fit_schema(seen) == fit_schema(other_seen)
     assert fit_schema(one) != fit_schema(other)
 
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from graphssl import InputError, load_data
 from graphssl.api.datasets import data_for, recorded_settings
 from graphssl.data.columns import Categories, dense
-from graphssl.inputs.given import MAX_CATEGORIES, fit_column
+from graphssl.inputs.given import MAX_EDGE_TYPES, fit_column
 from graphssl.inputs.schema import Schema, fit_schema, without_ids
 from tests.tables import load, notes, shared, values
 
@@ -173,10 +173,10 @@ def test_a_fault_in_a_feature_file_is_named(tmp_path, features, nodes, message):
         load(tmp_path, "0,1\n1,2\n", nodes=nodes, features=path)
 
 
-def test_too_many_categories_are_refused():
-    count = MAX_CATEGORIES + 1
+def test_too_many_edge_types_are_refused():
+    count = MAX_EDGE_TYPES + 1
     with pytest.raises(InputError, match="100,001 categories.*--ignore code"):  # noqa: RUF043
-        fit_column("code", "node", Categories.of(np.arange(2 * count) // 2), slice(None))
+        fit_column("type", "edge", Categories.of(np.arange(2 * count) // 2))
 
 
 @pytest.fixture

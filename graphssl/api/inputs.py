@@ -1,14 +1,19 @@
 """Fitting a run's schema to what its encoder can use, and saying what it cannot."""
 
 import logging
+import shlex
 from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
 from graphssl.checkpoint.manifest import Manifest
-from graphssl.data.dataset import Dataset
-from graphssl.evaluation.problems import Encoding, Rows
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.label_copies import label_copies
+from graphssl.data.tables.names import listed
+from graphssl.errors import InputError
+from graphssl.evaluation.problems import Encoding
+from graphssl.inputs.drift import check_transfer
 from graphssl.inputs.schema import Inputs, Schema, fit_schema, without_ids
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.finetuning import Finetuning
@@ -18,9 +23,14 @@ from graphssl.settings.registry import LAYERS, loaded
 logger = logging.getLogger(__name__)
 
 
-def fit_inputs(data: Dataset, settings: PretrainSettings, train_nodes: Rows | None = None) -> Inputs:
-    data, shape = without_ids(data), settings.architecture
-    schema = _fit(data, train_nodes, shape, settings.data.node_features, settings.run.seed)
+def fit_inputs(
+    data: Dataset, settings: PretrainSettings, _: object = None, *, schema: Schema | None = None
+) -> Inputs:
+    """Encode `data` for pretraining, by a new schema or by the one that a resumed run already has."""
+    shape = settings.architecture
+    if schema is None:
+        data = without_ids(data)
+        schema = _fit(data, shape, settings.data.node_features, settings.run.seed)
     inputs = schema.encode(data, shape.two_hop_limit)
     _announce(data, schema, shape)
     if shape.two_hop_edges:
@@ -34,10 +44,8 @@ def fit_inputs(data: Dataset, settings: PretrainSettings, train_nodes: Rows | No
     return inputs
 
 
-def _fit(
-    data: Dataset, train_nodes: Rows | None, shape: Architecture, generated: tuple[str, ...], seed: int
-) -> Schema:
-    return fit_schema(data, train_nodes, generated=generated, edges=loaded(LAYERS[shape.encoder]).edges, seed=seed)
+def _fit(data: Dataset, shape: Architecture, generated: tuple[str, ...], seed: int) -> Schema:
+    return fit_schema(data, generated=generated, edges=loaded(LAYERS[shape.encoder]).edges, seed=seed)
 
 
 def _announce(data: Dataset, schema: Schema, shape: Architecture) -> None:
@@ -56,23 +64,39 @@ def _announce(data: Dataset, schema: Schema, shape: Architecture) -> None:
 def encode(data: Dataset, schema: Schema, shape: Architecture) -> Inputs:
     """`data` for an encoder that is already trained."""
     _warn_of_unused(data, schema, shape)
-    return schema.encode(data, shape.two_hop_limit)
+    inputs = schema.encode(data, shape.two_hop_limit)
+    check_transfer(schema, data)
+    return inputs
 
 
-def checkpoint_encoding(manifest: Manifest, data: Dataset) -> Encoding:
+def checkpoint_encoding(manifest: Manifest, data: Dataset, task: str | None = None) -> Encoding:
+    """Return a checkpoint's own encoding, after checking that it can read `data` and is not told the label."""
+    if task in ("node", "graph"):
+        _require_no_label_copy(manifest, data, "node" if task == "node" else "graph")
     _warn_of_unused(data, manifest.schema, manifest.architecture)
+    check_transfer(manifest.schema, data)
     return Encoding(lambda *_: manifest.schema, _encoder_of_recent(manifest.architecture))
 
 
+def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> None:
+    keep = (*manifest.data.reading.get("keep", ()), *data.reading.get("keep", ()))
+    if copies := label_copies(manifest.schema.narrow(data), level, keep):
+        flags = shlex.join(copies)
+        raise InputError(
+            f"The encoder took {listed(copies)} as a feature, which gives the label {data.targets[level].name!r} "
+            f"away. Pretrain again with --ignore {flags}. If it is known before the label is, add --keep {flags}."
+        )
+
+
 def scratch_encoding(data: Dataset, settings: Finetuning) -> Encoding:
-    """Each split fits a schema on its own training part."""
+    """Each split fits a schema on the rows that it does not hide."""
     usable, shape, main = without_ids(data), settings.architecture, settings.main
     announced = False
 
-    def schema(seen: Dataset, train_nodes: Rows | None) -> Schema:
+    def schema(seen: Dataset, *_: object) -> Schema:
         nonlocal announced
         seen = seen.narrowed(list(usable.columns), list(usable.edges.columns), seen.directed)
-        fitted = _fit(seen, train_nodes, shape, main.node_features, main.seed)
+        fitted = _fit(seen, shape, main.node_features, main.seed)
         if not announced:
             announced = True
             _announce(seen, fitted, shape)

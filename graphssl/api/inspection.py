@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from jaxtyping import Int
 
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.holding_out import labelled_level
@@ -15,7 +14,6 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_rule, split_links
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
-from graphssl.data.subsets import nodes_of
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.inputs.schema import Schema, fit_schema, without_ids
@@ -56,9 +54,8 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
         links, asked = split_links(Partners(dataset), link_rule(asked, dataset), _SEED), None
     drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
     splits = drawn[level][1]
-    train = nodes_of(dataset, level, splits[0].train) if asked is not None and len(splits) == 1 else None
 
-    informative = [part.name for part in fit_schema(usable, train, generated=("constant",)).given]
+    informative = [part.name for part in fit_schema(usable, generated=("constant",)).given]
     suggestion = suggest(
         replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
         _known_homophily(dataset, splits),
@@ -72,7 +69,7 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
         extras=extras(replace(dataset, links=links)),
         labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
         possible_labels=possible_labels(usable),
-        columns=Columns.of(dataset, usable, _schema(usable, suggestion, train)),
+        columns=Columns.of(dataset, usable, _schema(usable, suggestion)),
         suggestion=suggestion,
     )
 
@@ -119,8 +116,8 @@ def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str
     return {"data": data.source, **recorded, **given}
 
 
-def _schema(data: Dataset, suggestion: Suggestion, train: Int[np.ndarray, " train"] | None) -> Schema:
+def _schema(data: Dataset, suggestion: Suggestion) -> Schema:
     """As the suggested command fits it. The layers themselves say what they use, but they import JAX."""
     settings = resolve(suggestion.settings, collection=data.is_collection)
     edges = _EDGE_INPUTS.get(settings.architecture.encoder)
-    return fit_schema(data, train, generated=settings.data.node_features, edges=edges)
+    return fit_schema(data, generated=settings.data.node_features, edges=edges)

@@ -7,7 +7,7 @@ from graphssl import scratch
 from graphssl.data.columns import Matrix, one_hot
 from graphssl.data.dataset import Dataset
 from graphssl.errors import InputError
-from graphssl.inputs.given import Count, Rows, Scales
+from graphssl.inputs.given import Count, Scales
 from graphssl.inputs.scaling import fit_scaler
 from graphssl.inputs.structure import MEASURES, structural_measures
 
@@ -134,16 +134,16 @@ class Random(Generated, frozen=True, tag="random"):
 
 
 def fit_generated(
-    names: tuple[str, ...], data: Dataset, rows: Rows, seed: int
+    names: tuple[str, ...], data: Dataset, seed: int
 ) -> list[Constant | Degrees | Structural | Identity | Random]:
     """Those that say something about a node come first, and the random ones last."""
     features: list[Constant | Degrees | Structural | Identity | Random] = []
     if "constant" in names:
         features.append(Constant())
     if "degree" in names:
-        features.append(Degrees(min(int(data.degrees[rows].max()), MAX_DEGREE)))
+        features.append(Degrees(min(int(data.degrees.max()), MAX_DEGREE)))
     if "structural" in names:
-        features.append(Structural(*fit_scaler("structural", structural_measures(data)[rows])))
+        features.append(Structural(*fit_scaler("structural", structural_measures(data))))
     if "identity" in names:
         numbered = "node" not in data.given_ids or data.given_ids["node"].dtype.kind in "iu"
         features.append(Identity(tuple(data.ids("node").tolist()), numbered, _collection_fingerprint(data)))

@@ -19,14 +19,16 @@ from graphssl.errors import InputError
 from graphssl.inputs import text
 from graphssl.inputs.scaling import fit_scaler, tally
 
-MAX_CATEGORIES = 100_000
+MAX_EDGE_TYPES = 100_000
+# Past this width the rarer categories share a dimension. Edge features are dense, so they get fewer.
+MAX_CATEGORIES = {"node": 256, "edge": 64}
+_LEAST_ROWS_UNPOOLED = 3
 # A matrix this wide and this empty is read as a bag of words.
 _BAG_MIN_WIDTH, _BAG_MAX_DENSITY = 32, 0.5
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Scales = tuple[Annotated[float, msgspec.Meta(gt=0)], ...]
 Holder: TypeAlias = Literal["node", "edge"]
-Rows: TypeAlias = slice | Int[np.ndarray, " train"]
 
 
 class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
@@ -55,7 +57,7 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
     def require(self, data: Dataset) -> None:
         self._column(data)
 
-    def _matrix(self, data: Dataset, width: int) -> Matrix:
+    def matrix(self, data: Dataset, width: int) -> Matrix:
         column = self._column(data)
         if isinstance(column, Categories):
             with suppress(ValueError):  # Such as 08, which a table takes for a code.
@@ -70,7 +72,7 @@ class Given(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields
             )
         return column
 
-    def _categories(self, data: Dataset) -> Categories:
+    def categories(self, data: Dataset) -> Categories:
         """A few new rows may all look like numbers, or be blank."""
         column = self._column(data)
         if isinstance(column, Categories):
@@ -102,7 +104,7 @@ class Numbers(Given, frozen=True, tag="numbers"):
         return len(self.centre) + len(self.blanks)
 
     def encode(self, data: Dataset) -> Matrix:
-        given = dense(self._matrix(data, len(self.centre)))
+        given = dense(self.matrix(data, len(self.centre)))
         centre, scale = np.array(self.centre), np.array(self.scale)
         encoded = scratch.zeros_anywhere((len(given), self.width))
         for block in scratch.sweep(given, encoded):
@@ -123,7 +125,7 @@ class Bag(Given, frozen=True, tag="bag"):
     width: Count
 
     def encode(self, data: Dataset) -> Matrix:
-        given = self._matrix(data, self.width)
+        given = self.matrix(data, self.width)
         if not isinstance(given, np.ndarray) or not len(given):
             return _rows_of_sum_one(given)
         blocks = [_rows_of_sum_one(given[block]).astype(np.float32) for block in scratch.sweep(given)]
@@ -143,14 +145,16 @@ def _rows_of_sum_one(given: Matrix) -> sparse.csr_array:
 class Members(Bag, frozen=True, tag="members"):
     """Numbered features, in rows of length 1. A number from `width` up was never seen, and is left out."""
 
-    def encode(self, data: Dataset) -> Matrix:
+    def members(self, data: Dataset) -> Matrix:
+        """Return 1 for each number that a row has, also for those that were never seen."""
         column = self._column(data)
         if isinstance(column, np.ndarray) and column.shape[1] != self.width and not (column % 1 != 0).any():
             rows, places = np.nonzero((column >= 0) & (column < self.width))  # Lists that are all as long.
             column = IdSets.of(rows, column[rows, places].astype(np.int64), len(column))
-        matrix = sparse.csr_array(
-            column if isinstance(column, IdSets) else self._matrix(data, self.width), copy=True
-        )
+        return column if isinstance(column, IdSets) else self.matrix(data, self.width)
+
+    def encode(self, data: Dataset) -> Matrix:
+        matrix = sparse.csr_array(self.members(data), copy=True)
         matrix.resize(matrix.shape[0], self.width)
         return text.unit_rows(matrix)
 
@@ -169,37 +173,46 @@ class Words(Bag, frozen=True, tag="words"):
             raise ValueError("width, words and idf differ in length")
 
     def encode(self, data: Dataset) -> Matrix:
-        return text.tf_idf(self._categories(data), self.words, self.idf)
+        return text.tf_idf(self.categories(data), self.words, self.idf)
 
     def __str__(self) -> str:
         return f"{self.name} (text, TF-IDF of {counted(self.width, 'word')})"
 
 
 class OneHot(Given, frozen=True, tag="one-hot"):
-    """A dimension for each category in `values`. A blank or unseen category is all zeros."""
+    """A dimension for each category in `values`. A blank is all zeros.
+
+    So is any other category, unless the rare ones were `pooled`: then all others share a last dimension.
+    """
 
     values: tuple[str, ...]
+    pooled: bool = False
 
     @property
     def width(self) -> int:
-        return len(self.values)
+        return len(self.values) + self.pooled
 
     def encode(self, data: Dataset) -> Matrix:
         return one_hot(self.codes(data), self.width)
 
-    def codes(self, data: Dataset) -> Int[np.ndarray, " rows"]:
-        """Each row's position in `values`, or -1."""
-        column = self._categories(data)
+    def positions(self, data: Dataset) -> Int[np.ndarray, " categories"]:
+        """Return the position in `values` of each of the data's categories, or -1."""
         spelled = category_key if isinstance(self._column(data), Categories) else _as_number
         position = {value: index for index, value in enumerate(self.values)}
         alike = {spelled(value): index for value, index in position.items()}
-        known = np.array([*(position.get(name, alike.get(spelled(name), -1)) for name in column.names), -1])
-        codes = known[column.codes]
+        names = self.categories(data).names
+        return np.array([position.get(name, alike.get(spelled(name), -1)) for name in names], np.int64)
+
+    def codes(self, data: Dataset) -> Int[np.ndarray, " rows"]:
+        """Return each row's dimension, or -1."""
+        column, known = self.categories(data), self.positions(data)
+        codes = np.append(np.where(known < 0, len(self.values), known) if self.pooled else known, -1)[column.codes]
         scratch.release(column.codes)
         return codes
 
     def __str__(self) -> str:
-        return f"{self.name} ({counted(self.width, 'category', 'categories')})"
+        rest = ", and one for all rarer ones" * self.pooled
+        return f"{self.name} ({counted(len(self.values), 'category', 'categories')}{rest})"
 
 
 def _as_number(name: str) -> float | str:
@@ -212,20 +225,16 @@ def _as_number(name: str) -> float | str:
 Fitted: TypeAlias = Numbers | Bag | Members | Words | OneHot
 
 
-def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Fitted:
-    """One that says nothing about these rows has no width."""
+def fit_column(name: str, on: Holder, column: Column, is_type: bool = False) -> Fitted:
+    """Choose and fit a column's encoding. One that says nothing has no width."""
     if isinstance(column, Categories):
-        fitted = _fit_categories(name, on, Categories(column.codes[rows], column.names))
+        fitted = _fit_categories(name, on, column, is_type or (on == "edge" and name in TYPE_NAMES))
         scratch.release(column.codes)
         return fitted
     if isinstance(column, IdSets):
         return Members(name, on, column.shape[1])
-    if isinstance(rows, slice):
-        values = column[rows]
-    else:
-        values = scratch.take(column, rows) if isinstance(column, np.ndarray) else column[rows]
-    count, width = values.shape
-    found = tally(values)
+    count, width = column.shape
+    found = tally(column)
     if found.missing.sum() == count * width and count:
         return Numbers(name, on, (), ())
     if width >= _BAG_MIN_WIDTH and found.nonzero < _BAG_MAX_DENSITY * count * width:
@@ -233,19 +242,23 @@ def fit_column(name: str, on: Holder, column: Column, rows: Rows) -> Fitted:
     blanks = np.flatnonzero(found.missing)
     if len(blanks) and (found.missing[blanks] == found.gapped_rows).all():  # A vector is missing as a whole.
         blanks = blanks[:1]
-    scaler = fit_scaler(name, dense(values), centred=not sparse.issparse(column))
+    scaler = fit_scaler(name, dense(column), centred=not sparse.issparse(column))
     return Numbers(name, on, *scaler, tuple(blanks.tolist()))
 
 
-def _fit_categories(name: str, on: Holder, column: Categories) -> Words | OneHot:
-    if text.is_free_text(column) and not (on == "edge" and name in TYPE_NAMES):
+def _fit_categories(name: str, on: Holder, column: Categories, is_type: bool) -> Words | OneHot:
+    if not is_type and text.is_free_text(column):
         words, idf = text.fit_words(column, text.MAX_WORDS[on])
         if words:
             return Words(name, on, len(words), words, idf)
-    values = tuple(column.names[code] for code in np.unique(column.codes) if code >= 0)
-    if len(values) > MAX_CATEGORIES:
+    counts = np.bincount(column.codes + 1, minlength=len(column.names) + 1)[1:]
+    kept = np.flatnonzero(counts)
+    if is_type and len(kept) > MAX_EDGE_TYPES:
         raise InputError(
-            f"Feature {name!r} has {len(values):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            f"Feature {name!r} has {len(kept):,} edge types, and the limit is {MAX_EDGE_TYPES:,}. "
             f"Group them, or leave it out with --ignore {shlex.quote(name)}."
         )
-    return OneHot(name, on, values)
+    if pooled := not is_type and len(kept) > MAX_CATEGORIES[on]:
+        commonest = np.argsort(-counts, kind="stable")[: MAX_CATEGORIES[on] - 1]
+        kept = np.sort(commonest[counts[commonest] >= _LEAST_ROWS_UNPOOLED])
+    return OneHot(name, on, tuple(column.names[code] for code in kept), pooled and len(kept) > 0)

@@ -17,8 +17,9 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.tables import names as usual
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
-from graphssl.inputs.given import Fitted, Given, OneHot, Rows, fit_column
+from graphssl.inputs.given import Fitted, Given, OneHot, fit_column
 from graphssl.inputs.joining import fill, side_by_side, sparse_side_by_side
+from graphssl.inputs.profile import FeatureProfile, fit_profile
 from graphssl.inputs.text import fit_words, is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
@@ -52,13 +53,14 @@ class Inputs:
 
 
 class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The encoder's inputs, in order, and the rows that their scalers and vocabularies were fitted on."""
+    """The encoder's inputs, in order, and what the features looked like when it was last trained."""
 
     features: Annotated[tuple[Feature, ...], msgspec.Meta(min_length=1)]
-    fitted_on: Literal["all", "train"] = "all"
+    fitted_on: Literal["all", "train"] = "all"  # Only format 1 fitted on the training part.
     edge_features: tuple[Fitted, ...] = ()
     edge_types: OneHot | None = None
     directed: bool = False
+    profile: tuple[FeatureProfile, ...] = ()
 
     @property
     def width(self) -> int:
@@ -78,6 +80,11 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def given(self) -> list[Given]:
         """What it reads from a data set's columns."""
         return [part for part in (*self.features, *self.edge_features, self.edge_types) if isinstance(part, Given)]
+
+    def profiled(self, data: Dataset) -> "Schema":
+        """Return the same encodings, with `data` as what new data is compared with."""
+        parts = [part for part in self.given if part.on == "node" or data.num_edges]
+        return msgspec.structs.replace(self, profile=tuple(fit_profile(part, data) for part in parts))
 
     def narrow(self, data: Dataset) -> Dataset:
         """`data` without what the encoder does not take."""
@@ -171,42 +178,29 @@ def type_column(data: Dataset) -> str | None:
 
 def fit_schema(
     data: Dataset,
-    train_nodes: Int[np.ndarray, " train"] | None = None,
     *,
     generated: tuple[str, ...] = (),
     edges: Literal["features", "types"] | None = None,
     seed: int = 0,
 ) -> Schema:
-    """Fit on `train_nodes` and the edges that touch them, or on everything.
+    """Fit on every row of `data`, so a split that hides rows must have taken them out.
 
     The `generated` features join the data's own. Data without either gets one-hot degrees. `edges` says what
     the encoder can make of the edges' columns.
     """
-    rows: Rows = slice(None) if train_nodes is None else train_nodes
-    fitted = [fit_column(name, "node", column, rows) for name, column in data.columns.items()]
+    fitted = [fit_column(name, "node", column) for name, column in data.columns.items()]
     features = [feature for feature in fitted if feature.width]
 
     used = list(data.edges.columns) if edges == "features" else []
     if edges == "types" and (name := type_column(data)):
         used = [name]
-    data = data.narrowed([], used, data.directed)
-    edge_rows = rows if train_nodes is None or not used else _edges_at(data, train_nodes)
-    fitted = [fit_column(name, "edge", column, edge_rows) for name, column in data.edges.columns.items()]
+    data = data.narrowed(list(data.columns), used, data.directed)
+    fitted = [fit_column(name, "edge", column, edges == "types") for name, column in data.edges.columns.items()]
     on_edges = tuple(feature for feature in fitted if feature.width)
     types = next((feature for feature in on_edges if edges == "types" and isinstance(feature, OneHot)), None)
     return Schema(
-        (*features, *fit_generated(generated or (() if features else ("degree",)), data, rows, seed)),
-        "all" if train_nodes is None else "train",
-        on_edges if edges == "features" else (),
-        types,
-        data.directed,
-    )
-
-
-def _edges_at(data: Dataset, nodes: Int[np.ndarray, " train"]) -> Int[np.ndarray, " edges"]:
-    """The rows of the edges that touch these nodes."""
-    edges, chosen, touched = data.edges, np.zeros(data.num_nodes, bool), np.zeros(data.num_edges, bool)
-    chosen[nodes] = True
-    for block in scratch.sweep(edges.senders, edges.row):
-        touched[edges.row[block][chosen[edges.senders[block]]]] = True
-    return np.flatnonzero(touched)
+        (*features, *fit_generated(generated or (() if features else ("degree",)), data, seed)),
+        edge_features=on_edges if edges == "features" else (),
+        edge_types=types,
+        directed=data.directed,
+    ).profiled(data)

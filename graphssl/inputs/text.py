@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool
 from scipy import sparse
 
 from graphssl.data.columns import Categories, one_hot
@@ -52,6 +53,11 @@ def fit_words(column: Categories, most: int) -> tuple[tuple[str, ...], tuple[flo
 def tf_idf(column: Categories, words: Sequence[str], idf: Sequence[float]) -> sparse.csr_array:
     counts = sparse.csr_array(_counter(vocabulary=words).transform(column.names)) @ sparse.diags_array(list(idf))
     return (one_hot(column.codes, len(column.names)) @ unit_rows(counts)).sorted_indices()
+
+
+def has_any(texts: Sequence[str], words: Sequence[str]) -> Bool[np.ndarray, " texts"]:
+    known = set(words)
+    return np.array([not known.isdisjoint(_words(text)) for text in texts], bool)
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:

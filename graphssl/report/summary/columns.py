@@ -50,8 +50,7 @@ class Columns:
         made = ", ".join(str(feature) for feature in schema.features if not isinstance(feature, Given))
         if made:
             lines.append(f"With no node features given, the command below makes: {made}.")
-        fitted_on = ", scaled on the training part" if schema.fitted_on == "train" else ""
-        lines.append(f"Each node enters the encoder as {counted(schema.width, 'number')}{fitted_on}.")
+        lines.append(f"Each node enters the encoder as {counted(schema.width, 'number')}.")
         return cls(treatments["node"], treatments["edge"], schema.width, section("Columns", lines))
 
     def __str__(self) -> str:

@@ -1,0 +1,113 @@
+"""Values of a label that stand for no label, such as -1 or `unknown`."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from graphssl.data.columns import Categories
+from graphssl.data.dataset import Dataset
+from graphssl.data.targets import Split, Target
+from graphssl.data.wording import counted
+from graphssl.errors import InputError
+
+_KEEP_ALL, _LITERAL = "none", "value:"
+_NO_CLASS = re.compile(
+    r"[<(\[_]*(unknown|unk|un-?labell?ed|not?[ _-]?label(l?ed)?|unannotated|unassigned|undefined|missing|tbd|"
+    r"not[ _]available|n/a|nan|null|<na>|\\n|\?+)[>)\]_]*|-9{2,}|-100",
+    re.IGNORECASE,
+)
+# These are as often a class, beside `mild` and `severe`, as the lack of one.
+_MAYBE_NO_CLASS = re.compile(r"none|nil|unclassified|unspecified|--+", re.IGNORECASE)
+
+
+def named_values(unlabelled: Sequence[str]) -> set[str]:
+    """Return the values that `--unlabelled` names, in lower case."""
+    return {value.removeprefix(_LITERAL).casefold() for value in unlabelled if value != _KEEP_ALL}
+
+
+def without_unlabelled(data: Dataset, unlabelled: Sequence[str] = ()) -> Dataset:
+    """Return `data` with a blank for each label that `unlabelled` names or, without it, that is clearly no label.
+
+    Raises:
+        InputError: A value could be a class as well as the lack of one.
+    """
+    for level, target in data.targets.items():
+        if target.kind == "classes":
+            cleared, found = _cleared_classes(target, unlabelled, data.name)
+        else:
+            cleared, found = _cleared_numbers(target, unlabelled)
+        if not found:
+            continue
+        labelled = cleared.labelled
+        if split := cleared.split:
+            train, test = (rows[labelled[rows]] for rows in (split.train, split.test))
+            validation = None if split.validation is None else split.validation[labelled[split.validation]]
+            has_validation = validation is not None and len(validation)
+            kept = Split(train, validation if has_validation else None, test)
+            cleared = replace(cleared, split=kept if len(train) and len(test) else None)
+        note = (
+            f"{' and '.join(map(repr, found))} in {target.name!r} means no label, which leaves "
+            f"{counted(np.sum(~labelled), level)} unlabelled"
+        ) + "; --unlabelled none keeps every value" * (not unlabelled)
+        data = replace(data, targets={**data.targets, level: cleared}, notes=(*data.notes, note))
+    return data
+
+
+def _cleared_classes(target: Target, unlabelled: Sequence[str], where: str) -> tuple[Target, list[str]]:
+    named = named_values(unlabelled)
+    found = [name for name in target.names if name.casefold() in named] if unlabelled else _guess(target, where)
+    if not found:
+        return target, found
+    kept = Categories.of(["" if name in found else name for name in target.names])
+    places = np.array([name not in found for name in target.names])
+    codes = np.append(np.where(places, np.cumsum(places) - 1, -1), -1)[target.values]
+    cleared = replace(target, values=codes, names=tuple(name for name in target.names if name in kept.names))
+    if any(_is_number(name) and float(name) % 1 for name in cleared.names) and all(map(_is_number, cleared.names)):
+        return cleared.recast("regression"), found  # Only the word made classes of these measurements.
+    return cleared, found
+
+
+def _guess(target: Target, where: str) -> list[str]:
+    found = [name for name in target.names if _NO_CLASS.fullmatch(name)]
+    rest = [name for name in target.names if name not in found]
+    if len(rest) < 2 and not all(_is_number(name) for name in rest):  # Such as `known` and `unknown`.
+        return []
+    doubtful = [name for name in rest if _MAYBE_NO_CLASS.fullmatch(name) and len(rest) > 2]
+    if "-1" in rest and len(rest) > 2 and not any(re.fullmatch(r"-\d+", name) for name in set(rest) - {"-1"}):
+        (doubtful if set(rest) == {"-1", "0", "1"} else found).append("-1")
+    if doubtful:
+        value = _LITERAL + doubtful[0] if doubtful[0].casefold() == _KEEP_ALL else doubtful[0]
+        flag = " ".join(map(shlex.quote, [value, *found]))
+        raise InputError(
+            f"{where}: the label {target.name!r} has the value {doubtful[0]!r}, which could be a class or mean "
+            f"that a row has no label. Say which: --unlabelled {flag} leaves those rows unlabelled, and "
+            f"--unlabelled {' '.join(map(shlex.quote, found)) or _KEEP_ALL} keeps it as a class."
+        )
+    return found
+
+
+def _cleared_numbers(target: Target, unlabelled: Sequence[str]) -> tuple[Target, list[str]]:
+    """A number stands for no measurement only if it is of nines, negative and far below all the others."""
+    values = target.values
+    if unlabelled:
+        numbers = [float(value) for value in named_values(unlabelled) if _is_number(value)]
+    else:
+        numbers = [nines for nines in (-999.0, -9999.0, -99999.0) if _is_apart(values, nines)]
+    if not (found := [number for number in sorted(numbers) if (values == number).any()]):
+        return target, []
+    values = np.where(np.isin(values, found), np.nan, values)
+    are_flags = values.shape[1] > 1 and np.isin(values[~np.isnan(values)], (0, 1)).all()
+    cleared = replace(target, values=values, kind="multi-label" if are_flags else target.kind)
+    return cleared, [f"{number:g}" for number in found]
+
+
+def _is_apart(values: np.ndarray, number: float) -> bool:
+    others = values[~np.isnan(values) & (values != number)]
+    return bool(len(others)) and bool(others.min() > number / 10)
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.IGNORECASE) is not None
