@@ -21,7 +21,7 @@ _CELLS_PER_BATCH, _MOST_ROWS_PER_BATCH = 2**24, 2**20
 
 
 def write_csv(path: Path, columns: Columns) -> int:
-    """Write UTF-8 atomically, and count the cells, names included, that got an apostrophe to keep them text.
+    """Write a new UTF-8 file, and count the cells, names included, that got an apostrophe to keep them text.
 
     A float has the fewest digits that read back as the same value of its type, and NaN is an empty cell.
     """
@@ -29,7 +29,7 @@ def write_csv(path: Path, columns: Columns) -> int:
     from pyarrow import csv
 
     guarded = 0
-    with files.replacing(path) as stream:
+    with files.creating(path) as stream:
         for index, batch in enumerate(record_batches(columns)):
             names, in_names = _as_text(pa.array(batch.schema.names, pa.string()))
             arrays, in_cells = zip(*map(_as_text, batch.columns), strict=True)

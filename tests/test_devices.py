@@ -9,8 +9,8 @@ import sys
 
 import networkx as nx
 import numpy as np
-import orbax.checkpoint as ocp
 import pytest
+import safetensors.numpy
 import yaml
 
 import graphssl
@@ -42,7 +42,7 @@ def eleven(tmp_path_factory):
 
 def first_step(folder):
     """Its loss, and Adam's first moments, which are a tenth of its gradients."""
-    state = ocp.StandardCheckpointer().restore(folder.resolve() / "state/1/default")
+    state = safetensors.numpy.load_file(folder / "state/1.safetensors")
     moments = np.concatenate([np.ravel(state[name]) for name in sorted(state) if "-mu-" in name])
     assert np.count_nonzero(moments) > 100
     return json.loads((folder / "metrics.jsonl").read_text())["loss"], moments

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import jax
@@ -21,6 +22,7 @@ from graphssl.report.embedding_map import embedding_map
 from graphssl.report.lines import budget_plot, training_plots
 from graphssl.report.mistakes import mistakes
 from graphssl.report.page import Page
+from graphssl.report.publishing import publish, require_room
 from graphssl.report.study import REPORT, SCORES, STUDY, TABLES, TENSORBOARD, Health, Study, health_cells
 from graphssl.report.summary.labels import Labels
 from graphssl.report.summary.layout import section
@@ -32,16 +34,24 @@ from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 
+_CURE = "Move it away, or give the report another folder with --out."
+
 
 @jax.enable_x64(False)
 def write_report(
-    folder: str | os.PathLike[str], data: Any = None, *, tensorboard: bool = False, **reading: Any
+    folder: str | os.PathLike[str],
+    data: Any = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    tensorboard: bool = False,
+    **reading: Any,
 ) -> Path:
-    """Write `report.html` and `tables/` into the folder of a study, a pretraining or a fine-tuning.
+    """Write `report.html` and `tables/` for a study, a pretraining or a fine-tuning.
 
     Args:
-        folder: Where it is. An earlier report there is replaced.
+        folder: Where it is.
         data: Its data, if that was Python objects or has moved. Without it, the page says what it lacks.
+        out: A folder for the report. Default: `folder`. An earlier report is replaced if nobody has changed it.
         tensorboard: Also write the training curves to `tensorboard/`.
         **reading: Flags of reading `data`, as for `graphssl.load_data`.
 
@@ -49,13 +59,16 @@ def write_report(
         The path of the page.
 
     Raises:
-        InputError: The folder holds nothing to report on, or `data` is not its data.
+        InputError: The folder holds nothing to report on, `data` is not its data, or a file is in the way.
     """
     folder, given = Path(folder).expanduser(), convert_all(reading, fields_of([Reading]))
     if tensorboard:
         require_tensorboard()
     subject = _subject(folder)
     results, curves = subject.results, subject.curves()
+    target = folder if out is None else Path(out).expanduser()
+    has_budgets = isinstance(results, Study) and bool(results.budgets)
+    require_room(target, _CURE, scores=bool(results), budgets=has_budgets, tensorboard=tensorboard)
     config = (folder / files.CONFIG).read_text("utf-8") if subject.config else ""
     page = Page(subject.kind, subject.data_name, _command(subject), config, results)
     page.training = training_plots(curves, results.title if results else str)
@@ -77,11 +90,15 @@ def write_report(
             page.pictured, names, sheets = subject.predictions(encoder, dataset)
             plots, page.confusion = mistakes(results, names, sheets)
             page.pictures += plots
-        write_tables(folder / TABLES, results)
-    files.write_atomically(folder / REPORT, page.html().encode())
-    if tensorboard:
-        write_tensorboard(folder / TENSORBOARD, curves)
-    return folder / REPORT
+    with TemporaryDirectory() as temporary:
+        staged = Path(temporary)
+        (staged / REPORT).write_bytes(page.html().encode())
+        if results:
+            write_tables(staged / TABLES, results)
+        if tensorboard:
+            write_tensorboard(staged / TENSORBOARD, curves)
+        publish(staged, target, _CURE, tensorboard=tensorboard)
+    return target / REPORT
 
 
 def _subject(folder: Path) -> ReportedStudy | ReportedRun:

@@ -1,5 +1,6 @@
 """Claiming a folder for a new run, and checking that a resumed run is still the same run."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,13 +9,22 @@ from typing import Any
 
 import filelock
 
-from graphssl import files
+from graphssl import files, outputs
 from graphssl.errors import InputError
+from graphssl.report.study import STUDY
 from graphssl.settings.fields import flag
 
-_FINGERPRINT = "data.sha256"
 # The fingerprint shows whether these hold the same.
 _FILES = ("data", "nodes", "features", "graph_labels")
+# The JSON files that a resumed run replaces, each with keys that graphssl always gives it.
+_OWN_KEYS = {
+    files.ENCODER_JSON: {"format_version", "tensors_sha256"},
+    files.HEAD_JSON: {"format_version", "tensors_sha256"},
+    files.METRICS: {"epoch", "loss"},
+    files.RESULTS: {"task", "metric", "rows"},
+    STUDY: {"task", "metric", "rows"},
+}
+_CURE = "Move it out of the run's folder."
 
 
 def require_plain_path(folder: Path) -> None:
@@ -29,11 +39,12 @@ def continued(
     """The settings of the run in `folder`, with changes to the `free` ones, which leave it the same run."""
     if folder is None:
         raise InputError("--resume needs the run's folder. Give it with --out.")
-    if not (folder / files.CONFIG).is_file() or not (folder / files.STATE / _FINGERPRINT).is_file():
+    if not (folder / files.CONFIG).is_file() or not (folder / files.STATE / files.FINGERPRINT).is_file():
         raise InputError(
             f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
             "Check the path, or leave out --resume to start a run."
         )
+    outputs.require_own(folder, _OWN_KEYS, _CURE, _is_run_file)
     saved = read(folder / files.CONFIG)
     given = {name: value for name, value in given.items() if not _came_to(name, value, saved.get(name))}
     for name, value in given.items():
@@ -43,6 +54,26 @@ def continued(
                 "Leave that out, or start a new run."
             )
     return {**saved, **given}
+
+
+def write_scores(folder: Path, name: str, content: bytes) -> None:
+    """Write a pretraining's `results.json` or a study's `study.json`, in place of its own earlier one only."""
+    outputs.write_own(folder, {name: content}, _CURE, _is_run_file)
+
+
+def remove_scores(folder: Path) -> None:
+    """Remove the `results.json` that graphssl wrote into a pretraining's folder, and no other."""
+    outputs.remove_own(folder, [files.RESULTS], _is_run_file)
+
+
+def _is_run_file(name: str, content: bytes) -> bool:
+    """Return whether graphssl wrote this file of a run, judging by its keys."""
+    try:
+        # What follows the last line break of the metrics was cut off by a crash.
+        values = map(json.loads, content.split(b"\n")[:-1] if name == files.METRICS else [content])
+        return all(isinstance(value, dict) and _OWN_KEYS[name] <= value.keys() for value in values)
+    except ValueError:
+        return name == files.ENCODER_JSON  # Resuming is the cure for a damaged encoder.
 
 
 def _came_to(name: str, asked: Any, saved: Any) -> bool:
@@ -56,14 +87,17 @@ def _came_to(name: str, asked: Any, saved: Any) -> bool:
 def claimed(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[None]:
     """Hold `folder` against other processes while a run on data with this fingerprint writes to it."""
     folder.mkdir(parents=True, exist_ok=True)
+    lock_path = folder / ".lock"
+    if lock_path.is_symlink() or (lock_path.exists() and lock_path.stat().st_size):  # Locking empties the file.
+        raise InputError(f"{lock_path} is not graphssl's, and is never overwritten. Choose another --out.")
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        lock = filelock.FileLock(lock_path).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
             f"Another process is training in {folder}. Wait for it, or choose another --out."
         ) from None
     with lock:
-        record = folder / files.STATE / _FINGERPRINT
+        record = folder / files.STATE / files.FINGERPRINT
         if not resume:
             files.require_no_run(folder)
             files.write_atomically(record, fingerprint.encode())

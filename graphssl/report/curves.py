@@ -46,11 +46,9 @@ def require_tensorboard() -> None:
 
 
 def write_tensorboard(folder: Path, curves: Sequence[Curve]) -> None:
-    """A run for each curve, in place of those that were written before."""
+    """Write a TensorBoard run for each curve."""
     from tensorboardX import SummaryWriter
 
-    for earlier in folder.glob("*/events.out.tfevents.*"):
-        earlier.unlink()
     for curve in curves:
         with SummaryWriter(str(folder.resolve() / Path(f"{curve.group}-{curve.run}").name)) as writer:
             for name, values in curve.figures.items():

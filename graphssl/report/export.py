@@ -37,9 +37,13 @@ def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> int:
     """
     require_writable(path)
     suffix = path.suffix.lower()
-    if suffix == ".csv":
-        return write_csv(path, columns)
-    (_write_npz if suffix == ".npz" else _write_parquet)(path, columns)
+    try:
+        if suffix == ".csv":
+            return write_csv(path, columns)
+        (_write_npz if suffix == ".npz" else _write_parquet)(path, columns)
+    except FileExistsError:
+        require_writable(path)  # Another program took the name meanwhile.
+        raise
     return 0
 
 
@@ -61,7 +65,7 @@ def guard_notice(cells: int, path: Path) -> str:
 
 def _write_npz(path: Path, columns: Mapping[str, np.ndarray]) -> None:
     """`np.savez` takes the names as keywords, and so cannot store a class that is called "file"."""
-    with files.replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with files.creating(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, values in columns.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 plain = np.array(values.tolist(), str) if values.dtype.kind in "OT" else values
@@ -74,6 +78,6 @@ def _write_parquet(path: Path, columns: Mapping[str, np.ndarray]) -> None:
     batches = record_batches(columns)
     first = next(batches)
     # Floats seldom repeat, and trying a dictionary on them takes most of the time.
-    with files.replacing(path) as stream, parquet.ParquetWriter(stream, first.schema, use_dictionary=False) as out:
+    with files.creating(path) as stream, parquet.ParquetWriter(stream, first.schema, use_dictionary=False) as out:
         for batch in chain([first], batches):
             out.write_batch(batch)
