@@ -71,6 +71,8 @@ HEAD_TENSORS = "head.safetensors"
 METRICS = "metrics.jsonl"
 RESULTS = "results.json"
 STATE = "state"
+TEST_OUTPUTS = "test-outputs.npz"
+VALIDATION_OUTPUTS = "validation-outputs.npz"
 
 
 def require_no_run(folder: Path, cure: str = "Choose another folder.") -> None:
@@ -78,6 +80,7 @@ def require_no_run(folder: Path, cure: str = "Choose another folder.") -> None:
     for path in (folder, *folder.parents):
         if path.is_file():
             raise InputError(f"{path} is a file, and a run needs a folder. Choose another name.")
-    for name in (CONFIG, ENCODER_JSON, ENCODER_TENSORS, HEAD_JSON, HEAD_TENSORS, METRICS, RESULTS, STATE):
+    model = ENCODER_JSON, ENCODER_TENSORS, HEAD_JSON, HEAD_TENSORS
+    for name in (CONFIG, *model, METRICS, RESULTS, STATE, TEST_OUTPUTS, VALIDATION_OUTPUTS):
         if os.path.lexists(folder / name):
             raise InputError(f"{folder} already holds a run ({name}), which is never overwritten. {cure}")

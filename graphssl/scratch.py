@@ -28,7 +28,7 @@ _ALIGNMENT = 64
 
 
 def cache_home() -> Path:
-    """`GRAPHSSL_CACHE`, or a folder in the user's cache. It is safe to delete."""
+    """`GRAPHSSL_CACHE`, or a folder in the user's cache. All that graphssl writes there is safe to delete."""
     if home := os.environ.get("GRAPHSSL_CACHE"):
         return Path(home).expanduser()
     return user_cache_path("graphssl") / "parsed"
@@ -110,7 +110,7 @@ def sweep(*arrays: np.ndarray) -> Iterator[slice]:
 
 
 def return_freed_memory() -> None:
-    """glibc and Arrow keep what a parse has freed, and a command tells glibc to keep all of it."""
+    """Hand the memory that glibc and Arrow hold unused back to the system. This changes none of their settings."""
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":

@@ -1,7 +1,12 @@
 import functools
+import gc
 import http.server
 import os
+import socket
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import jax
 import pytest
@@ -10,7 +15,6 @@ import graphssl
 from graphssl.data import download
 from graphssl.settings.methods import METHODS
 from graphssl.settings.registry import AUGMENTATIONS, LAYERS
-from graphssl.training.compiler import make_room_for_programs
 
 # Before anything starts JAX.
 jax.config.update("jax_num_cpu_devices", 2)
@@ -22,6 +26,14 @@ jax.config.update(
 jax.config.update("jax_numpy_rank_promotion", "raise")
 # A GPU would otherwise multiply in TF32, which the references' tolerances do not allow for.
 jax.config.update("jax_default_matmul_precision", "highest")
+
+# JAX's CPU collectives listen on the address of the machine's name.
+ON_LOOPBACK = """
+import functools, runpy
+from jax._src.lib import _jax
+_jax.make_gloo_tcp_collectives = functools.partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
+runpy.run_module("graphssl", run_name="__main__")
+"""
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -36,7 +48,11 @@ def _own_caches(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _room():
-    make_room_for_programs()
+    """Drops compiled programs, the tests' own too, before they use up Linux's 65,530 memory mappings."""
+    mappings = Path("/proc/self/maps")
+    if mappings.exists() and mappings.read_bytes().count(b"\n") > 30_000:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture
@@ -104,6 +120,28 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield served, requests
         httpd.shutdown()
+
+
+@pytest.fixture
+def launch():
+    """Starts one command in two processes, and ends them after the test."""
+    started = []
+
+    def both(*arguments, second=()):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            hosts = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
+        environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        for index, own in enumerate(((), second)):
+            command = [sys.executable, "-c", ON_LOOPBACK, *map(str, arguments), *hosts, f"--process-index={index}"]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            started.append(subprocess.Popen([*command, *own], env=environment, **pipes))
+        return started[-2:]
+
+    yield both
+    for process in started:
+        process.kill()
+        process.communicate()
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,7 @@
 """Several devices and several processes, on virtual CPUs and 127.0.0.1."""
 
 import json
-import os
 import shutil
-import socket
 import subprocess
 import sys
 
@@ -25,13 +23,6 @@ pytestmark = cpu_only
 PLAIN = {"depth": 2, "width": 8, "epochs": 1, "batch_size": 12}
 STILL = {"augment_rate": 0.0}
 ALL_NEIGHBOURS = {"fan_out": 0, "epoch_steps": 1}
-# JAX's CPU collectives listen on the address of the machine's name.
-ON_LOOPBACK = """
-import functools, runpy
-from jax._src.lib import _jax
-_jax.make_gloo_tcp_collectives = functools.partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
-runpy.run_module("graphssl", run_name="__main__")
-"""
 
 
 @pytest.fixture(scope="module")
@@ -52,28 +43,6 @@ def assert_same_step(one, other):
     (loss, moments), (other_loss, other_moments) = first_step(one), first_step(other)
     assert loss == pytest.approx(other_loss, rel=1e-4)
     np.testing.assert_allclose(moments, other_moments, rtol=2e-3, atol=1e-4 * np.abs(moments).max())
-
-
-@pytest.fixture
-def launch():
-    """Starts one command in two processes, and ends them after the test."""
-    started = []
-
-    def both(*arguments, second=()):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            hosts = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
-        environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        for index, own in enumerate(((), second)):
-            command = [sys.executable, "-c", ON_LOOPBACK, *map(str, arguments), *hosts, f"--process-index={index}"]
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            started.append(subprocess.Popen([*command, *own], env=environment, **pipes))
-        return started[-2:]
-
-    yield both
-    for process in started:
-        process.kill()
-        process.communicate()
 
 
 def finished(processes, code=0):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
 
-import jax
 import msgspec
 
 from graphssl.errors import InputError
@@ -13,6 +12,7 @@ from graphssl.settings.fields import Group, convert_all, fields_of
 from graphssl.settings.methods import COLLECTION_DEFAULTS, METHODS, Method
 from graphssl.settings.options import NoOptions
 from graphssl.settings.pretraining import SHARED_GROUPS
+from graphssl.training.compiler import drop_programs
 
 T = TypeVar("T")
 _BUILT_IN = {"method": set(METHODS), "layer": set(registry.LAYERS), "augmentation": set(registry.AUGMENTATIONS)}
@@ -28,7 +28,7 @@ def _registering(what: str, name: str, table: dict[str, Any], entry: Callable[[A
 
     def register(value: T) -> T:
         if name in table:
-            jax.clear_caches()  # Compiled programs know an augmentation only by its name.
+            drop_programs()  # Compiled programs know an augmentation only by its name.
         table[name] = entry(value)
         return value
 

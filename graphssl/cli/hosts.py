@@ -51,6 +51,8 @@ def start_jax(hosts: Hosts, devices: int | None) -> bool:
     import jax
 
     if hosts.distributed or hosts.coordinator:
+        # That service catches SIGTERM and only notes it, for programs that ask.
+        jax.config.update("jax_enable_preemption_service", False)
         try:
             jax.distributed.initialize(
                 hosts.coordinator,

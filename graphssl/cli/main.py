@@ -4,6 +4,7 @@ import shlex
 import sys
 import traceback
 from collections.abc import Sequence
+from threading import Event
 
 from graphssl.cli import commands
 from graphssl.cli.downloads import download_bars
@@ -14,6 +15,7 @@ from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
 from graphssl.cli.study import compare, report
 from graphssl.cli.terminal import library_messages, printable
+from graphssl.cli.termination import EXIT_CODE, ending_on_sigterm
 from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
 
 COMMANDS = {
@@ -28,7 +30,11 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0 on success, 1 if training diverged or lost a process, 2 for bad input and 130 after Ctrl-C."""
+    """Run a command and return its exit code.
+
+    That is 0 on success, 1 if training diverged or lost a process, 2 for bad input, 130 after Ctrl-C and 143 after
+    SIGTERM.
+    """
     name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help"):
         print("usage: graphssl COMMAND [flags]\n\nSelf-supervised graph pretraining.\n")
@@ -36,10 +42,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\ngraphssl COMMAND --help lists a command's flags.")
         return 0
     plugins: list[str] = []
+    terminated = Event()
     try:
         if name not in COMMANDS:
             raise unknown("command", name, COMMANDS)
-        with library_messages(), download_bars():
+        with ending_on_sigterm() as terminated, library_messages(), download_bars():
             plugins = run_plugins(flags)
             COMMANDS[name](flags)
     except InputError as error:
@@ -52,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _stop(f"error: {error}", 1)
     except KeyboardInterrupt as interrupt:
         again = f" --plugin {shlex.join(plugins)}" if plugins and "--resume" in str(interrupt) else ""
-        return _stop(f"Interrupted. {interrupt}{again}".strip(), 130)
+        return _stop(f"Interrupted. {interrupt}{again}".strip(), EXIT_CODE if terminated.is_set() else 130)
     except Exception:
         abandon_others(1, traceback.format_exc())
         raise

@@ -1,14 +1,13 @@
 """How much memory a training step takes, and how much there is."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import jax
 import numpy as np
 import psutil
 
 from graphssl.inputs.schema import Inputs
+from graphssl.sampling.limits import cgroup_limits, ulimit_room
 from graphssl.sampling.samples import Size
 from graphssl.settings.architecture import Architecture
 
@@ -16,7 +15,6 @@ GB = 1e9
 # The compiler, and the compiled programs.
 _OVERHEAD = 0.3 * GB
 _LARGE_VIEW = 2**25
-_CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 @dataclass(frozen=True)
@@ -68,21 +66,22 @@ def is_accelerated() -> bool:
 
 
 def capacity(given: float | None) -> float:
-    """In bytes: `--memory`, or an accelerator's own, or the machine's or its container's."""
+    """Return in bytes `--memory`, or an accelerator's memory, or what the machine and its limits allow."""
     if given is not None:
         return given * GB
     if is_accelerated():
         return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf))
-    limits = [psutil.virtual_memory().total]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # There is none, or it says "max".
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+    allowed = [_resident() + room for room in ulimit_room()]
+    return min([psutil.virtual_memory().total, *cgroup_limits(), *allowed])
 
 
 def held() -> float:
     """What the process needs beside its steps. Mapped files do not count: they give way."""
     if is_accelerated():
         return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_in_use", 0))
+    return _resident() + _OVERHEAD
+
+
+def _resident() -> int:
     used = psutil.Process().memory_info()
-    return used.rss - getattr(used, "shared", 0) + _OVERHEAD
+    return used.rss - getattr(used, "shared", 0)

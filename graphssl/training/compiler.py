@@ -1,7 +1,7 @@
 """The compiler's options for the training program, and room for what it compiles."""
 
 import gc
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,24 @@ def _is_known(name: str, value: Any) -> bool:
 
 
 def make_room_for_programs() -> None:
-    """Drop JAX's compiled programs when the process holds too many, as after a long sweep of settings.
+    """Drop graphssl's compiled programs when the process holds too many, as after a long sweep of settings.
 
     Each takes hundreds of memory mappings. Linux allows 65,530 by default, and past that the compiler crashes.
     """
     if _MAPPINGS.exists() and _MAPPINGS.read_bytes().count(b"\n") > _MOST_MAPPINGS:
-        jax.clear_caches()
-        gc.collect()
+        drop_programs()
+
+
+def drop_programs() -> None:
+    """Drop what has been compiled for graphssl's own functions. The calling program keeps what it has compiled."""
+    jitted = type(jax.jit(abs))
+    for found in gc.get_objects():
+        if type(found) is jitted and _module(found).startswith("graphssl."):
+            found.clear_cache()
+    gc.collect()
+
+
+def _module(jitted: Any) -> str:
+    """Return the name of the module that defines the function which `jax.jit` was given."""
+    function = getattr(jitted, "__wrapped__", None)
+    return str(getattr(function.func if isinstance(function, partial) else function, "__module__", ""))

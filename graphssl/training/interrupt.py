@@ -1,26 +1,53 @@
-"""Putting off Ctrl-C until the state can be saved."""
+"""Putting off Ctrl-C, or a command's request to stop, until the state can be saved."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass
+class StopRequest:
+    """Lets the owner of the process, such as the command line on SIGTERM, end a training as Ctrl-C does."""
+
+    event: threading.Event = field(default_factory=threading.Event)
+    is_watched: bool = False  # Whether a training is under way, which saves and ends once the event is set.
+
+
+_requests: list[StopRequest] = []
+
+
+@contextmanager
+def stop_request() -> Iterator[StopRequest]:
+    """Make the trainings inside the block watch a new request."""
+    _requests.append(StopRequest())
+    try:
+        yield _requests[-1]
+    finally:
+        _requests.pop()
 
 
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
-    """Inside, the first Ctrl-C only sets the event. A second one raises `KeyboardInterrupt` as usual."""
-    pressed = threading.Event()
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield pressed
-        return
+    """Inside, the first Ctrl-C only sets the event. A second one raises `KeyboardInterrupt` as usual.
+
+    As `asyncio.run` does, this only borrows Python's default handler. A program's own handler stays in place.
+    """
+    request = _requests[-1] if _requests else StopRequest()
+    is_main = threading.current_thread() is threading.main_thread()
+    borrows = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
     def note(*_: object) -> None:
-        pressed.set()
-        signal.signal(signal.SIGINT, previous)
+        request.event.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    signal.signal(signal.SIGINT, note)
+    if borrows:
+        signal.signal(signal.SIGINT, note)
+    request.is_watched = True
     try:
-        yield pressed
+        yield request.event
     finally:
-        signal.signal(signal.SIGINT, previous)
+        request.is_watched = False
+        if borrows and signal.getsignal(signal.SIGINT) is note:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

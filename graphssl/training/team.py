@@ -1,6 +1,7 @@
 """The devices that share a run's steps, in this process or in several."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -30,9 +31,11 @@ class Team:
         if odd:
             raise InputError(f"{self.processes} processes cannot share --devices {self.size}. Give a multiple.")
         if each > (found := jax.local_device_count()):
+            in_slurm = self.processes > 1 and "SLURM_LOCALID" in os.environ
+            hint = " Under Slurm each task gets one GPU, so start a task for each." if in_slurm else ""
             raise InputError(
                 f"--devices {self.size} asks for {each} here, and JAX has {found} ({jax.default_backend()}). "
-                f"Give --devices {found * self.processes}."
+                f"Give --devices {found * self.processes}.{hint}"
             )
         first = each * jax.process_index() if self.processes > 1 else 0
         self.own_shards, self.leads = range(first, first + each), first == 0
