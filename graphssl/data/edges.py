@@ -94,11 +94,12 @@ def make_edges(
     times: Float[np.ndarray, " rows"] | None = None,
     directed: bool = False,
     first_id: int = 0,
+    add_weights: bool = False,
 ) -> tuple[EdgeList, list[str]]:
     """The graph of these rows, and notes on what was merged or dropped.
 
-    An edge listed more than once keeps its earliest time, and its largest weight of that time. Node numbers
-    start at `first_id`, and messages count rows from it too.
+    An edge listed more than once keeps its earliest time, and its largest weight of that time or, with
+    `add_weights`, their sum. Node numbers start at `first_id`, and messages count rows from it too.
     """
     nodes = int(n_node.sum())
     if max(nodes, 2 * len(senders)) > MAX_INDEX:
@@ -107,7 +108,7 @@ def make_edges(
     if weights is not None:
         _check_weights(weights, where, first_id)
     kinds = row_kinds(columns, len(senders), where, first_id) if columns else None
-    ends, first_row, weights, times, notes = merge_rows(ends, weights, times, kinds, directed)
+    ends, first_row, weights, times, notes = merge_rows(ends, weights, times, kinds, directed, add_weights)
     del kinds
 
     # Slot `i` of these is edge `i` as it points, and slot `count + i` its reverse.

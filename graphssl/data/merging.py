@@ -14,6 +14,9 @@ from graphssl.data.columns import Categories, Column, dense
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
+# Weights that differ by less than this share are one number, rounded in two ways.
+_ROUNDING = 1e-5
+
 
 class Merged(NamedTuple):
     """Edges in the order of their ends. An undirected one has its lower node first."""
@@ -31,8 +34,13 @@ def merge_rows(
     times: Shaped[np.ndarray, " rows"] | None,
     kinds: Int[np.ndarray, " rows"] | None,
     directed: bool,
+    add_weights: bool = False,
 ) -> Merged:
-    """Rows of the same ends and kind are one edge, and self loops none. `ends` is overwritten."""
+    """Rows of the same ends and kind are one edge, and self loops none. `ends` is overwritten.
+
+    An edge has the largest weight of its earliest rows. With `add_weights` it has their sum, unless the rows of
+    every edge agree in weight, which makes them copies of each other.
+    """
     upward = ends[0] < ends[1]
     if not directed:
         ends[0], ends[1] = np.minimum(*ends), np.maximum(*ends)
@@ -52,7 +60,9 @@ def merge_rows(
     uneven, earliest = 0, None
     if weights is not None:
         weights = weights[rows].astype(np.float32, copy=False)
-        uneven = int(np.sum(np.maximum.reduceat(weights, starts) != np.minimum.reduceat(weights, starts)))
+        least = np.minimum.reduceat(weights, starts) * (1 + _ROUNDING * add_weights)
+        uneven = int(np.sum(np.maximum.reduceat(weights, starts) > least))
+        del least
     if times is not None:
         times = times[rows].astype(np.float64, copy=False)
         earliest = np.fmin.reduceat(times, starts)
@@ -60,9 +70,15 @@ def merge_rows(
             weights[times > np.repeat(earliest, np.diff(starts, append=len(rows)))] = 0
 
     notes = [f"{counted(repeats, 'repeated edge')} merged"] if repeats else []
+    if weights is not None and uneven and add_weights:
+        totals = np.add.reduceat(weights, starts, dtype=np.float64)
+        weights = np.minimum(totals, np.finfo(np.float32).max).astype(np.float32)
+    elif weights is not None:
+        weights = np.maximum.reduceat(weights, starts)
     if uneven:
-        kept = "the largest" if times is None else "that of the earliest time"
-        notes.append(f"{counted(uneven, 'edge')} listed with different weights: {kept} is kept, not their sum")
+        kept = "their sum" if add_weights else "the largest"
+        kept += " is kept" if times is None else " at its earliest time is kept, as later ones are the future"
+        notes.append(f"{counted(uneven, 'edge')} listed with different weights: {kept}")
     if mutual and (mutual < pairs or uneven):
         notes.append(
             f"directions dropped, with {counted(mutual, 'pair')} listed both ways and {pairs - mutual:,} "
@@ -73,7 +89,7 @@ def merge_rows(
     return Merged(
         ends.take(starts, axis=1),
         None if kinds is None else rows[starts],
-        None if weights is None else np.maximum.reduceat(weights, starts),
+        weights,
         earliest,
         notes,
     )

@@ -24,6 +24,12 @@ class Reading(Group, frozen=True):
         ),
     ] = ()
     ignore: Annotated[tuple[str, ...], Meta(description="Node or edge features to leave out.")] = ()
+    keep: Annotated[
+        tuple[str, ...], Meta(description="Features to use although they look like an id or a copy of the label.")
+    ] = ()
+    allow_drift: Annotated[
+        tuple[str, ...], Meta(description="Features that may be unlike those that the model was trained on.")
+    ] = ()
     directed: Annotated[bool | None, Meta(description="An edge points from its first node to its second.")] = None
     bipartite: Annotated[
         bool, Meta(description="An edge list's two columns hold different nodes, even where their ids are equal.")
@@ -32,6 +38,16 @@ class Reading(Group, frozen=True):
         bool,
         Meta(description="An id that is in both of an edge list's columns is one node, whatever they are called."),
     ] = False
+    bipartite_ends: Annotated[
+        tuple[str, ...], Meta(description="As --bipartite, but only where these two columns are an edge's ends.")
+    ] = ()
+    unipartite_ends: Annotated[
+        tuple[str, ...], Meta(description="As --unipartite, but only where these two columns are an edge's ends.")
+    ] = ()
+    id_case: Annotated[
+        Literal["keep", "ignore"] | None,
+        Meta(description="Whether ids such as Bob and bob are two nodes (keep) or one (ignore)."),
+    ] = None
     layout: Annotated[
         Literal["edge-list", "adjacency-matrix", "adjacency-list"] | None,
         Meta(description="What the rows of --data are, where that cannot be told."),
@@ -39,7 +55,8 @@ class Reading(Group, frozen=True):
     unlabelled: Annotated[
         tuple[str, ...],
         Meta(
-            description="The values of a label that mean no label, such as -1 or unknown. none keeps every value."
+            description="The values of a label that mean no label, such as -1 or unknown. none keeps every value, "
+            "and value:none is that word."
         ),
     ] = ()
     id_column: Annotated[

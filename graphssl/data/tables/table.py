@@ -27,6 +27,8 @@ class Table:
     separator: str = ""
     # Whether the file's own format says that an edge's two columns hold different kinds of node, or one kind.
     bipartite: bool | None = None
+    # The column that holds a pandas index other than the default 0, 1, 2.
+    index: str | None = None
     free: dict[str, None] = field(init=False)
 
     def __post_init__(self) -> None:
