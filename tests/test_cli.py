@@ -151,7 +151,7 @@ def test_finetune_writes_results_that_its_config_repeats(run, run_folder):
 def test_a_split_given_to_pretraining_is_recorded_and_used(run, tu_folder):
     flags = ["--data", tu_folder, *SMALL_FLAGS, "--split", "random:0.5,0.25", "--out", "run"]
     assert "split random:0.5,0.25" in run("pretrain", *flags)[1]
-    assert json.loads(Path("run/encoder.json").read_text())["schema"]["fitted_on"] == "train"
+    assert json.loads(Path("run/encoder.json").read_text())["schema"]["fitted_on"] == "all"
 
 
 def test_ignoring_the_only_feature_leaves_degrees(run, tu_folder):

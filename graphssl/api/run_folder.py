@@ -57,17 +57,19 @@ def continued(
 
 
 def write_scores(folder: Path, name: str, content: bytes) -> None:
-    """Write a pretraining's `results.json` or a study's `study.json`, in place of its own earlier one only."""
+    """Write a file of a pretraining's or a study's scores, in place of its own earlier one only."""
     outputs.write_own(folder, {name: content}, _CURE, _is_run_file)
 
 
 def remove_scores(folder: Path) -> None:
-    """Remove the `results.json` that graphssl wrote into a pretraining's folder, and no other."""
-    outputs.remove_own(folder, [files.RESULTS], _is_run_file)
+    """Remove the files of scores that graphssl wrote into a pretraining's folder, unless they were changed."""
+    outputs.remove_own(folder, [files.RESULTS, files.TEST_OUTPUTS, files.VALIDATION_OUTPUTS], _is_run_file)
 
 
 def _is_run_file(name: str, content: bytes) -> bool:
     """Return whether graphssl wrote this file of a run, judging by its keys."""
+    if name not in _OWN_KEYS:
+        return False
     try:
         # What follows the last line break of the metrics was cut off by a crash.
         values = map(json.loads, content.split(b"\n")[:-1] if name == files.METRICS else [content])
