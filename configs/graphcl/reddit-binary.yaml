@@ -1,4 +1,4 @@
-# The model and schedule of You et al. 2020. Score it with finetune --probe svm --split folds:10.
+# The model and schedule of You et al. 2020. Score it with finetune --probe svm --split plain-folds:10.
 method: graphcl
 data: reddit-binary
 encoder: gin

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
+from graphssl.data.label_copies import without_label_copies
 from graphssl.data.load import OBJECTS, canonical_source, read_data, require_ignored, split_column
 from graphssl.data.tables.names import matching
 from graphssl.errors import InputError
@@ -21,6 +22,8 @@ if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
     from graphssl.checkpoint.manifest import Manifest
 
 logger = logging.getLogger(__name__)
+# The settings that can be applied to a `Dataset` that is already read.
+_AFTER_READING = {"ignore", "directed", "keep", "allow_drift", "unlabelled"}
 
 
 def _chosen(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,9 +45,9 @@ def first_data(source: Any, given: Mapping[str, Any]) -> Dataset:
     if isinstance(source, Dataset):  # A config repeats the flags that it was read with.
         applied = build(Reading, convert_all(source.reading, fields_of([Reading])))
         others = {name: value for name, value in chosen.items() if not _is_same(value, getattr(applied, name))}
-        chosen = others if others.keys() <= {"ignore", "directed"} else chosen
+        chosen = others if others.keys() <= _AFTER_READING else chosen
     reading = build(Reading, chosen)
-    return require_ignored(read_data(source, reading), reading.ignore)
+    return without_label_copies(require_ignored(read_data(source, reading), reading.ignore))
 
 
 def recorded_settings(data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.holding_out import visible_part
 from graphssl.api.inputs import fit_inputs
-from graphssl.api.run_folder import claimed, continued, require_plain_path
+from graphssl.api.run_folder import claimed, continued, remove_scores
 from graphssl.checkpoint.manifest import Exposure, Manifest, TrainedOn, Training, library_versions
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
@@ -28,15 +28,16 @@ from graphssl.data.splits import SplitRule
 from graphssl.diagnostics import diagnose, sampled_rows
 from graphssl.errors import DivergedError, InputError
 from graphssl.inference import calibrate, embed
-from graphssl.inputs.schema import Inputs, without_ids
+from graphssl.inputs.schema import without_ids
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.choice import Work, build_sampler, settle
-from graphssl.sampling.targets import Links, Targets, Walks
+from graphssl.sampling.choice import build_sampler, settle
 from graphssl.settings.fields import to_yaml
 from graphssl.settings.methods import LARGE_NODES, METHODS
 from graphssl.settings.pretraining import PretrainSettings, given_settings, resolve
 from graphssl.settings.registry import loaded
+from graphssl.training.journal import Journal
 from graphssl.training.loop import OnEpoch, Outcome, train
+from graphssl.training.needs import pretraining_work
 from graphssl.training.objective import Setup
 from graphssl.training.team import Team
 
@@ -80,8 +81,6 @@ def prepare(
     data: Any, given: dict[str, Any], folder: Path | None, resume: bool
 ) -> tuple[Dataset, PretrainSettings]:
     """Load the data and settle every setting. Nothing is written."""
-    if folder is not None:
-        require_plain_path(folder)
     if resume:
         given = continued(folder, given, lambda path: given_settings({}, path), _FREE_ON_RESUME)
         if data is None and given.get("data", OBJECTS) == OBJECTS:
@@ -106,7 +105,7 @@ def run_pretraining(
     team, shape = Team(settings.run.devices), settings.architecture
     folder = folder if team.leads else None
     visible = visible_part(data, settings)
-    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
+    inputs = fit_inputs(visible.data, settings)
     fingerprint = inputs.schema.narrow(data).fingerprint()
     encoder = Encoder(inputs.schema.shape, shape, settings.run.seed)
     work = pretraining_work(inputs, encoder, settings)
@@ -121,8 +120,6 @@ def run_pretraining(
     with ExitStack() as stack:
         journal, done = None, 0
         if folder is not None:
-            from graphssl.training.journal import Journal  # Orbax is slow to import.
-
             stack.enter_context(claimed(folder, fingerprint, resume=resume))
             journal = Journal(folder, config)
             if (done := journal.saved_epoch()) > run.epochs:
@@ -147,7 +144,7 @@ def run_pretraining(
         if outcome.epochs and folder is not None:
             write_encoder(folder, encoder, manifest)
             if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
-                (folder / files.RESULTS).unlink(missing_ok=True)
+                remove_scores(folder)
     _announce(outcome, folder, data)
     if diagnostics and diagnostics.collapsed:
         logger.warning(
@@ -158,24 +155,6 @@ def run_pretraining(
     else:
         logger.info("Embeddings: %s", diagnostics)
     return PretrainedEncoder(encoder, manifest, config, folder)
-
-
-def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSettings) -> Work:
-    method, data, options = METHODS[settings.method], inputs.data, structs.asdict(settings.options)
-
-    def targets() -> Targets:
-        if method.targets == "links" and data.num_edges:
-            return Links(data, (data.edges.receivers, data.edges.senders))
-        return Walks(data, options["hops"]) if method.targets == "walks" else Targets(data)
-
-    unfit = {} if method.targets else {"neighbor": f"{settings.method} is not registered with scores_targets=True"}
-    if "subgraph" in options.get("augment", ()):
-        unfit = dict.fromkeys(("neighbor", "cluster", "saint"), "--augment subgraph needs a connected batch")
-    costs = {name: getattr(method, name) for name in ("passes", "decoder_hops", "head_arrays")}
-    in_turn = not inputs.data.is_collection and 0 < options.get("contrast_nodes", 0) < inputs.data.num_nodes
-    load = replace(encoder.load(), in_turn=in_turn, **costs)
-    # A method that can score a sample assumes no order of the nodes.
-    return Work(inputs, load, targets, any_layout=bool(method.targets), unfit=tuple(unfit.items()))
 
 
 def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:

@@ -84,7 +84,7 @@ def fetch(name: str) -> Path:
     """Download the files of `name` that are not there yet. A broken download leaves nothing behind."""
     path, addresses = locate(name)
     for file, url in addresses.items():
-        if file.exists():
+        if file.exists() or file.is_symlink():  # A link to a disk that is not mounted is not ours to replace.
             continue
         import pooch
 
