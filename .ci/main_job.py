@@ -56,7 +56,7 @@ run(f"pretrain --method dgi --data edges.csv --nodes nodes.parquet --label kind 
 run("pretrain --resume --out run[1] --epochs 3")
 run("embed --checkpoint run[1] --out vectors.parquet")
 run("finetune --checkpoint run[1] --mode full --epochs 2 --out model")
-run("predict --checkpoint model --out predictions.csv")
+run("predict --model model --out predictions.csv")
 run("report model --tensorboard")
 run(f"pretrain --method dgi --data edges.csv --sampler cluster {SMALL} --no-probe --out clusters")
 run(f"pretrain --method graphcl --data molecules.csv --label logp {SMALL} --out molecules")
