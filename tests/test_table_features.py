@@ -175,7 +175,7 @@ def test_a_fault_in_a_feature_file_is_named(tmp_path, features, nodes, message):
 
 def test_too_many_edge_types_are_refused():
     count = MAX_EDGE_TYPES + 1
-    with pytest.raises(InputError, match="100,001 categories.*--ignore code"):  # noqa: RUF043
+    with pytest.raises(InputError, match="100,001 edge types.*--ignore type"):  # noqa: RUF043
         fit_column("type", "edge", Categories.of(np.arange(2 * count) // 2))
 
 

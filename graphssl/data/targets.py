@@ -1,5 +1,6 @@
 """What is to be predicted: labels of nodes or graphs, and links that a data set holds out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -14,6 +15,13 @@ Kind: TypeAlias = Literal["classes", "multi-label", "regression"]
 
 # Whole numbers are classes, unless there are more than this many with under `_LEAST_MEMBERS` rows each.
 _MOST_SMALL_CLASSES, _LEAST_MEMBERS = 20, 5
+# A label's name may say what its whole numbers are. A quantity with few values, such as `age`, is often binned.
+_MOST_GROUPS = 10
+_CLASS_WORDS = set(["label", "labels", "class", "category", "type", "group", "cluster", "community", "id", "code", "zip", "bin", "bucket", "band"])
+_COUNT_WORDS = set(["count", "counts", "cnt", "n", "num", "total"])
+_QUANTITY_WORDS = _COUNT_WORDS | set(
+    ["age", "amount", "citations", "clicks", "cost", "days", "degree", "duration", "followers", "hours", "income", "length", "likes", "minutes", "months", "points", "price", "quantity", "revenue", "salary", "sales", "score", "size", "views", "visits", "votes", "weight", "year", "years"]
+)
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -68,7 +76,7 @@ class Target:
         """
         name, found = ", ".join(columns), {key: Categories.of(values) for key, values in columns.items()}
         numbers = {key: _numbers(classes) for key, classes in found.items()}
-        if len(found) == 1 and not _are_measurements(numbers[name]):
+        if len(found) == 1 and not _are_measurements(name, numbers[name]):
             return cls.of_classes(name, found[name])
         if texts := [key for key, column in numbers.items() if column is None]:
             raise InputError(
@@ -154,13 +162,23 @@ def _numbers(classes: Categories) -> Float[np.ndarray, " rows"] | None:
         return None
 
 
-def _are_measurements(numbers: Float[np.ndarray, " rows"] | None) -> bool:
+def _are_measurements(name: str, numbers: Float[np.ndarray, " rows"] | None) -> bool:
     if numbers is None:
         return False
     given = numbers[~np.isnan(numbers)]
     distinct = np.unique(given)
     many = len(distinct) > max(_MOST_SMALL_CLASSES, len(given) / _LEAST_MEMBERS)
-    return many or bool((distinct != np.floor(distinct)).any())
+    if many or (distinct != np.floor(distinct)).any():
+        return True
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if len(distinct) <= 2 or words & _CLASS_WORDS:
+        return False
+    if words & _QUANTITY_WORDS:
+        return len(distinct) > _MOST_GROUPS or bool(words & _COUNT_WORDS)
+    # Classes are numbered from 0 or 1, with few gaps.
+    return len(distinct) > _MOST_SMALL_CLASSES and bool(
+        distinct[0] not in (-1, 0, 1) or distinct[-1] > 2 * len(distinct)
+    )
 
 
 @dataclass(frozen=True, eq=False)

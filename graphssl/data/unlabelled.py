@@ -13,19 +13,19 @@ from graphssl.data.targets import Split, Target
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
-_KEEP_ALL, _LITERAL = "none", "value:"
-_NO_CLASS = re.compile(
+KEEP_ALL, _LITERAL = "none", "value:"
+NO_CLASS_WORDS = (
     r"[<(\[_]*(unknown|unk|un-?labell?ed|not?[ _-]?label(l?ed)?|unannotated|unassigned|undefined|missing|tbd|"
-    r"not[ _]available|n/a|nan|null|<na>|\\n|\?+)[>)\]_]*|-9{2,}|-100",
-    re.IGNORECASE,
+    r"not[ _]available|n/a|nan|null|<na>|\\n|\?+)[>)\]_]*"
 )
+_NO_CLASS = re.compile(rf"{NO_CLASS_WORDS}|-9{{2,}}|-100", re.IGNORECASE)
 # These are as often a class, beside `mild` and `severe`, as the lack of one.
 _MAYBE_NO_CLASS = re.compile(r"none|nil|unclassified|unspecified|--+", re.IGNORECASE)
 
 
 def named_values(unlabelled: Sequence[str]) -> set[str]:
     """Return the values that `--unlabelled` names, in lower case."""
-    return {value.removeprefix(_LITERAL).casefold() for value in unlabelled if value != _KEEP_ALL}
+    return {value.removeprefix(_LITERAL).casefold() for value in unlabelled if value != KEEP_ALL}
 
 
 def without_unlabelled(data: Dataset, unlabelled: Sequence[str] = ()) -> Dataset:
@@ -79,12 +79,12 @@ def _guess(target: Target, where: str) -> list[str]:
     if "-1" in rest and len(rest) > 2 and not any(re.fullmatch(r"-\d+", name) for name in set(rest) - {"-1"}):
         (doubtful if set(rest) == {"-1", "0", "1"} else found).append("-1")
     if doubtful:
-        value = _LITERAL + doubtful[0] if doubtful[0].casefold() == _KEEP_ALL else doubtful[0]
+        value = _LITERAL + doubtful[0] if doubtful[0].casefold() == KEEP_ALL else doubtful[0]
         flag = " ".join(map(shlex.quote, [value, *found]))
         raise InputError(
             f"{where}: the label {target.name!r} has the value {doubtful[0]!r}, which could be a class or mean "
             f"that a row has no label. Say which: --unlabelled {flag} leaves those rows unlabelled, and "
-            f"--unlabelled {' '.join(map(shlex.quote, found)) or _KEEP_ALL} keeps it as a class."
+            f"--unlabelled {' '.join(map(shlex.quote, found)) or KEEP_ALL} keeps it as a class."
         )
     return found
 

@@ -11,12 +11,23 @@ from scipy import sparse
 
 from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
-from graphssl.data.columns import TRUTH, Categories, Column, IdSets, Matrix, category_key, dense, one_hot
+from graphssl.data.columns import (
+    MISSING_WORDS,
+    TRUTH,
+    Categories,
+    Column,
+    IdSets,
+    Matrix,
+    category_key,
+    dense,
+    one_hot,
+)
 from graphssl.data.dataset import Dataset
 from graphssl.data.tables.names import listed, matching
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.inputs import text
+from graphssl.inputs.identifiers import is_code_name
 from graphssl.inputs.scaling import fit_scaler, tally
 
 MAX_EDGE_TYPES = 100_000
@@ -206,7 +217,10 @@ class OneHot(Given, frozen=True, tag="one-hot"):
     def codes(self, data: Dataset) -> Int[np.ndarray, " rows"]:
         """Return each row's dimension, or -1."""
         column, known = self.categories(data), self.positions(data)
-        codes = np.append(np.where(known < 0, len(self.values), known) if self.pooled else known, -1)[column.codes]
+        # Format 1 took a word such as NULL for a category, and tables now give a blank in its place.
+        words = (at for at, value in enumerate(self.values) if value in MISSING_WORDS and value not in column.names)
+        known = np.where(known < 0, len(self.values), known) if self.pooled else known
+        codes = np.append(known, next(words, -1))[column.codes]
         scratch.release(column.codes)
         return codes
 
@@ -247,7 +261,7 @@ def fit_column(name: str, on: Holder, column: Column, is_type: bool = False) -> 
 
 
 def _fit_categories(name: str, on: Holder, column: Categories, is_type: bool) -> Words | OneHot:
-    if not is_type and text.is_free_text(column):
+    if not is_type and not is_code_name(name) and text.is_free_text(column):
         words, idf = text.fit_words(column, text.MAX_WORDS[on])
         if words:
             return Words(name, on, len(words), words, idf)

@@ -12,15 +12,15 @@ from scipy import sparse
 
 from graphssl import scratch
 from graphssl.data.attributes import TYPE_NAMES
-from graphssl.data.columns import Categories, Column, Matrix
+from graphssl.data.columns import Categories, Matrix
 from graphssl.data.dataset import Dataset
-from graphssl.data.tables import names as usual
 from graphssl.errors import InputError
 from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
 from graphssl.inputs.given import Fitted, Given, OneHot, fit_column
+from graphssl.inputs.identifiers import as_codes, is_id
 from graphssl.inputs.joining import fill, side_by_side, sparse_side_by_side
 from graphssl.inputs.profile import FeatureProfile, fit_profile
-from graphssl.inputs.text import fit_words, is_free_text
+from graphssl.inputs.text import is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
 logger = logging.getLogger(__name__)
@@ -142,25 +142,15 @@ def _encoded(features: Sequence[Any], data: Dataset) -> list[Matrix]:
 
 
 def without_ids(data: Dataset, warn: bool = True) -> Dataset:
-    """Leaves out categories that hardly any two nodes, or edges, share, but not free text. A warning names them."""
-
-    def is_id(name: str, column: Column, on: str) -> bool:
-        if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
-            return False
-        rows, distinct = np.sum(column.codes >= 0), len(column.names)
-        scratch.release(column.codes)
-        if not (rows == distinct > 2 or distinct > max(0.9 * rows, 20)):
-            return False
-        if not usual.is_id(name) and is_free_text(column) and fit_words(column, 1)[0]:
-            return False
-        if warn:
-            nearly = "nearly " * (distinct < int(rows))
-            logger.warning("%r is not used: it differs for %severy %s, like an id.", name, nearly, on)
-        return True
-
-    nodes = [name for name, column in data.columns.items() if not is_id(name, column, "node")]
-    edges = [name for name, column in data.edges.columns.items() if not is_id(name, column, "edge")]
-    return data.narrowed(nodes, edges, data.directed)
+    """Return `data` without the features that are like ids. A warning names them."""
+    kept: dict[str, list[str]] = {"node": [], "edge": []}
+    for on, columns in (("node", data.columns), ("edge", data.edges.columns)):
+        for name, column in columns.items():
+            if not is_id(name, column, on, data):
+                kept[on].append(name)
+            elif warn:
+                logger.warning("%r is not used: it differs for every %s, or nearly, like an id.", name, on)
+    return data.narrowed(kept["node"], kept["edge"], data.directed)
 
 
 def type_column(data: Dataset) -> str | None:
@@ -188,14 +178,17 @@ def fit_schema(
     The `generated` features join the data's own. Data without either gets one-hot degrees. `edges` says what
     the encoder can make of the edges' columns.
     """
-    fitted = [fit_column(name, "node", column) for name, column in data.columns.items()]
+    fitted = [fit_column(name, "node", as_codes(name, column, data)) for name, column in data.columns.items()]
     features = [feature for feature in fitted if feature.width]
 
     used = list(data.edges.columns) if edges == "features" else []
     if edges == "types" and (name := type_column(data)):
         used = [name]
     data = data.narrowed(list(data.columns), used, data.directed)
-    fitted = [fit_column(name, "edge", column, edges == "types") for name, column in data.edges.columns.items()]
+    fitted = [
+        fit_column(name, "edge", as_codes(name, column, data), edges == "types")
+        for name, column in data.edges.columns.items()
+    ]
     on_edges = tuple(feature for feature in fitted if feature.width)
     types = next((feature for feature in on_edges if edges == "types" and isinstance(feature, OneHot)), None)
     return Schema(

@@ -23,11 +23,15 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
 
 
+def _plain_words(text: str) -> int:
+    return sum(not word[0].isdigit() and not (word[-1].isdigit() and len(word) < 5) for word in _words(text))
+
+
 def is_free_text(column: Categories) -> bool:
-    """Sentences, or phrases that mostly differ from row to row. Addresses and codes have no spaces."""
+    """Sentences, or phrases that mostly differ from row to row. Mail addresses have no spaces, and codes have digits."""
     codes = np.unique(filled := column.codes[column.codes >= 0])
     sample = [column.names[code] for code in codes[:: max(len(codes) // 1000, 1)]]
-    lengths = [len(_words(text)) if re.search(rf"[\s{_UNSPACED}]", text) else 1 for text in sample]
+    lengths = [_plain_words(text) if re.search(rf"[\s{_UNSPACED}]", text) else 1 for text in sample]
     length = sum(lengths) / max(len(lengths), 1)
     return len(codes) > 2 and (length >= _SENTENCE_WORDS or (length >= 1.75 and 2 * len(codes) > len(filled)))
 

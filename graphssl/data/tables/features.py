@@ -2,21 +2,28 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 from scipy import sparse
 
-from graphssl.data.columns import Categories, Column
+from graphssl.data.columns import Categories, Column, IdSets
 from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
-from graphssl.data.tables.table import TEXT, Table, as_numpy
+from graphssl.data.tables.matrices import MAX_WIDTH
+from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, matches
+from graphssl.data.tables.vectors import number_lists
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
+from graphssl.settings.reading import Reading
 
 # This many numbered columns, such as w_0 to w_1432, are one matrix.
 _MATRIX_FROM = 32
+_SAMPLED_ROWS = 20_000
+# Under a name with one of these words, 20240131 is a date.
+_DATE_WORDS = {"date", "day", "dt", "time", "dob", "born", "birthday", "birthdate", "joined", "created", "since"}
 _NEVER = (*names.LABEL, "id", "edgeid", "nodeid", "index", "unnamed0")
 
 
@@ -24,9 +31,15 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
     """In the order of their names, so that the order of the columns changes nothing."""
     table.use(*choices.asked(table, "ignore"))
     categorical = {*choices.asked(table, "categorical"), *choices.asked(table, "type_column")}
-    if never := [name for name in table.free if _is_never_a_feature(table, name) and name not in categorical]:
+    kept = {*categorical, *(names.matching(name, table.free) for name in choices.reading.keep)}
+    if never := [name for name in table.free if _is_never_a_feature(table, name) and name not in kept]:
         choices.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
         table.use(*never)
+    if table is choices.edges and not choices.format_1:
+        unclaimed = [name for name in table.free if name not in kept and not names.matching(name, choices.features)]
+        if aliases := [name for name in unclaimed if _names_an_end(table, name)]:
+            choices.note(table, f"{names.listed(aliases)} not used: another id of an edge's end is no feature")
+            table.use(*aliases)
     columns = {
         name: values.categories(table, name, choices)
         if name in categorical or (names.is_id(name) and not table.is_nested(name))
@@ -49,11 +62,38 @@ def _is_never_a_feature(table: Table, name: str) -> bool:
     return names.key(name) in _NEVER and not is_coordinate(table, name)
 
 
+def _names_an_end(table: Table, name: str) -> bool:
+    """Return whether an edge table's column pairs off one to one with a column that already has a role."""
+    if table.is_nested(name) or names.key(name) in names.TYPE:
+        return False
+    codes, texts = coded(as_text(table.columns[name][:_SAMPLED_ROWS]))
+    if not names.is_id(name) and (
+        (names.words(name)[-1:] != ["name"] and len(texts) <= 20) or matches(texts, r"[^\pL]*\d[^\pL]*").any()
+    ):
+        return False
+    for other in table.columns:
+        if other not in table.free and not table.is_nested(other):
+            other_codes, _ = coded(as_text(table.columns[other][:_SAMPLED_ROWS]))
+            if len(texts) > 1 and np.array_equal(codes, other_codes):
+                return True
+    return False
+
+
+def column_of_texts(name: str, cells: Sequence[str | None], where: str) -> Column:
+    """Return what a table would make of these cells: numbers, dates, vectors or categories."""
+    column = pa.array([(cell or "").strip() for cell in cells], TEXT)
+    table = Table(where, where, {name: column}, np.arange(1, len(cells) + 1), unit="row", separator=",")
+    return _feature(table, name, Choices(Reading(), Reading()))
+
+
 def _feature(table: Table, name: str, choices: Choices) -> Column:
     if table.is_nested(name):
-        return _from_lists(table, name)
+        return _from_lists(table, name, table.columns[name])
+    if not choices.format_1 and (lists := number_lists(table, name)) is not None:
+        return _as_sets(lists) if _are_sets(lists) else _from_lists(table, name, lists)
     if not values.are_codes(table, name):
-        found = values.numbers(table, name, choices)
+        is_date = not choices.format_1 and not _DATE_WORDS.isdisjoint(names.words(name))
+        found = None if is_date and values.are_compact_dates(table, name) else values.numbers(table, name, choices)
         if found is None and (found := values.dates(table, name, choices)) is not None:
             choices.note(table, f"{name!r} holds dates, taken as numbers")
         if found is not None:
@@ -61,9 +101,21 @@ def _feature(table: Table, name: str, choices: Choices) -> Column:
     return values.categories(table, name, choices)
 
 
-def _from_lists(table: Table, name: str) -> Column:
+def _are_sets(lists: pa.Array) -> bool:
+    """Return whether lists of several lengths each name different features by their numbers."""
+    lengths, members = as_numpy(pc.list_value_length(lists).drop_null()), as_numpy(lists.flatten())
+    if not len(lengths) or np.bincount(lengths).max() > 0.9 * len(lengths):
+        return False
+    return bool(((members % 1 == 0) & (members >= 0) & (members < MAX_WIDTH)).all())
+
+
+def _as_sets(lists: pa.Array) -> IdSets:
+    rows = np.repeat(np.arange(len(lists)), as_numpy(pc.list_value_length(lists).fill_null(0)))
+    return IdSets.of(rows, as_numpy(lists.flatten()).astype(np.int64), len(lists))
+
+
+def _from_lists(table: Table, name: str, column: pa.Array) -> Column:
     """Lists of numbers are vectors, and lists of words a text."""
-    column = table.columns[name]
     kind = getattr(column.type, "value_type", None)
     if kind is not None and (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
         return Categories.of(pc.binary_join(column.cast(pa.large_list(TEXT)), pa.scalar(" ", TEXT)).to_pylist())

@@ -10,8 +10,11 @@ from graphssl.data.parts import PARTS, part_codes
 from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.features import is_coordinate
-from graphssl.data.tables.table import Table, as_numpy, as_text, coded, matches
+from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, matches
+from graphssl.data.tables.vectors import number_lists, word_lists
 from graphssl.data.targets import Target
+from graphssl.data.unlabelled import NO_CLASS_WORDS, named_values
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MAX_LISTED_LABELS = 10_000
@@ -71,12 +74,14 @@ def _is_flag(table: Table, name: str) -> bool:
 def read_target(table: Table, columns: list[str], choices: Choices) -> Target:
     table.use(*columns)
     name = columns[0]
-    if len(columns) == 1 and (lists := _lists(table, name)) is not None:
+    if len(columns) == 1 and (lists := _lists(table, name, choices)) is not None:
         return _multi_label(table, name, lists)
     if len(columns) == 1 and name in choices.asked(table, "categorical"):
         return Target.of_classes(name, values.categories(table, name, choices, is_label=True))
     found = {}
     for name in columns:
+        if _has_word_among_numbers(table, name, choices) and len(columns) == 1:
+            return Target.of_classes(name, values.categories(table, name, choices, is_label=True))
         # Measurements with bounds among them, such as >10000, are no classes.
         texts = table.text(name).unique()
         measured = matches(texts, r"\d*[.,]\d+").any() and matches(texts, r"[<>≤≥~]=? ?[\d.,]+").any()
@@ -90,16 +95,48 @@ def read_target(table: Table, columns: list[str], choices: Choices) -> Target:
     return Target.infer(found)
 
 
-def _lists(table: Table, name: str) -> pa.Array | None:
+def _has_word_among_numbers(table: Table, name: str, choices: Choices) -> bool:
+    """Blank the words that stand for no label among numbers, and return whether one was kept as a class."""
+    if not pa.types.is_large_string(table.columns[name].type):
+        return False
+    asked = choices.reading.unlabelled or choices.earlier.unlabelled
+    codes, texts = coded(table.text(name))
+    if not (are_words := matches(texts, r".*[\pL?].*")).any():
+        return False
+    named = pc.is_in(pc.utf8_lower(texts), pa.array(named_values(asked), TEXT))
+    words = are_words & (as_numpy(named) | (matches(texts, NO_CLASS_WORDS) & ~matches(texts, values.BLANK)))
+    rest = texts.filter(~words & ~matches(texts, values.BLANK))
+    if not words.any() or not len(rest) or not values.are_numbers(rest).all() or choices.format_1:
+        return False
+    if asked and not as_numpy(named)[words].all():
+        return True
+    rows = words[codes]
+    choices.note(
+        table, f"{texts[words.argmax()].as_py()!r} in {name!r} leaves {counted(rows.sum(), 'row')} with no label"
+    )
+    table.columns[name] = pc.if_else(rows, pa.scalar("", TEXT), table.text(name))
+    return False
+
+
+def _lists(table: Table, name: str, choices: Choices) -> pa.Array | None:
     """The column, if a cell holds several labels: as a list, or as text such as `a|b`."""
     if hasattr(table.columns[name].type, "value_type") and table.is_nested(name):
         return table.columns[name]
     texts = table.text(name)
     if not matches(texts, r".*[|;].*").any():
-        return None
-    lists = pc.split_pattern_regex(pc.if_else(pc.equal(texts, ""), None, texts), r"\s*[|;]\s*")
+        return (
+            None if choices.format_1 or name in choices.asked(table, "categorical") else _printed_lists(table, name)
+        )
+    lists = pc.split_pattern_regex(pc.if_else(matches(texts, r"|\\n|null|nan|n/?a"), None, texts), r"\s*[|;]\s*")
     parts = pc.split_pattern_regex(texts.unique(), r"\s*[|;]\s*").flatten()
     return lists if len(parts.unique()) < len(parts) else None
+
+
+def _printed_lists(table: Table, name: str) -> pa.Array | None:
+    if (lists := number_lists(table, name)) is None:
+        return word_lists(table.text(name))
+    are_whole = not (as_numpy(lists.flatten()) % 1 != 0).any() and not matches(table.text(name), r".*\..*").any()
+    return lists.cast(pa.list_(pa.int64())) if are_whole else lists
 
 
 def _multi_label(table: Table, name: str, lists: pa.Array) -> Target:

@@ -6,12 +6,14 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from pyarrow import compute as pc
 
-from graphssl.data.columns import TRUTH, Categories, category_key
+from graphssl.data.columns import MISSING_WORDS, TRUTH, Categories, category_key
 from graphssl.data.tables.choices import Choices
-from graphssl.data.tables.table import Table, as_numpy, coded, matches
+from graphssl.data.tables.date_spellings import COMPACT, with_separators, year_first_from_words
+from graphssl.data.tables.table import Table, as_numpy, as_text, coded, matches
+from graphssl.data.unlabelled import KEEP_ALL
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
@@ -32,6 +34,8 @@ _SPELLINGS = (
 _CLOCK = r"([ T,]+\d\d?:\d\d.*)?"
 _YEAR_FIRST = rf"\d{{4}}(-\d\d|[-/.]\d\d?[-/.]\d\d?){_CLOCK}"
 _YEAR_LAST = rf"(\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d){_CLOCK}"
+# A spreadsheet's count of days, for cells that lost their format among dates, and MySQL's missing date.
+_SERIAL_DATE, _SERIAL_OF_1970, _NO_DATE = r"[1-6]\d{4}(\.\d+)?", 25_569, r"0000-00-00( 00:00:00)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _IN_WORDS = rf"([a-z]+, )?(\d\d?[a-z.]*[ -]{_MONTH}|{_MONTH}( \d\d?[a-z]*)?),?[ -]\d\d(\d\d)?{_CLOCK}"
 
@@ -55,12 +59,47 @@ def numbers(table: Table, name: str, choices: Choices, required: bool = False) -
             values = _spelled(table, name, pc.if_else(blank, None, texts), codes, choices)
         if _refused(table, name, "a number", texts, codes, np.isnan(values) & ~blank, ~np.isnan(values), required):
             return None
+        if doubt and not choices.format_1:
+            values = _in_one_unit(table, name, texts, values, choices)
         values = values[codes]
     if (infinite := np.flatnonzero(np.isinf(values))).size:
         raise InputError(
             f"{table.at(infinite[0])}: {name!r} is infinite. Values must be finite: correct it or leave it blank."
         )
     return values
+
+
+def are_numbers(texts: pa.Array) -> Bool[np.ndarray, " texts"]:
+    """Return which texts are one number, with either decimal mark."""
+    return matches(_plain(texts), "|".join(_NUMBER.values()))
+
+
+def _plain(texts: pa.Array) -> pa.Array:
+    texts = pc.utf8_normalize(texts.fill_null(""), "NFKC")
+    for pattern, replacement in _SPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+def _in_one_unit(table: Table, name: str, texts: pa.Array, values: np.ndarray, choices: Choices) -> np.ndarray:
+    """Return `5%` as 0.05 where the column's other numbers are fractions. Several currencies are refused."""
+    given = ~np.isnan(values)
+    signs = pc.extract_regex(texts.filter(given), r"(?P<sign>\p{Sc})").drop_null().field("sign").unique()
+    if len(signs) > 1:
+        raise InputError(
+            f"{table.where}: {name!r} has amounts in {' and '.join(signs.to_pylist())}. Convert them to one "
+            f"currency, or leave it out with --ignore {shlex.quote(name)}."
+        )
+    per_cent = matches(texts, ".*%.*")
+    bare = np.abs(values[given & ~per_cent])
+    if not (per_cent & given).any() or not bare.any():
+        return values
+    # The bare numbers are fractions or per cent, whichever brings them nearer to those that have the sign.
+    marked = np.abs(values[per_cent & given])
+    if not marked.any() or np.median(bare[bare > 0]) * 10 > np.median(marked[marked > 0]):
+        return values
+    choices.note(table, f"{name!r} has per cent beside fractions, so 5% is read as 0.05")
+    return np.where(per_cent, values / 100, values)
 
 
 def _are_digits(texts: pa.Array) -> bool:
@@ -95,10 +134,7 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
         words = [text and text.lower() for text in texts.to_pylist()]
         if set(words) <= {*TRUTH, None} and set(words) - {None} not in ({"f"}, {"n"}, {"t"}, {"y"}):
             return np.array([TRUTH.get(word, np.nan) for word in words], np.float64)
-    texts = pc.utf8_normalize(texts.fill_null(""), "NFKC")
-    for pattern, replacement in _SPELLINGS:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    read = {}
+    texts, read = _plain(texts), {}
     for mark, thousands in (("point", ","), ("comma", ".")):
         digits = pc.replace_substring(pc.replace_substring(texts, thousands, ""), ",", ".")
         read[mark] = as_numpy(pc.if_else(matches(texts, _NUMBER[mark]), digits, None).cast(pa.float64()))
@@ -139,7 +175,10 @@ def dates(table: Table, name: str, choices: Choices, required: bool = False) -> 
     column = table.columns[name]
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return (as_numpy(column) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    codes, texts = coded(table.text(name))
+    codes, typed = coded(table.text(name))
+    texts = typed if choices.format_1 else year_first_from_words(typed)
+    if not choices.format_1 and matches(texts, f"{COMPACT}|{BLANK}").all():
+        texts = with_separators(texts)
     dated = matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}")
     if not dated.any():
         return None
@@ -155,10 +194,14 @@ def dates(table: Table, name: str, choices: Choices, required: bool = False) -> 
     if (rest := dated & np.isnan(values) & ~matches(iso, r"\d{4}-\d+-\d+")).any():
         with suppress(ValueError):  # An unknown zone.
             values[rest] = seconds(rest, iso, "mixed")
+    if (serial := matches(texts, _SERIAL_DATE)).any() and not choices.format_1:
+        values[serial] = (as_numpy(texts.filter(serial).cast(pa.float64())) - _SERIAL_OF_1970) * 86_400
     good = ~np.isnan(values)
     return (
         None
-        if _refused(table, name, "a date", texts, codes, ~good & ~matches(texts, BLANK), good, required)
+        if _refused(
+            table, name, "a date", typed, codes, ~good & ~matches(texts, f"{BLANK}|{_NO_DATE}"), good, required
+        )
         else values[codes]
     )
 
@@ -178,7 +221,11 @@ def _year_first(table: Table, name: str, texts: pa.Array, codes: np.ndarray, cho
             f"{table.at(row)}: in {name!r}, {texts[codes[row]].as_py()!r} could begin with the day or the month. "
             "Say which with --date-order day-first or --date-order month-first."
         )
-    for pattern, century in ((r"[0-6]\d", "20"), (r"[7-9]\d", "19"), (r"\d{4}", "")):
+    for pattern, century in (
+        (r"[0-6]\d" if choices.format_1 else r"[0-4]\d", "20"),
+        (r"\d\d", "19"),
+        (r"\d{4}", ""),
+    ):
         month_day = r"\1-\2" if order == "month-first" else r"\2-\1"
         found = rf"^(\d\d?)[-/.](\d\d?)[-/.]({pattern})($|\D)"
         texts = pc.replace_substring_regex(texts, found, rf"{century}\3-{month_day}\4")
@@ -188,8 +235,17 @@ def _year_first(table: Table, name: str, texts: pa.Array, codes: np.ndarray, cho
 def times(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
     """Numbers as they are, and dates as seconds since 1970."""
     column = table.columns[name]
-    found = None if pa.types.is_integer(column.type) else dates(table, name, choices, required=True)
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    found = dates(table, name, choices, required=True) if not is_number or are_compact_dates(table, name) else None
     return required_numbers(table, name, choices) if found is None else found
+
+
+def are_compact_dates(table: Table, name: str) -> bool:
+    """Return whether all its values are like 20240131."""
+    column, pattern = table.columns[name], f"{COMPACT}|{BLANK}"
+    if not matches(as_text(column[:100]), pattern).all():
+        return False
+    return bool(matches(table.text(name).unique(), pattern).all())
 
 
 def required_numbers(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
@@ -211,16 +267,41 @@ def _starting(texts: pa.Array, start: str) -> list[str]:
     return list(found.unique()[:2].to_pylist())
 
 
+def _are_short_codes(texts: pa.Array) -> bool:
+    """Return whether `NA` would be one more of its values, as among `EU` and `SA`."""
+    others = texts.filter(~matches(texts, _UNLABELLED))
+    return len(others) > 0 and pc.match_substring_regex(others, "^[A-Z]{2}$").false_count == 0
+
+
+def _unlabelled(table: Table, name: str, texts: pa.Array, choices: Choices) -> Bool[np.ndarray, " texts"]:
+    """Return which of a label's distinct texts are words for a missing value."""
+    asked = choices.reading.unlabelled or choices.earlier.unlabelled
+    if asked == (KEEP_ALL,):
+        return matches(texts, r"\\n")
+    blank = matches(texts, _UNLABELLED) & ~matches(texts, "")
+    if (is_code := as_numpy(pc.equal(texts, "NA"))).any() and _are_short_codes(texts) and not choices.format_1:
+        if not asked:
+            raise InputError(
+                f"{table.where}: in the label {name!r}, 'NA' could be a code like the others or a missing value. "
+                f"Say which: --unlabelled NA leaves those rows unlabelled, and --unlabelled {KEEP_ALL} keeps it."
+            )
+        return blank & ~is_code
+    return blank
+
+
 def categories(table: Table, name: str, choices: Choices, is_label: bool = False) -> Categories:
     """Spellings that differ only in case or in Unicode's form are one category, named as most rows have it."""
     codes, distinct = coded(table.text(name))
     texts, counts = distinct.to_pylist(), np.bincount(codes)
-    if is_label and (blank := matches(distinct, _UNLABELLED) & ~matches(distinct, "")).any():
+    if is_label and (blank := _unlabelled(table, name, distinct, choices)).any():
         choices.note(
             table,
             f"{texts[blank.argmax()]!r} in {name!r} leaves {counted(counts[blank].sum(), 'row')} with no label",
         )
         texts = ["" if is_blank else text for text, is_blank in zip(texts, blank, strict=True)]
+    elif not is_label and not choices.format_1:
+        missing = MISSING_WORDS | (set() if _are_short_codes(distinct) else {"NA"})
+        texts = ["" if text in missing else text for text in texts]
     texts = [unicodedata.normalize("NFC", text) for text in texts]
     usual: dict[str, str] = {}
     for code in sorted(range(len(texts)), key=lambda code: (-counts[code], texts[code])):
