@@ -75,7 +75,7 @@ def label_copies(data: Dataset, level: Level, keep: Sequence[str] = ()) -> list[
     rows = np.random.default_rng(0).permutation(np.flatnonzero(target.labelled))[:_MOST_ROWS]
     found: list[str] = []
     for name, column in _candidates(data, level, rows) if len(rows) else ():
-        if matching(name, keep):
+        if _is_kept(name, keep):
             continue
         if isinstance(column, Categories):
             codes = np.where(column.codes < 0, np.nan, column.codes)
@@ -88,7 +88,36 @@ def label_copies(data: Dataset, level: Level, keep: Sequence[str] = ()) -> list[
             found += [f"{name}[{place}]" for place in places if f"{name}[{place}]" not in keep]
         elif places:
             found.append(name)
-    return found + _one_hot_copies(data, level, rows, [*found, *keep])
+    found += _one_hot_copies(data, level, rows, [*found, *keep])
+    if level == "graph" and len(rows):
+        found += [name for name in _summed_copies(data, rows) if name not in found and not _is_kept(name, keep)]
+    return found
+
+
+def _is_kept(name: str, keep: Sequence[str]) -> bool:
+    match = _DIMENSION.fullmatch(name)
+    return name in keep or matching(match[1] if match else name, keep) is not None
+
+
+def _summed_copies(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Iterator[str]:
+    """Yield each feature's first column if its sum over a graph is a fixed multiple of the graph's label.
+
+    Benchmarks of counting keep there which nodes count. A later column with that sum is the input to count.
+    """
+    target = data.targets["graph"]
+    if target.kind == "classes":
+        if not all(name.isdecimal() for name in target.names):
+            return
+        label = np.array(target.names, float)[target.values[rows]]
+    else:
+        label = target.values[rows, 0]
+    if len(counts := np.unique(label, return_counts=True)[1]) < 3 or _log_orders(counts) < -np.log(_CHANCE):
+        return
+    for name, column in data.columns.items():
+        if not isinstance(column, Categories) and np.ptp(first := dense(column[:, :1])[:, 0]) > 0:
+            sums = np.add.reduceat(first, data.first_node)[rows]
+            if sums.any() and np.allclose(sums * label.sum(), label * sums.sum()):
+                yield name if column.shape[1] == 1 else f"{name}[0]"
 
 
 def _labels(target: Target, rows: Int[np.ndarray, " rows"]) -> Float[np.ndarray, "labels rows"]:

@@ -17,10 +17,11 @@ Kind: TypeAlias = Literal["classes", "multi-label", "regression"]
 _MOST_SMALL_CLASSES, _LEAST_MEMBERS = 20, 5
 # A label's name may say what its whole numbers are. A quantity with few values, such as `age`, is often binned.
 _MOST_GROUPS = 10
-_CLASS_WORDS = set(["label", "labels", "class", "category", "type", "group", "cluster", "community", "id", "code", "zip", "bin", "bucket", "band"])
-_COUNT_WORDS = set(["count", "counts", "cnt", "n", "num", "total"])
-_QUANTITY_WORDS = _COUNT_WORDS | set(
-    ["age", "amount", "citations", "clicks", "cost", "days", "degree", "duration", "followers", "hours", "income", "length", "likes", "minutes", "months", "points", "price", "quantity", "revenue", "salary", "sales", "score", "size", "views", "visits", "votes", "weight", "year", "years"]
+_CLASS_WORDS = r"\b(labels?|class|category|type|group|cluster|community|id|code|zip|bin|bucket|band)\b"
+_COUNT_WORDS = r"\b(counts?|cnt|n|num|total)\b"
+_QUANTITY_WORDS = (
+    r"\b(age|amount|citations|clicks|cost|days|degree|duration|followers|hours|income|length|likes|minutes|months|"
+    r"points|price|quantity|revenue|salary|sales|score|size|views|visits|votes|weight|years?)\b"
 )
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -170,11 +171,11 @@ def _are_measurements(name: str, numbers: Float[np.ndarray, " rows"] | None) -> 
     many = len(distinct) > max(_MOST_SMALL_CLASSES, len(given) / _LEAST_MEMBERS)
     if many or (distinct != np.floor(distinct)).any():
         return True
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    if len(distinct) <= 2 or words & _CLASS_WORDS:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+    if len(distinct) <= 2 or re.search(_CLASS_WORDS, words):
         return False
-    if words & _QUANTITY_WORDS:
-        return len(distinct) > _MOST_GROUPS or bool(words & _COUNT_WORDS)
+    if re.search(_COUNT_WORDS, words) or (re.search(_QUANTITY_WORDS, words) and len(distinct) > _MOST_GROUPS):
+        return True
     # Classes are numbered from 0 or 1, with few gaps.
     return len(distinct) > _MOST_SMALL_CLASSES and bool(
         distinct[0] not in (-1, 0, 1) or distinct[-1] > 2 * len(distinct)

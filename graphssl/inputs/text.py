@@ -28,7 +28,7 @@ def _plain_words(text: str) -> int:
 
 
 def is_free_text(column: Categories) -> bool:
-    """Sentences, or phrases that mostly differ from row to row. Mail addresses have no spaces, and codes have digits."""
+    """Sentences, or phrases that mostly differ from row to row. Links have no spaces, and codes have digits."""
     codes = np.unique(filled := column.codes[column.codes >= 0])
     sample = [column.names[code] for code in codes[:: max(len(codes) // 1000, 1)]]
     lengths = [_plain_words(text) if re.search(rf"[\s{_UNSPACED}]", text) else 1 for text in sample]

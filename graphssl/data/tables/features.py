@@ -13,7 +13,7 @@ from graphssl.data.columns import Categories, Column, IdSets
 from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import MAX_WIDTH
-from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, matches
+from graphssl.data.tables.table import TEXT, Table, as_numpy
 from graphssl.data.tables.vectors import number_lists
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
@@ -21,7 +21,6 @@ from graphssl.settings.reading import Reading
 
 # This many numbered columns, such as w_0 to w_1432, are one matrix.
 _MATRIX_FROM = 32
-_SAMPLED_ROWS = 20_000
 # Under a name with one of these words, 20240131 is a date.
 _DATE_WORDS = {"date", "day", "dt", "time", "dob", "born", "birthday", "birthdate", "joined", "created", "since"}
 _NEVER = (*names.LABEL, "id", "edgeid", "nodeid", "index", "unnamed0")
@@ -35,11 +34,6 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
     if never := [name for name in table.free if _is_never_a_feature(table, name) and name not in kept]:
         choices.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
         table.use(*never)
-    if table is choices.edges and not choices.format_1:
-        unclaimed = [name for name in table.free if name not in kept and not names.matching(name, choices.features)]
-        if aliases := [name for name in unclaimed if _names_an_end(table, name)]:
-            choices.note(table, f"{names.listed(aliases)} not used: another id of an edge's end is no feature")
-            table.use(*aliases)
     columns = {
         name: values.categories(table, name, choices)
         if name in categorical or (names.is_id(name) and not table.is_nested(name))
@@ -60,23 +54,6 @@ def is_coordinate(table: Table, name: str) -> bool:
 
 def _is_never_a_feature(table: Table, name: str) -> bool:
     return names.key(name) in _NEVER and not is_coordinate(table, name)
-
-
-def _names_an_end(table: Table, name: str) -> bool:
-    """Return whether an edge table's column pairs off one to one with a column that already has a role."""
-    if table.is_nested(name) or names.key(name) in names.TYPE:
-        return False
-    codes, texts = coded(as_text(table.columns[name][:_SAMPLED_ROWS]))
-    if not names.is_id(name) and (
-        (names.words(name)[-1:] != ["name"] and len(texts) <= 20) or matches(texts, r"[^\pL]*\d[^\pL]*").any()
-    ):
-        return False
-    for other in table.columns:
-        if other not in table.free and not table.is_nested(other):
-            other_codes, _ = coded(as_text(table.columns[other][:_SAMPLED_ROWS]))
-            if len(texts) > 1 and np.array_equal(codes, other_codes):
-                return True
-    return False
 
 
 def column_of_texts(name: str, cells: Sequence[str | None], where: str) -> Column:
