@@ -121,6 +121,7 @@ def test_other_files_are_left_to_other_readers(tmp_path):
     np.savez(tmp_path / "vectors.npz", ids=["a"], embeddings=[[1.0]])
     assert read_path(tmp_path / "vectors.npz", Reading()) is None
     sparse.save_npz(tmp_path / "vectors.npz", sparse.eye_array(3, format="csr"))
+    (tmp_path / "friends.txt").write_text("0 1\n")
     assert read_path(tmp_path, Reading()) is None
     nx.write_graphml(nx.path_graph(2), tmp_path / "g.graphml")
     (tmp_path / "edges.csv").write_text("a,b\n")
@@ -173,7 +174,7 @@ graph
 def test_graphml_as_people_write_it(tmp_path, encoding):
     (path := tmp_path / "G.GraphML").write_text(GRAPHML, encoding, newline="\r\n")
     data = load_data(path)
-    assert weights_of(data).tolist() == [[0, 4, 2.5], [0, 0, 0], [2.5, 0, 0]]
+    assert weights_of(data).tolist() == [[0, 4 + 3, 2.5], [0, 0, 0], [2.5, 0, 0]]
     assert list(data.columns) == ["team"] and names_of(data.columns["team"]) == ["blue", "red", "red"]
     assert not data.targets and "label not used" in data.notes
 
@@ -187,7 +188,7 @@ def test_each_graph_of_a_graphml_file_is_read(tmp_path):
 def test_gml_as_people_write_it(tmp_path):
     (path := tmp_path / "g.gml").write_text(GML, "utf-8-sig", newline="\r\n")
     data = load_data(path, label="value", ignore="label")
-    assert weights_of(data).tolist() == [[0, 3], [0, 0]] and not data.edges.columns
+    assert weights_of(data).tolist() == [[0, 2 + 3], [0, 0]] and not data.edges.columns
     assert (data.ids().tolist(), data.labels().tolist()) == (["5", "3"], ["1", "0"])
     assert data.columns["size"].tolist() == [[1e-5], [2]] and names_of(data.columns["note"]) == [None, "two lines"]
     assert list(data.targets) == ["node"] and "graphics not used" in data.notes

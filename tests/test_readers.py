@@ -258,7 +258,7 @@ def test_networkx_keeps_ids_weights_and_labels():
     assert data.ids().tolist() == ["007", "7", "NA", "9"]
     assert data.labels().tolist() == ["a", "b", "", "a"]
     assert list(data.columns) == ["age"]
-    assert listed(data) == [(0, 1, 2), (1, 0, 3), (2, 1, 0.5)]
+    assert listed(data) == [(0, 1, 2 + 1), (1, 0, 3), (2, 1, 0.5)]
     assert listed(load_data(graph, label="group", directed=False)) == [(0, 1, 3), (1, 2, 0.5)]
     assert load_data(graph, label="group", ignore=["weight"]).edges.weights.tolist() == [1] * 6
 

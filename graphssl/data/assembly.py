@@ -38,6 +38,8 @@ class Parts:
     notes: list[str] = field(default_factory=list)
     directed: bool | None = None
     where: str = ""
+    # Whether rows of one edge that differ in weight are parallel edges, whose weights add up.
+    add_weights: bool = False
 
     def add_named(self, table: dict[str, Any], spare: Mapping[str, Any], reading: Reading) -> None:
         """Add to `table` those of `spare` that a setting names. The rest are no features, and a note says so."""
@@ -46,8 +48,10 @@ class Parts:
         if unused := [name for name in spare if name not in named]:
             self.notes.append(f"{', '.join(unused)} not used")
 
-    def add_labels(self, level: Level, name: str, values: np.ndarray, names: Sequence[str] = ()) -> None:
-        """A column of classes or measurements, or a column for each of `names`."""
+    def add_labels(
+        self, level: Level, name: str, values: np.ndarray, unlabelled: Sequence[str], names: Sequence[str] = ()
+    ) -> None:
+        """Add a column of classes or measurements, or a column for each of `names`. `unlabelled` is the setting."""
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2 or not values.size or (values.shape[1] > 1 and values.dtype.kind not in "biuf"):
             raise InputError(f"{self.name}: the labels {name!r} must be one column, or several of numbers.")
@@ -61,7 +65,8 @@ class Parts:
         if column.dtype.kind == "f" and ((column == np.floor(column)) & (np.abs(column) < 2**53)).all():
             column = column.astype(np.int64)
         target = Target.infer({name: column})
-        if target.kind == "classes" and target.names[:2] == ("-1", "0"):
+        # These formats number their classes from 0.
+        if target.kind == "classes" and target.names[:2] == ("-1", "0") and not unlabelled:
             self.notes.append(f"{np.sum(target.values == 0):,} {level}s of class -1 taken as unlabelled")
             target = replace(target, values=np.maximum(target.values - 1, -1), names=target.names[1:])
         self.targets[level] = target
@@ -132,6 +137,7 @@ def assemble(parts: Parts, reading: Reading) -> Dataset:
         times=times.pop("edge", None),
         directed=bool(reading.directed if parts.directed is None else parts.directed),
         where=parts.where or parts.name,
+        add_weights=parts.add_weights,
     )
     said = (*parts.notes, *notes, *merged)
     return Dataset(

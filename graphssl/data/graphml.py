@@ -1,24 +1,39 @@
 """GraphML to networkx graphs, without what networkx would drop or merge in silence."""
 
 import warnings
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
-from xml.parsers import expat
 
-import networkx as nx
-from networkx.readwrite.graphml import GraphMLReader
-
+from graphssl.data.archive import Archive
+from graphssl.data.dataset import Dataset
+from graphssl.data.graph_files import damaged, graph_name, read_start, read_xml
+from graphssl.data.markup import assemble_markup
+from graphssl.data.networkx_graphs import networkx_parts
 from graphssl.errors import InputError
+from graphssl.settings.reading import Earlier, Reading
 
-MAX_NESTING = 64
-_SPACE = f"{{{GraphMLReader.NS_GRAPHML}}}"
+if TYPE_CHECKING:
+    import networkx as nx
+
+_SPACE = "{http://graphml.graphdrawing.org/xmlns}"
 _GRAPH, _NODE, _EDGE, _KEY = (_SPACE + tag for tag in ("graph", "node", "edge", "key"))
 
 
-def parse_graphml(content: bytes, where: str) -> list[nx.Graph]:
-    """A multigraph for each graph of the file, with the keys' defaults filled in. Nested graphs are flattened."""
+def read_graphml(archive: Archive, file: str, reading: Reading, earlier: Earlier) -> Dataset | None:
+    if file.lower().endswith((".xml", ".xml.gz")) and "<graphml" not in read_start(archive, file):
+        return None
+    where = archive.describe(file)
+    parts = networkx_parts(_parse(read_xml(archive, file, "GraphML"), where))
+    parts.name, parts.where = graph_name(file), where
+    return assemble_markup(parts, reading, earlier)
+
+
+def _parse(root: ElementTree.Element, where: str) -> "list[nx.Graph]":
+    """Return a multigraph for each graph, with the keys' defaults filled in. Nested graphs are flattened."""
+    import networkx as nx
+    from networkx.readwrite.graphml import GraphMLReader
+
     try:
-        _check_limits(content, where)
-        root = ElementTree.fromstring(content)
         for element in root.iter():  # Files typed by hand often lack the namespace.
             element.tag = element.tag if element.tag.startswith("{") else _SPACE + element.tag
         for key in root.iter(_KEY):
@@ -29,18 +44,8 @@ def parse_graphml(content: bytes, where: str) -> list[nx.Graph]:
             graphs = [reader.make_graph(_flat(graph, where), keys, defaults) for graph in root.findall(_GRAPH)]
     except InputError:
         raise
-    except (
-        expat.ExpatError,
-        SyntaxError,
-        nx.NetworkXError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
-        raise InputError(
-            f"{where} is cut off or is not valid GraphML ({error}). Correct it or export it again."
-        ) from None
+    except (nx.NetworkXError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(where, "GraphML", error) from None
     if not graphs:
         raise InputError(f"{where} has no <graph> element. Export it as GraphML again.")
 
@@ -52,28 +57,6 @@ def parse_graphml(content: bytes, where: str) -> list[nx.Graph]:
                 for values in rows[kind]:
                     values.setdefault(keys[key]["name"], default)
     return graphs
-
-
-def _check_limits(content: bytes, where: str) -> None:
-    """Before a tree is built. Entities could expand without bound, or name other files."""
-    depth = 0
-
-    def enter(*_: object) -> None:
-        nonlocal depth
-        depth += 1
-        if depth > MAX_NESTING:
-            raise InputError(f"{where} nests elements over {MAX_NESTING} deep, which is the limit. Flatten it.")
-
-    def leave(_: str) -> None:
-        nonlocal depth
-        depth -= 1
-
-    def refuse(name: str, *_: object) -> None:
-        raise InputError(f"{where} declares the XML entity {name!r}, and none is allowed. Write its text out.")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = enter, leave, refuse
-    parser.Parse(content, True)
 
 
 def _flat(graph: ElementTree.Element, where: str) -> ElementTree.Element:

@@ -1,27 +1,25 @@
 """`jraph.GraphsTuple`s, recognised by their fields so that reading data needs no JAX."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 from scipy import sparse
 
 from graphssl.data.assembly import Parts, assemble
-from graphssl.data.columns import Categories
+from graphssl.data.atom_codes import take_codes
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
 from graphssl.errors import InputError
-from graphssl.settings.reading import Reading
-
-logger = logging.getLogger(__name__)
+from graphssl.settings.reading import Earlier, Reading
 
 
 def is_graphs_tuple(value: object) -> bool:
     return all(hasattr(value, name) for name in ("nodes", "senders", "receivers", "globals", "n_node"))
 
 
-def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
+def read_graphs_tuples(tuples: Sequence[Any], reading: Reading, earlier: Earlier) -> Dataset:
     """Unpadded tuples, each of one graph or a batch.
 
     `nodes` is an array (the feature `x`) or a dict of arrays, and `globals` an array (the label `y`) or a
@@ -41,6 +39,11 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
         sizes.append(n_node.astype(np.int64))
         senders, receivers = (np.asarray([] if end is None else end) for end in (graph.senders, graph.receivers))
         ends.append(checked_ends(senders, receivers, sizes[-1], where) + offset)
+        if not earlier.format_1 and _ends_in_padding(graph, ends[-1] - offset):
+            raise InputError(
+                f"{where} ends in a graph of zeros without edges, as padding does. Remove the padding with "
+                "jraph.unpad_with_graphs or, if that graph is real, give the list from jraph.unbatch."
+            )
         weighted = isinstance(graph.edges, Mapping) and "weight" in graph.edges and "weight" not in ignore
         weights.append(np.ravel(graph.edges["weight"]) if weighted else np.ones(len(senders)))
         if len(weights[-1]) != len(senders) or not np.can_cast(weights[-1].dtype, np.float64):
@@ -63,20 +66,24 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: Reading) -> Dataset:
         edges=by_name | {"weight": np.concatenate(weights)},
         graphs=_joined([graph.globals for graph in tuples], "y", [len(size) for size in sizes], "graph"),
     )
-    data = assemble(parts, reading)
-    lasts = np.cumsum([len(size) for size in sizes]) - 1
-    if any(len(size) > 1 and _looks_like_padding(data, last) for size, last in zip(sizes, lasts, strict=True)):
-        logger.warning(
-            "A GraphsTuple ends in a graph of zeros without edges. If that is padding, remove it with "
-            "jraph.unpad_with_graphs."
-        )
-    return data
+    take_codes(parts, reading, earlier)
+    return assemble(parts, reading)
 
 
-def _looks_like_padding(data: Dataset, graph: int) -> bool:
-    rows = slice(data.first_node[graph], data.first_node[graph] + data.n_node[graph])
-    numbers = [column for column in data.columns.values() if not isinstance(column, Categories)]
-    return not data.n_edge[graph] and not any(abs(column[rows]).sum() for column in numbers)
+def _ends_in_padding(graph: Any, ends: Int[np.ndarray, "2 edges"]) -> bool:
+    """Tell whether a batch's last graph is as jraph pads: zeros, and only loops at its first node."""
+    n_node = np.ravel(graph.n_node)
+    first = int(n_node[:-1].sum())
+    own = ends[:, ends[0] >= first]
+    if len(n_node) < 2 or (own != first).any():
+        return False
+    last = [
+        array[start:] if sparse.issparse(array) else np.asarray(array)[start:]
+        for field, start in ((graph.nodes, first), (graph.globals, len(n_node) - 1))
+        for array in (field.values() if isinstance(field, Mapping) else [] if field is None else [field])
+    ]
+    are_zeros = all(array.dtype.kind in "biuf" and not abs(array.astype(float)).sum() for array in last)
+    return are_zeros and bool(last or own.size)
 
 
 def _joined(fields: Sequence[Any], default_name: str, counts: Sequence[int], level: str) -> dict[str, Any]:

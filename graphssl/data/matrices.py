@@ -13,7 +13,7 @@ from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
 
 
-def read_matrices(matrices: Sequence[Any], reading: Reading, name: str | None = None) -> Dataset:
+def read_matrices(matrices: Sequence[Any], reading: Reading, name: str | None = None, first_id: int = 0) -> Dataset:
     """A graph for each matrix. One that is not square joins two sides: its rows, and then its columns."""
     name = name or ("graph" if len(matrices) == 1 else "graphs")
     shape = matrices[0].shape
@@ -24,7 +24,12 @@ def read_matrices(matrices: Sequence[Any], reading: Reading, name: str | None = 
     entries = _entries(matrices[0], name)
     joined = sparse.coo_array((entries.data, (entries.row, entries.col + rows)), (rows + columns,) * 2)
     parts = adjacency_parts([joined], name)
-    parts.ids["node"] = np.array([*(f"row:{n}" for n in range(rows)), *(f"column:{n}" for n in range(columns))])
+    parts.ids["node"] = np.concatenate(
+        [
+            np.char.add(side, (np.arange(count) + first_id).astype(f"U{len(str(count))}"))
+            for side, count in (("row:", rows), ("column:", columns))
+        ]
+    )
     parts.notes.append(f"the matrix is not square, so its {rows:,} rows and {columns:,} columns are two sides")
     return replace(assemble(parts, reading), sides=np.arange(rows + columns) >= rows)
 

@@ -1,16 +1,31 @@
 """networkx graphs: one, or a list of them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 
-from graphssl.data.assembly import Parts
+from graphssl.data.assembly import Parts, assemble
+from graphssl.data.atom_codes import take_codes
+from graphssl.data.dataset import Dataset
+from graphssl.data.records import by_name
+from graphssl.data.text_attributes import parse_texts
 from graphssl.errors import InputError
+from graphssl.settings.reading import Earlier, Reading
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
-def networkx_parts(graphs: Sequence[nx.Graph]) -> Parts:
+def read_networkx(graphs: "Sequence[nx.Graph]", reading: Reading, earlier: Earlier) -> Dataset:
+    parts = networkx_parts(graphs)
+    parts.add_weights = not earlier.format_1
+    parse_texts(parts, reading, earlier)
+    take_codes(parts, reading, earlier)
+    return assemble(parts, reading)
+
+
+def networkx_parts(graphs: "Sequence[nx.Graph]") -> Parts:
     """Every attribute by its name, with `None` where a row lacks it. An edge without a `weight` has weight 1.
 
     In a collection, a node's id is `<position of its graph>:<node>`, and one directed graph makes all directed.
@@ -28,21 +43,16 @@ def networkx_parts(graphs: Sequence[nx.Graph]) -> Parts:
     if len(set(ids)) < len(ids):
         raise InputError("Two nodes have the same id as text, such as 1 and '1'. Rename one of them.")
 
-    by_name = _by_name(of_edges)
-    if "weight" in by_name:
-        by_name["weight"] = [values.get("weight", 1.0) for values in of_edges]
+    edges = by_name(of_edges)
+    if "weight" in edges:
+        edges["weight"] = [values.get("weight", 1.0) for values in of_edges]
     return Parts(
         str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs",
         np.array([len(graph) for graph in graphs], np.int64),
         np.array(ends, np.int64).reshape(-1, 2),
-        nodes=_by_name([values for graph in graphs for _, values in graph.nodes(data=True)]),
-        edges=by_name,
-        graphs=_by_name([graph.graph for graph in graphs]),
+        nodes=by_name([values for graph in graphs for _, values in graph.nodes(data=True)]),
+        edges=edges,
+        graphs=by_name([graph.graph for graph in graphs]),
         ids={"node": np.array(ids, str)},
         directed=directed,
     )
-
-
-def _by_name(rows: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
-    names = sorted({name for row in rows for name in row}, key=str)
-    return {str(name): [row.get(name) for row in rows] for name in names}

@@ -11,7 +11,7 @@ from graphssl.data.assembly import Parts, assemble
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
 from graphssl.errors import InputError
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import Earlier, Reading
 
 MARKER = "train_graph.json"
 
@@ -25,7 +25,7 @@ class _Graph(msgspec.Struct):
     links: list[_Link]
 
 
-def read_node_link(archive: Archive, prefix: str, reading: Reading) -> Dataset:
+def read_node_link(archive: Archive, prefix: str, reading: Reading, earlier: Earlier) -> Dataset:
     """The files `<prefix>train_graph.json`, `_feats.npy`, `_labels.npy` and `_graph_id.npy`, and so on.
 
     A link names two rows of its part's arrays. Whole graphs are held out, so the split is inductive.
@@ -50,7 +50,7 @@ def read_node_link(archive: Archive, prefix: str, reading: Reading) -> Dataset:
 
     name = archive.path.stem
     parts = Parts(name, np.concatenate(sizes), np.vstack(ends), {"x": np.concatenate(features)}, where=where)
-    parts.add_labels("node", "labels", np.concatenate(labels))
+    parts.add_labels("node", "labels", np.concatenate(labels), reading.unlabelled)
     if parts.targets["node"].kind == "multi-label":
         parts.targets["node"] = replace(parts.targets["node"], metric="micro-f1")
     parts.add_split("node", rows, where)

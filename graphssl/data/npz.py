@@ -12,25 +12,26 @@ from graphssl.data.arrays import Npz, open_npz
 from graphssl.data.assembly import Parts, assemble, named_in
 from graphssl.data.columns import Categories, dense
 from graphssl.data.dataset import Dataset
+from graphssl.data.graph_files import is_one_file
 from graphssl.data.matrices import adjacency_parts, read_matrices
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import Earlier, Reading
 
 MAX_FEATURES, MAX_LABELS = 10_000_000, 10_000
 _CSR = ("data", "indices", "indptr", "shape")
 _MASKS = ("train_masks", "val_masks", "test_masks")
 
 
-def read_npz(archive: Archive, file: str, reading: Reading, alone: bool) -> Dataset | None:
-    """`None` if the file has none of these layouts. A bare matrix counts only `alone`, as it may be features."""
+def read_npz(archive: Archive, file: str, reading: Reading, earlier: Earlier) -> Dataset | None:
+    """Read one of these layouts. A bare matrix counts only without other files beside it, as it may be features."""
     name = PurePosixPath(file).stem
     with open_npz(archive, file) as npz:
         if {"adj_data", "adj_matrix.data"} & set(npz.names):
-            parts, used = _benchmark(npz, name)
+            parts, used = _benchmark(npz, name, reading)
         elif {"edges", "node_features"} <= set(npz.names):
-            parts, used = _heterophilous(npz, name)
-        elif alone and {"format", "shape", "data"} <= set(npz.names):
+            parts, used = _heterophilous(npz, name, reading)
+        elif is_one_file(archive) and {"format", "shape", "data"} <= set(npz.names):
             return read_matrices([_saved_by_scipy(npz)], reading, name)
         else:
             return None
@@ -43,7 +44,7 @@ def read_npz(archive: Archive, file: str, reading: Reading, alone: bool) -> Data
     return assemble(parts, reading)
 
 
-def _benchmark(npz: Npz, name: str) -> tuple[Parts, tuple[str, ...]]:
+def _benchmark(npz: Npz, name: str, reading: Reading) -> tuple[Parts, tuple[str, ...]]:
     """The graph, and how the keys that it was made of begin."""
     parts = adjacency_parts([_matrix(npz, "adj", "adj_matrix")], name, npz.where)
     features, labels = _matrix(npz, "attr", "attr_matrix"), _matrix(npz, "labels", "labels")
@@ -53,7 +54,7 @@ def _benchmark(npz: Npz, name: str) -> tuple[Parts, tuple[str, ...]]:
     if features is not None:
         parts.nodes["x"] = features
     if labels is not None:
-        _add_labels(parts, labels, _texts(npz.get("class_names")))
+        _add_labels(parts, labels, _texts(npz.get("class_names")), reading)
     used = ("adj_", *(f"attr_{part}" for part in (*_CSR, "matrix")), "labels", "class_names")
     if len(ids := _texts(npz.get("node_names"))) == len(set(ids)) == parts.n_node[0]:
         parts.ids["node"], used = np.array(ids, str), (*used, "node_names")
@@ -83,12 +84,14 @@ def _compressed(npz: Npz, prefix: str, kind: Any) -> Any:
     return matrix
 
 
-def _add_labels(parts: Parts, labels: Any, names: list[str]) -> None:
+def _add_labels(parts: Parts, labels: Any, names: list[str], reading: Reading) -> None:
     """Class numbers, or a matrix of flags. With at most one flag in each row, those are classes too."""
     if labels.ndim == 2 and labels.shape[1] > MAX_LABELS:
         raise InputError(f"{parts.where} has over {MAX_LABELS:,} labels, which is the limit. Use fewer.")
     labels, names = dense(labels), names if len(set(names)) == len(names) else []
-    parts.add_labels("node", "labels", labels, names if labels.shape[1:] == (len(names),) else ())
+    parts.add_labels(
+        "node", "labels", labels, reading.unlabelled, names if labels.shape[1:] == (len(names),) else ()
+    )
     target = parts.targets["node"]
     if target.kind == "multi-label" and (labels.sum(axis=1) <= 1).all():
         codes = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
@@ -104,14 +107,14 @@ def _texts(array: np.ndarray | None) -> list[str]:
     return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in array.tolist()]
 
 
-def _heterophilous(npz: Npz, name: str) -> tuple[Parts, tuple[str, ...]]:
+def _heterophilous(npz: Npz, name: str, reading: Reading) -> tuple[Parts, tuple[str, ...]]:
     ends, features = npz["edges"], np.atleast_1d(npz["node_features"])
     if ends.ndim != 2 or 2 not in ends.shape:
         raise InputError(f"{npz.where}: 'edges' has shape {ends.shape}. Give a row of two nodes for each edge.")
     ends = ends if ends.shape[1] == 2 else ends.T
     parts = Parts(name, np.array([len(features)]), ends, {"x": features}, where=npz.where)
     if "node_labels" in npz.names:
-        parts.add_labels("node", "node_labels", npz["node_labels"])
+        parts.add_labels("node", "node_labels", npz["node_labels"], reading.unlabelled)
         if (target := parts.targets["node"]).kind == "classes":
             parts.targets["node"] = replace(target, metric="roc-auc" if len(target.names) == 2 else "accuracy")
     if _MASKS[0] in npz.names:

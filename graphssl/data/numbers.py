@@ -2,10 +2,11 @@
 
 import re
 import warnings
+from array import array
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from jaxtyping import Shaped
+from jaxtyping import Float, Int, Shaped
 
 from graphssl.data.archive import Archive
 from graphssl.errors import InputError
@@ -22,7 +23,7 @@ def read_numbers(
     where, line_number = archive.describe(name), 0
     whole = np.issubdtype(dtype, np.integer)
     kind = "whole numbers" if whole else "numbers"
-    cure = f"Each line must hold {columns or 'the same count of'} comma-separated {kind}, in UTF-8."
+    cure = f"Each line must hold {columns or 'the same count of'} comma-separated {kind}."
 
     def lines(text: Iterable[str]) -> Iterator[str]:
         nonlocal line_number
@@ -45,3 +46,19 @@ def read_numbers(
     if whole and (others := rows[(rows != np.floor(rows)) | (np.abs(rows) >= 2**53)]).size:
         raise InputError(f"{where} holds {others[0]}, which is not a whole number below 2^53. {cure}")
     return rows.reshape(len(rows), columns or rows.shape[1]).astype(dtype, copy=False)
+
+
+def read_ragged(archive: Archive, name: str) -> tuple[Float[np.ndarray, " numbers"], Int[np.ndarray, " rows"]]:
+    """Return the numbers of a file whose lines differ in length, in one array, and each line's count."""
+    numbers, lengths = array("d"), array("q")
+    with archive.text(name) as text:
+        for line_number, line in enumerate(text, 1):
+            if line.isspace() or line.startswith(("# ", "#\n")):
+                continue
+            try:
+                numbers.extend(float(cell.strip().strip('"')) for cell in line.split(","))
+            except ValueError as error:
+                where = archive.describe(name)
+                raise InputError(f"{where}, line {line_number}: {error}. Give comma-separated numbers.") from None
+            lengths.append(line.count(",") + 1)
+    return np.array(numbers, np.float64), np.array(lengths, np.int64)

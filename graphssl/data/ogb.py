@@ -11,6 +11,7 @@ import numpy as np
 from graphssl.data.archive import Archive
 from graphssl.data.arrays import open_npz
 from graphssl.data.assembly import Parts, assemble, require_node_count
+from graphssl.data.atom_codes import take_codes
 from graphssl.data.atoms import ATOM, BOND, are_codes, as_columns
 from graphssl.data.catalogue import OGB, ogb_name
 from graphssl.data.dataset import Dataset, Level
@@ -18,7 +19,7 @@ from graphssl.data.numbers import read_numbers
 from graphssl.data.ogb_splits import read_links, read_split
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import Earlier, Reading
 
 _SEVERAL_TYPES = ("raw/triplet-type-list.csv.gz", "raw/edge_index_dict.npz")
 MARKERS = ("raw/num-edge-list.csv.gz", "raw/num-edge-list.csv", "raw/data.npz", *_SEVERAL_TYPES)
@@ -26,8 +27,10 @@ _COUNTS = ("edge", "num_node_list", "num_edge_list")
 _IN_NPZ = {"edge_index": "edge", "num_nodes_list": "num_node_list", "num_edges_list": "num_edge_list"}
 
 
-def read_ogb(archive: Archive, root: str, reading: Reading) -> Dataset:
+def read_ogb(archive: Archive, root: str, reading: Reading, earlier: Earlier) -> Dataset:
     """The data set whose `raw/`, `split/` and `mapping/` follow the prefix `root`."""
+    if root.endswith("/") and not archive.zipped:  # Its splits lie deeper than this folder was searched.
+        archive, root = Archive(archive.path / root), ""
     where = archive.describe(f"{root}raw")
     if any(root + marker in archive.names for marker in _SEVERAL_TYPES):
         raise InputError(
@@ -44,9 +47,12 @@ def read_ogb(archive: Archive, root: str, reading: Reading) -> Dataset:
         if (labels := raw.pop(f"{level}_label", None)) is not None:
             names = list(molecules)[: list(molecules).index("smiles")] if "smiles" in molecules else []
             names = names if level == "graph" and len(names) == labels.shape[1] else []
-            parts.add_labels(level, names[0] if len(names) == 1 else f"{level}_label", labels, names)
+            parts.add_labels(
+                level, names[0] if len(names) == 1 else f"{level}_label", labels, reading.unlabelled, names
+            )
             parts.targets[level] = _with_metric(parts.targets[level], metric)
     _add_attributes(parts, raw, reading)
+    take_codes(parts, reading, earlier)
 
     ids = list(_mapping(archive, rf"{re.escape(root)}mapping/nodeidx2\w+", parts.n_node.sum(), parts.notes).items())
     if len(ids) == 2 and len(set(ids[1][1])) == len(ids[1][1]):
@@ -127,6 +133,9 @@ def _add_attributes(parts: Parts, raw: dict[str, Any], reading: Reading) -> None
     if atoms is not None and bonds is not None and are_codes(atoms, ATOM) and are_codes(bonds, BOND):
         parts.nodes |= as_columns(raw.pop("node_feat").astype(np.uint8), ATOM)
         parts.edges |= as_columns(raw.pop("edge_feat").astype(np.uint8), BOND)
+    # OGB's own loader gives integers where a file holds whole numbers.
+    if "node_feat" in raw and raw["node_feat"].shape[1] <= 2 and (raw["node_feat"] % 1 == 0).all():
+        raw["node_feat"] = raw["node_feat"].astype(np.int64)
     raw = {name: values[:, 0] if values.shape[1:] == (1,) else values for name, values in raw.items()}
     roles = {"node_feat": "x", "edge_feat": "edge_features", "edge_weight": "weight", "edge_reltype": "edge_type"}
     if reading.time_column is None:

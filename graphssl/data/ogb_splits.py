@@ -15,6 +15,9 @@ from graphssl.data.targets import GivenLinks, HeldLinks
 from graphssl.data.torch_files import read_torch_file
 from graphssl.errors import InputError
 
+# The names of the splits that OGB publishes. Any other folder beside one of them is a user's own.
+_OFFICIAL = ("scaffold", "time", "sales_ranking", "species", "target", "throughput", "project")
+
 
 def read_split(archive: Archive, root: str, notes: list[str]) -> tuple[dict[str, Any], str]:
     """The parts `valid`, `test` and, but for links, `train`; and their folder. No folder gives no parts."""
@@ -22,7 +25,8 @@ def read_split(archive: Archive, root: str, notes: list[str]) -> tuple[dict[str,
     folders = sorted({str(PurePosixPath(name).parent) for name in files if name.endswith((".csv", ".gz", ".pt"))})
     if not folders:
         return {}, ""
-    folder, where = folders[0], archive.describe(folders[0])
+    folder = min(folders, key=lambda name: PurePosixPath(name).name not in _OFFICIAL)
+    where = archive.describe(folder)
     if len(folders) > 1:
         notes.append(f"of {len(folders)} splits, {PurePosixPath(folder).name!r} is used")
 

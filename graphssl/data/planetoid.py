@@ -13,6 +13,7 @@ from graphssl.data.numbers import read_numbers
 from graphssl.data.pickles import read_pickle
 from graphssl.data.targets import Split, Target
 from graphssl.errors import InputError
+from graphssl.settings.reading import Earlier, Reading
 
 MARKER = ".allx"
 PARTS = ("y", "allx", "ally", "tx", "ty", "graph", "test.index")
@@ -20,7 +21,7 @@ PARTS = ("y", "allx", "ally", "tx", "ty", "graph", "test.index")
 VALIDATION_NODES = 500
 
 
-def read_planetoid(archive: Archive, prefix: str, directed: bool) -> Dataset:
+def read_planetoid(archive: Archive, prefix: str, reading: Reading, earlier: Earlier) -> Dataset:
     """The data set whose files are `<prefix>.allx`, `<prefix>.graph` and so on.
 
     Test ids that the files skip become nodes without features or a label.
@@ -53,7 +54,9 @@ def read_planetoid(archive: Archive, prefix: str, directed: bool) -> Dataset:
         ) from None
 
     n_node = np.array([nodes])
-    edges, notes = make_edges(senders, receivers, None, n_node, directed=directed, where=f"{where}.graph")
+    edges, notes = make_edges(
+        senders, receivers, None, n_node, directed=bool(reading.directed), where=f"{where}.graph"
+    )
     split = Split(np.arange(len(y)), np.arange(len(y), min(len(y) + VALIDATION_NODES, known)), np.sort(test))
     target = Target.of_classes("y", Categories(codes, tuple(map(str, range(one_hot.shape[1])))), split)
     name = PurePosixPath(prefix).name.removeprefix("ind.")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from graphssl.data.assembly import Parts, assemble, named_in
+from graphssl.data.assembly import Parts, assemble, named_in, require_node_count
+from graphssl.data.atom_codes import take_codes
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends
 from graphssl.errors import InputError
-from graphssl.settings.reading import Reading
+from graphssl.settings.reading import Earlier, Reading
 
 # The fields that are features, weights or times, and their names in a `Dataset`.
 _ROLES = {
@@ -21,6 +22,7 @@ _ROLES = {
     "graph": {"time": "time"},
 }
 _MASKS = ("train_mask", "val_mask", "test_mask")
+_OF_EVENTS = {"t": "time", "msg": "edge_features"}
 _STRUCTURE = ("edge_index", "num_nodes", "batch", "ptr")
 
 
@@ -28,12 +30,17 @@ def is_pyg_data(value: object) -> bool:
     """A data set has `indices()`, and lends itself its graphs' fields."""
     if callable(getattr(value, "indices", None)):
         return False
-    return hasattr(value, "edge_index") or (hasattr(value, "node_types") and hasattr(value, "edge_types"))
+    kinds = (("src", "dst", "t"), ("node_types", "edge_types"), ("edge_index",))
+    return any(all(hasattr(value, name) for name in names) for names in kinds)
 
 
-def read_pyg(items: Sequence[Any], reading: Reading) -> Dataset:
+def read_pyg(items: Sequence[Any], reading: Reading, earlier: Earlier) -> Dataset:
     """Each item is one graph or a batch. Fields without a role are used only if a setting names them."""
     fields = [_fields(item, f"Data {position}") for position, item in enumerate(items)]
+    if has_events := not earlier.format_1 and all(map(_holds_events, fields)):
+        fields = list(map(_of_events, fields))
+    of_edges = _OF_EVENTS if has_events else {} if earlier.format_1 else {"edge_time": "time"}
+    all_roles = _ROLES | {"edge": _ROLES["edge"] | of_edges}
     sizes, ends, first = [], [], 0
     for position, own in enumerate(fields):
         where = f"Data {position}"
@@ -50,10 +57,11 @@ def read_pyg(items: Sequence[Any], reading: Reading) -> Dataset:
     counts = {"node": [size.sum() for size in sizes], "edge": list(map(len, ends)), "graph": list(map(len, sizes))}
     found: dict[str, dict[str, Any]] = {"node": {}, "edge": {}, "graph": {}}
     for name in dict.fromkeys(name for own in fields for name in own if name not in _STRUCTURE):
-        level, values = _joined(name, [own.get(name) for own in fields], counts)
+        of_events = name in _OF_EVENTS and has_events
+        level, values = _joined(f"edge_{name}" if of_events else name, [own.get(name) for own in fields], counts)
         if level:
             found[level][name] = values
-        elif name in (*_ROLES["node"], *_ROLES["edge"], *_MASKS, "y") and name not in reading.ignore:
+        elif name in (*_ROLES["node"], *all_roles["edge"], *_MASKS, "y") and name not in reading.ignore:
             raise InputError(
                 f"The field {name!r} needs a row of one width for each node, edge or graph, in every Data. "
                 f"Correct it, or use ignore=[{name!r}]."
@@ -61,17 +69,45 @@ def read_pyg(items: Sequence[Any], reading: Reading) -> Dataset:
         else:
             parts.add_named(parts.graphs, {name: None} if name not in reading.label else {}, reading)
 
-    _add_labels_and_split(parts, found)
+    _add_labels_and_split(parts, found, reading)
     smiles = found["graph"].pop("smiles", None)
     for name in ("z", "node_type"):
         if name in found["node"] and found["node"][name].size == first:
             found["node"][name] = Categories.of(found["node"][name].ravel())
     named = named_in(reading)
     for level, table in (("node", parts.nodes), ("edge", parts.edges), ("graph", parts.graphs)):
-        roles = {name: role for name, role in _ROLES[level].items() if name in found[level] and name not in named}
+        roles = {
+            name: role for name, role in all_roles[level].items() if name in found[level] and name not in named
+        }
         table |= {role: found[level].pop(name) for name, role in roles.items()}
         parts.add_named(table, found[level], reading)
+    # In syntax trees, as OGB gives them, `x` holds each node's type and attribute.
+    take_codes(parts, reading, earlier, are_codes=any("node_is_attributed" in own for own in fields))
+    if not earlier.format_1 and not any("edge_index" in own for own in fields):
+        raise InputError(
+            f"No Data has an edge_index, among its fields {', '.join(list(fields[0])[:10])}. Set it; for graphs "
+            "without edges, to an empty tensor of shape (2, 0)."
+        )
     return replace(assemble(parts, reading), smiles=smiles)
+
+
+def _holds_events(fields: Mapping[str, np.ndarray]) -> bool:
+    return "src" in fields and "dst" in fields and ("t" in fields or "edge_index" not in fields)
+
+
+def _of_events(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return a `TemporalData`'s fields with an `edge_index`. Its `y` labels events, and is not used."""
+    fields = dict(fields)
+    ends = fields.pop("src"), fields.pop("dst")
+    if ends[0].shape != ends[1].shape or ends[0].ndim != 1 or {end.dtype.kind for end in ends} - set("iu"):
+        raise InputError("src and dst must each hold one node number for each event. Correct them.")
+    fields["edge_index"] = np.stack(ends)
+    count = len(fields["x"]) if "x" in fields else int(fields["edge_index"].max(initial=-1)) + 1
+    require_node_count(count, "The TemporalData")
+    fields.setdefault("num_nodes", np.array([count]))
+    if "y" in fields and len(fields["y"]) == len(ends[0]):
+        fields["edge_y"] = fields.pop("y")
+    return fields
 
 
 def _fields(item: Any, where: str) -> dict[str, np.ndarray]:
@@ -136,11 +172,11 @@ def _joined(name: str, arrays: Sequence[Any], counts: Mapping[str, Sequence[int]
     return level, np.concatenate(arrays)
 
 
-def _add_labels_and_split(parts: Parts, found: Mapping[str, dict[str, Any]]) -> None:
+def _add_labels_and_split(parts: Parts, found: Mapping[str, dict[str, Any]], reading: Reading) -> None:
     level: Level
     for level in ("node", "graph"):
         if "y" in found[level]:
-            parts.add_labels(level, "y", found[level].pop("y"))
+            parts.add_labels(level, "y", found[level].pop("y"), reading.unlabelled)
     if {"train_mask", "test_mask"} <= set(found["node"]):
         masks = [found["node"].pop(name, None) for name in _MASKS]
         masks = [None if mask is None else mask.reshape(len(mask), -1).astype(bool) for mask in masks]

@@ -1,6 +1,6 @@
 """The TUDataset text format (Morris et al. 2020). Nodes and graphs are numbered from 1."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -10,15 +10,17 @@ from graphssl.data.archive import Archive
 from graphssl.data.columns import Categories, Column
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
-from graphssl.data.numbers import read_numbers
+from graphssl.data.numbers import read_numbers, read_ragged
 from graphssl.data.targets import Target
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
+from graphssl.settings.reading import Earlier, Reading
 
 MARKER = "_A.txt"
+_CHANGED = "node_labels_changed"
 
 
-def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool) -> Dataset:
+def read_tu(archive: Archive, prefix: str, reading: Reading, earlier: Earlier) -> Dataset:
     """The data set whose files are `<prefix>_A.txt`, `<prefix>_graph_indicator.txt` and so on."""
 
     def file(part: str) -> str:
@@ -26,12 +28,14 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
 
     optional = {"node_labels", "node_attributes", "edge_labels", "edge_attributes"}
     present = {part for part in optional if file(part) in archive.names}
-    ignored = tuple(name for name in ignore if name in present)
+    ignored = tuple(name for name in reading.ignore if name in present)
     present -= set(ignored)
 
     def features(of: str) -> dict[str, Column]:
         columns: dict[str, Column] = {}
-        if f"{of}_labels" in present:
+        if f"{of}_labels" in present and of == "node" and _are_histories(archive, file("node_labels"), earlier):
+            columns |= _histories(archive, file("node_labels"))
+        elif f"{of}_labels" in present:
             for index, values in enumerate(read_numbers(archive, file(f"{of}_labels"), np.int64).T):
                 columns[f"{of}_labels" + (f"_{index + 1}" if index else "")] = Categories.of(values)
         if f"{of}_attributes" in present:
@@ -43,7 +47,14 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
     senders, receivers = read_numbers(archive, file("A"), np.int64, 2).T
     where = archive.describe(file("A"))
     edges, notes = make_edges(
-        senders, receivers, None, n_node, columns=features("edge"), directed=directed, where=where, first_id=1
+        senders,
+        receivers,
+        None,
+        n_node,
+        columns=features("edge"),
+        directed=bool(reading.directed),
+        where=where,
+        first_id=1,
     )
 
     graph_ids = graph_of_node[np.cumsum(n_node) - 1]
@@ -64,11 +75,32 @@ def read_tu(archive: Archive, prefix: str, ignore: Sequence[str], directed: bool
     elif file("graph_attributes") in archive.names:
         values = of_graphs(read_numbers(archive, file("graph_attributes"), np.float64))
         names = tuple(f"graph_attributes_{place}" for place in range(values.shape[1]))
-        targets["graph"] = Target("graph_attributes", "regression", values, names)
+        target = Target("graph_attributes", "regression", values, names)
+        if values.shape[1] == 1 and (one := Target.infer({target.name: values[:, 0]})).kind == "classes":
+            target = replace(one, metric="accuracy")
+        targets["graph"] = target
 
     ids: dict[Level, np.ndarray] = {"node": np.arange(1, len(graph_of_node) + 1), "graph": graph_ids}
     name = PurePosixPath(prefix).name
     return Dataset(name, n_node, edges, features("node"), targets, ids, tuple(notes), ignored=ignored)
+
+
+def _are_histories(archive: Archive, file: str, earlier: Earlier) -> bool:
+    """Tell whether each line lists pairs of a time and a label, as in the temporal sets."""
+    with archive.text(file) as text:
+        widths = {line.count(",") + 1 for line in text if line.strip() and not line.startswith("#")}
+    return all(width % 2 == 0 for width in widths) and (len(widths) > 1 or _CHANGED in earlier.features)
+
+
+def _histories(archive: Archive, file: str) -> dict[str, Column]:
+    """Return each node's last label, its first, and the time at which it got the last."""
+    numbers, lengths = read_ragged(archive, file)
+    ends = np.cumsum(lengths)
+    return {
+        "node_labels": Categories.of(numbers[ends - 1]),
+        "node_labels_first": Categories.of(numbers[ends - lengths + 1]),
+        _CHANGED: numbers[ends - 2, None],
+    }
 
 
 def _graph_sizes(graph_of_node: Int[np.ndarray, " nodes"], where: str) -> Int[np.ndarray, " graphs"]:
