@@ -19,7 +19,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.tables.names import listed, matching
 from graphssl.data.targets import Target
 
-_CHANCE = 1e-4
+_CHANCE, _CHANCE_OF_EQUAL = 1e-4, 5e-3
 _STRAY_SHARE = 0.002
 # A copy may be blank in this share of the labelled rows.
 _MOST_BLANK = 0.5
@@ -105,12 +105,7 @@ def _summed_copies(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Iterator[st
     Benchmarks of counting keep there which nodes count. A later column with that sum is the input to count.
     """
     target = data.targets["graph"]
-    if target.kind == "classes":
-        if not all(name.isdecimal() for name in target.names):
-            return
-        label = np.array(target.names, float)[target.values[rows]]
-    else:
-        label = target.values[rows, 0]
+    label = _as_written(_labels(target, rows)[0], target)
     if len(counts := np.unique(label, return_counts=True)[1]) < 3 or _log_orders(counts) < -np.log(_CHANCE):
         return
     for name, column in data.columns.items():
@@ -187,6 +182,11 @@ def _screened(matrix: np.ndarray | sparse.csc_array, label: Values, target: Targ
 
 def _is_copy(values: Values, label: Values, target: Target, is_number: bool, trials: int = 1) -> bool:
     labelled = ~np.isnan(label)
+    # A column that is filled in for one class alone, such as the date of leaving, tells it by its blanks.
+    if target.kind != "regression" and (blank := np.isnan(values[labelled])).any() and not blank.all():
+        classes = np.unique(label[labelled], return_inverse=True)[1]
+        if classes.max() == 1 and _log_chance_of_pure(1 * blank, classes) < np.log(_CHANCE / trials):
+            return True
     given = labelled & ~np.isnan(values)
     if given.sum() < max((1 - _MOST_BLANK) * labelled.sum(), 4):
         return False
@@ -194,14 +194,21 @@ def _is_copy(values: Values, label: Values, target: Target, is_number: bool, tri
     groups, classes = (np.unique(each, return_inverse=True)[1] for each in (values, label))
     if groups.max() == 0 or classes.max() == 0:
         return False
-    if is_number and target.kind != "classes" and np.array_equal(values, label) and len(values) >= 8:
-        return target.kind == "regression" or trials == 1 or _log_chance_of_pure(groups, classes) < bar
+    if is_number and np.array_equal(values, _as_written(label, target)):
+        return bool(-_log_orders(np.bincount(classes)) < np.log(_CHANCE_OF_EQUAL / trials))
     if is_number and target.kind == "regression" and _is_monotone(values, label):
         return bool(np.log(2) - _log_orders(np.bincount(min(groups, classes, key=np.max))) < bar)
     # Whole numbers may be codes of finer classes. Measurements that recur by chance are too many for that.
     if is_number and groups.max() > classes.max() and ((values % 1).any() or _is_ordered(values, classes)):
         return False
     return _log_chance_of_pure(groups, classes) < bar
+
+
+def _as_written(label: Values, target: Target) -> Values:
+    """Return the numbers that classes are named by, if they are, and any other label as it is."""
+    if target.kind == "classes" and all(name.removeprefix("-").isdecimal() for name in target.names):
+        return np.array(target.names, float)[label.astype(int)]
+    return label
 
 
 def _is_ordered(values: Values, classes: Int[np.ndarray, " rows"]) -> bool:
@@ -236,7 +243,9 @@ def _log_chance_of_pure(groups: Int[np.ndarray, " rows"], classes: Int[np.ndarra
     distinct, times = np.unique(sizes, return_counts=True)
     with np.errstate(divide="ignore"):
         chances = np.log((shares[None] ** distinct[:, None]).sum(axis=1))
-    return float(times @ chances + strays * np.log(len(groups)))
+    # Both are upper bounds. The second counts the ways to give each group a class, and is lower for a rare one.
+    counted = len(sizes) * np.log(width) - _log_orders(np.bincount(classes))
+    return float(min(times @ chances, counted) + strays * np.log(len(groups)))
 
 
 def _one_hot_copies(data: Dataset, level: Level, rows: np.ndarray, settled: list[str]) -> list[str]:
