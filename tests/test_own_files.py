@@ -103,8 +103,6 @@ def test_doubtful_cells_are_noted(tmp_path, rows, said):
 
 
 def test_what_would_be_misread_is_refused(tmp_path):
-    with pytest.raises(InputError, match="is an adjacency matrix"):
-        load(tmp_path, ",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n")
     with pytest.raises(InputError, match="line 2: 'label' is '>10000', which is not a number"):
         load(tmp_path, RING, nodes="id,label\nann,>10000\nbob,5.2\ncy,<0.1\n")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from graphssl import InputError, load_data
-from graphssl.data.tables import cells
+from graphssl.data import archive
 from tests.tables import load, notes, values, weighted
 
 CLEAN = "source,target,weight\na,b,1.5\nb,c,2000.25\n"
@@ -138,12 +138,13 @@ def test_what_could_be_read_two_ways_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("e.csv", "from,to\na,b\né,c\n".encode("cp1252"), "line 3 is not UTF-8"),
-        ("e.csv", PATH.encode("utf-16"), "line 1 is not UTF-8"),
+        ("e.csv", b"from,to\na,\x81\n", "not text in UTF-8, UTF-16 or Windows-1252"),
+        ("e.csv", PATH.encode("utf-16-le"), "zero bytes"),
         ("e.csv.gz", gzip.compress(PATH.encode())[:-9], "cut off"),
         ("e.parquet", b"PAR1", "not a Parquet file"),
-        ("e.xlsx", b"PK", "not an .xlsx workbook"),
-        ("e.xls", b"", "not in a format"),
+        ("e.xlsx", b"PK", "not a workbook"),
+        ("e.xls", b"", "not a workbook"),
+        ("e.tar.gz", b"", "not in a format"),
         ("e.csv", b"1," * 300_000, "the limit is 100,000"),
     ],
     ids=lambda value: str(value)[:20],
@@ -155,7 +156,7 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, message):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "ALWAYS_UNPACKED", 2**10)
+    monkeypatch.setattr(archive, "FREE_BYTES", 2**10)
     (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"\n" * 2**22))
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet", b" " * 2**22)

@@ -1,22 +1,32 @@
 """A folder, a zip of that folder and a single file, read alike."""
 
+import bz2
 import errno
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any, TypeAlias
 
 from graphssl.errors import InputError
 
 MAX_MEMBER_BYTES = 8 * 2**30
 # Past this size, a file may unpack to only so many times its packed size.
 FREE_BYTES, MAX_RATIO = 512 * 2**20, 200
-_BEST_GZIP_RATIO = 1032
-_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeDecodeError)
+# How to open each kind of compressed file, and the most that it can unpack to for each of its bytes.
+COMPRESSED: dict[str, tuple[Callable[[IO[bytes]], Any], int]] = {
+    ".gz": (gzip.open, 1032),
+    ".bz2": (bz2.open, 2**26),
+    ".xz": (lzma.open, 2**13),
+}
+_BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError, UnicodeDecodeError)
+
+# A file or a folder, on disk or inside a zip.
+AnyPath: TypeAlias = Path | zipfile.Path
 
 
 def most_unpacked(packed: int) -> int:
@@ -59,7 +69,7 @@ class Archive:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        """The file's content, unpacked as it is read if the name ends in `.gz`."""
+        """The file's content, unpacked as it is read if the name ends in `.gz`, `.bz2` or `.xz`."""
         where = self.describe(name)
         if name not in self.names:
             raise InputError(f"{where} is missing. Add it, or get the data set again.")
@@ -73,19 +83,51 @@ class Archive:
             else:
                 stream = stack.enter_context((self.path / name).open("rb"))
                 size = packed = (self.path / name).stat().st_size
-            if name.lower().endswith(".gz"):
-                stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream)))
-                # A gzip file does not state its size reliably, so one that could be too large is measured.
-                if size * _BEST_GZIP_RATIO > most_unpacked(packed):
-                    while stream.read(2**20):
-                        require_unpackable(where, packed, stream.tell())
-                    stream.seek(0)
-            yield stream
+            yield stack.enter_context(_decompressed(stream, where, size, packed))
 
     @contextmanager
     def text(self, name: str) -> Iterator[IO[str]]:
         with self.open(name) as stream:
             yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+
+
+def open_zip(path: Path) -> zipfile.Path:
+    """Return the top folder of a zip whose files together are within the limit."""
+    with _unpacking(str(path)):
+        archive = zipfile.ZipFile(path)
+    require_unpackable(str(path), path.stat().st_size, sum(member.file_size for member in archive.infolist()))
+    return zipfile.Path(archive)
+
+
+def packed_size(path: AnyPath) -> int:
+    """Return the bytes that a file takes on disk."""
+    return path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).compress_size
+
+
+def read_bytes(path: AnyPath) -> bytes:
+    """Return a file's content, unpacked if its name ends in `.gz`, `.bz2` or `.xz`."""
+    size = path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+    with (
+        _unpacking(str(path)),
+        path.open("rb") as raw,
+        _decompressed(raw, str(path), size, packed_size(path)) as stream,
+    ):
+        return stream.read()
+
+
+@contextmanager
+def _decompressed(stream: IO[bytes], where: str, size: int, packed: int) -> Iterator[IO[bytes]]:
+    """A compressed file does not state its size reliably, so one that could be too large is measured first."""
+    if (suffix := Path(where).suffix.lower()) not in COMPRESSED:
+        yield stream
+        return
+    decompress, best_ratio = COMPRESSED[suffix]
+    with decompress(stream) as unpacked:
+        if size * best_ratio > most_unpacked(packed):
+            while unpacked.read(2**20):
+                require_unpackable(where, packed, unpacked.tell())
+            unpacked.seek(0)
+        yield unpacked
 
 
 @contextmanager

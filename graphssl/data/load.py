@@ -16,10 +16,12 @@ from graphssl.data import digits, download
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.formats import FORMATS, files_of, read_objects, read_path
+from graphssl.data.label_copies import without_dimensions
 from graphssl.data.parse_cache import parsed_before, parsed_once
 from graphssl.data.parts import part_codes, to_split
 from graphssl.data.tables import folders
 from graphssl.data.tables.names import matching
+from graphssl.data.unlabelled import without_unlabelled
 from graphssl.data.wording import SOME_DIRECTED
 from graphssl.errors import InputError, unknown
 from graphssl.settings.fields import build, convert_all, fields_of, flag
@@ -28,6 +30,7 @@ from graphssl.settings.reading import FILES, Earlier, Reading
 # What a config holds as the data of a run that has no name or path for it.
 OBJECTS = "(Python objects)"
 _OF_TABLES = [f"{role}_column" for role in ("id", "source", "destination", "weight", "type", "graph", "smiles")]
+_OF_ANY_FORMAT = ("ignore", "directed", "layout", "unlabelled")
 
 
 def load_data(
@@ -88,7 +91,8 @@ def read_data(source: Any, reading: Reading, earlier: Earlier | None = None) -> 
     path, earlier = _path(name), earlier or Earlier()
 
     def paths() -> list[Path]:
-        return [*files_of(path), *map(Path, files.values())]
+        found = [path, *files_of(path), *map(Path, files.values())]
+        return list(dict.fromkeys(part for each in found for part in folders.part_files(each) or [each]))
 
     if reading.directed is False:  # As a resumed run's config says, where its first command left it to the data.
         data = parsed_before(path, paths, (name, structs.replace(reading, directed=None), earlier))
@@ -114,7 +118,12 @@ def _parsed(source: Any, name: str | None, reading: Reading, earlier: Earlier | 
         chosen = {key: value for key, value in structs.asdict(reading).items() if own or key not in FILES}
         chosen = {key: value for key, value in chosen.items() if value and key not in ("ignore", "directed")}
         data = replace(data, source=name if own else None, reading={**data.reading, **chosen})
-    return _narrowed(data, reading)
+    before = earlier or Earlier()
+    if not before.format_1 and (reading.unlabelled or not isinstance(source, Dataset) or files):
+        data = without_unlabelled(data, reading.unlabelled or before.reading.unlabelled)
+    if allowed := {name: value for name in ("keep", "allow_drift") if (value := getattr(reading, name))}:
+        data = replace(data, reading={**data.reading, **allowed})  # A Dataset takes these too.
+    return without_dimensions(_narrowed(data, reading), reading.ignore)
 
 
 def _found(name: str, file: Any) -> Any:
@@ -123,7 +132,7 @@ def _found(name: str, file: Any) -> Any:
         return file
     if file == OBJECTS:
         raise InputError(f"These settings are those of a run on Python objects, so give {flag(name)} too.")
-    if not (path := Path(file).expanduser()).is_file():
+    if not (path := Path(file).expanduser()).is_file() and not folders.part_files(path):
         raise InputError(f"There is no file {os.fspath(file)!r} for {flag(name)}. Check the path.")
     return str(path.resolve())
 
@@ -133,7 +142,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
         return _with_tables(source, reading, earlier)
     # Beside another format, the flags for columns speak of the tables.
     beside = any(getattr(reading, name) is not None for name in FILES)
-    own = Reading(ignore=reading.ignore, directed=reading.directed) if beside else reading
+    own = Reading(**{name: getattr(reading, name) for name in _OF_ANY_FORMAT}) if beside else reading
     if not isinstance(source, str):
         data = read_objects(source, own)
     elif source == digits.NAME:
@@ -141,7 +150,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     else:
         path = _path(source)
         if folders.is_table(path) or (found := read_path(path, own)) is None:
-            if path.suffix.lower() == ".zip" or (path.is_dir() and not folders.table_files(path)):
+            if folders.is_folder_of_tables(path) and not folders.table_files(path):
                 raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")
             return _with_tables(path, reading, earlier)
         data = found

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 LEAST_BYTES = 2**24
 # For each source, the most recently used.
 MOST_ENTRIES = 3
-_LIBRARIES = ("networkx", "numpy", "openpyxl", "pandas", "pyarrow", "rdkit", "scipy")
+_LIBRARIES = ("charset-normalizer", "networkx", "numpy", "pandas", "pyarrow", "python-calamine", "rdkit", "scipy")
 _SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
 _OFF = "GRAPHSSL_NO_DATA_CACHE"
 

@@ -1,29 +1,28 @@
 """A text file or a worksheet as rows of cells. Every cell stays text, and every row knows its line."""
 
 import csv
-import gzip
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile, islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Bool, Int, UInt8
 from pyarrow import compute as pc
 
+from graphssl.data.archive import AnyPath, packed_size, read_bytes, require_unpackable
+from graphssl.data.encoding import decode_text
 from graphssl.data.tables.table import TEXT, as_numpy, matches, require_width
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
-# A packed file may always unpack to the first size, and up to the second if that is within the ratio.
-ALWAYS_UNPACKED, MAX_UNPACKED, MAX_RATIO = 2**28, 2**33, 200
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
+# The first line of a KONECT file says whether its graph is bipartite.
+_KONECT = re.compile(r"%+\s*(bip|sym|asym)\b", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -36,53 +35,34 @@ class Cells:
     # The cells of the last comment above the first row, where SNAP and `numpy.savetxt` put the names.
     comment: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What the file's format says, if anything: whether the first row is a header, and `Table.bipartite`.
+    headed: bool | None = None
+    bipartite: bool | None = None
+    # For a folder of part files: the first line of each part, and the columns that its path gives it.
+    partitions: list[tuple[int, dict[str, str]]] = field(default_factory=list)
+    # Whether some cells stand for formulas that have no stored value.
+    has_formulas: bool = False
 
 
-def unpack_limit(path: Path) -> int:
-    return min(max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size), MAX_UNPACKED)
+def require_size(path: AnyPath, unpacked: int) -> None:
+    require_unpackable(str(path), packed_size(path), unpacked, "If that is right, save it without compression.")
 
 
-def require_size(path: Path, unpacked: int) -> None:
-    if unpacked > (limit := unpack_limit(path)):
-        raise InputError(
-            f"{path} unpacks to over {limit // 2**20:,} MiB, the limit for a file of its size. "
-            "If that is right, save it without compression."
-        )
+def read_text(path: AnyPath, notes: list[str] | None = None) -> str:
+    return decode_text(read_bytes(path), str(path), notes)
 
 
-def read_text(path: Path) -> str:
-    try:
-        content = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line} is not UTF-8 text. Save the file as CSV UTF-8.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is cut off or is not a gzip file ({error}). Copy it again.") from None
-
-
-def _unpacked(path: Path) -> bytes:
-    """A large one is measured before it is kept."""
-    with gzip.open(path) as stream:
-        if len(content := stream.read(ALWAYS_UNPACKED)) < ALWAYS_UNPACKED:
-            return content
-        while stream.read(2**22):
-            require_size(path, stream.tell())
-        stream.seek(len(content))
-        return content + stream.read()
-
-
-def _lines(path: Path) -> pa.Array:
+def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
     """Trimming takes the CR off a CRLF later, so only a file with other CRs is copied."""
-    text = read_text(path)
+    text = read_text(path, notes)
+    if "\0" in text[:200].rstrip("\0"):
+        raise InputError(f"{path} has zero bytes, so it is no text, or UTF-16 without its mark. Save it as UTF-8.")
     if "\r" in text and (text.count("\r") > text.count("\r\n") or '"' in text):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return pc.split_pattern(pa.array([text], TEXT), "\n").values
 
 
-def text_cells(path: Path) -> Cells:
-    where = str(path)
-    lines = _lines(path)
+def text_cells(where: str, lines: pa.Array, notes: list[str]) -> Cells:
     comments = _comments(lines)
     kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(_trimmed(lines))) > 0))
     sample = lines.take(kept[:SAMPLE_ROWS]).to_pylist()
@@ -90,7 +70,10 @@ def text_cells(path: Path) -> Cells:
     above = np.flatnonzero(comments[: kept[0] if len(kept) else 0])
     comment = lines[above[-1]].as_py().lstrip("#% \t") if len(above) else ""
 
-    if (_bytes(lines) == ord('"')).any() and (quoted := _quoted(where, lines, kept, separator)):
+    konect = _KONECT.match(lines[above[0]].as_py()) if len(above) else None
+
+    has_quotes = separator != "::" and (_bytes(lines) == ord('"')).any()
+    if has_quotes and (quoted := _quoted(where, lines, kept, separator)):
         rows, kept = quoted
     else:
         lines = lines.take(kept)
@@ -99,11 +82,11 @@ def text_cells(path: Path) -> Cells:
         else:
             rows = pc.split_pattern(lines, separator)
     del lines
-    skipped = int(comments.sum()) - len(above)
-    notes = [f"{counted(skipped, 'comment line')} among the rows skipped"] if skipped else []
-    return tidy(
-        Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
-    )
+    if skipped := int(comments.sum()) - len(above):
+        notes = [*notes, f"{counted(skipped, 'comment line')} among the rows skipped"]
+    cells = Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
+    cells.bipartite = konect[1].lower() == "bip" if konect else None
+    return tidy(cells)
 
 
 def tidy(cells: Cells) -> Cells:
@@ -159,6 +142,14 @@ def _separator(where: str, sample: list[str]) -> str:
     if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
         require_width(where, max(wide) // 2)
     best = max("\t;,|", key=score)
+    # MovieLens separates by `::`, which also occurs inside ids such as `std::map` and `2001::1`.
+    if score("::") > 1.9:
+        numbered = all(re.match(r"\d+::", line) for line in sample[1:])
+        has_rival = max(score(best), score(" ")) >= score("::")
+        if (numbered and ".dat" in where[-8:].lower()) or (
+            not has_rival and (numbered or sample[0].count("::") > 1)
+        ):
+            return "::"
     if score(best) > 1:  # A title has spaces, whatever separates the cells below it.
         sample = list(dropwhile(lambda line: best not in line and not line.lstrip()[0].isdigit(), sample))
     if score(best) <= 1 or (best == "\t" and score(" ") > score(best)):

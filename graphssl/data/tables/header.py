@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,10 @@ from pyarrow import compute as pc
 
 from graphssl.data.tables import names
 from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
+from graphssl.data.tables.dialects import add_partitions, mark_tokens, strip_types
 from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, matches, require_width
 from graphssl.data.tables.values import BLANK
+from graphssl.data.tables.workbooks import require_values
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
@@ -34,11 +36,23 @@ class Clues:
     asked: Collection[str]
     # Whether some of these cells are ids in another of the files, or `None` if there is no other.
     known: Callable[[list[str]], bool | None]
+    ignore: Collection[str] = ()
+    format_1: bool = False  # As in `Earlier`.
 
 
 def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     if not len(cells.rows):
         raise InputError(f"{cells.where} holds no rows. Check that it was saved in full.")
+    tokens = [] if clues.format_1 or clues.header is False else strip_types(cells)
+    table = _table(name, cells, replace(clues, header=cells.headed) if clues.header is None else clues)
+    if cells.has_formulas:
+        require_values(table, clues.ignore)
+    mark_tokens(table, tokens)
+    table.bipartite = None if clues.format_1 else cells.bipartite
+    return add_partitions(table, cells.partitions)
+
+
+def _table(name: str, cells: Cells, clues: Clues) -> Table:
     sample = cells.rows[:SAMPLE_ROWS].to_pylist()
     if cells.separator == " " and all(re.fullmatch(r"\{.*\}", " ".join(row[2:])) for row in sample):
         return _with_attributes(name, cells)
@@ -60,7 +74,7 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
     header = sample[0] if _has_header(cells, sample, clues) else None
     if header:
         cells.rows, cells.lines = cells.rows[1:], cells.lines[1:]
-    elif clues.header is None and len(cells.comment) == len(sample[0]) > 1 and _is_named(cells.comment, clues):
+    elif clues.header is None and len(cells.comment) == len(sample[0]) > 1 and _is_header_comment(cells, clues):
         header = None if _has_numbers(cells.comment) or ":" in cells.comment[0] else cells.comment
     if not len(cells.rows):
         raise InputError(f"{cells.where} has a header and no rows. Check that it was saved in full.")
@@ -76,6 +90,13 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
         if title or pc.not_equal(array, "").true_count:
             columns[title or ("index" if header and not place else f"column_{place + 1}")] = array
     return Table(name, cells.where, columns, cells.lines, cells.unit, bool(header), cells.separator)
+
+
+def _is_header_comment(cells: Cells, clues: Clues) -> bool:
+    """STRING, BioGRID and `numpy.savetxt` write the columns' names as a comment."""
+    is_wide = len(cells.comment) > 4 and cells.separator != " "
+    has_ends = bool(names.end_pairs(cells.comment[:SAMPLE_ROWS]))
+    return _is_named(cells.comment, clues) or (not clues.format_1 and (is_wide or has_ends))
 
 
 def _has_row_names(sample: list[list[str]]) -> bool:

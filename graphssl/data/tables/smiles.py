@@ -1,22 +1,88 @@
 """A table with a molecule in each row."""
 
 import hashlib
+import re
 
 import numpy as np
+from pyarrow import compute as pc
 
 from graphssl.data.cache import cache_home
 from graphssl.data.dataset import Dataset
 from graphssl.data.molecules import parse_molecules
+from graphssl.data.rejected import AllRejectedError
 from graphssl.data.tables import names
+from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.describe import Description
-from graphssl.data.tables.table import Table, as_numpy
+from graphssl.data.tables.table import Table, as_numpy, matches
+from graphssl.errors import InputError
 from graphssl.spreadsheet import write_csv
+
+_ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops*]"
+_SMILES = re.compile(rf"({_ATOM})({_ATOM}|[-=#$:/\\().%\d])*")
+# Of a column's sampled cells. Real tables have a few that are no molecule.
+_LEAST_SHARE = 0.7
+
+
+def are_smiles(texts: list[str]) -> bool:
+    """Whether most of these cells are molecules. Codes such as `C`, `NO` and `P12` are not enough."""
+    texts = [text for text in texts if text]
+    written = [text for text in texts if _SMILES.fullmatch(text)]
+    longer = [text for text in written if len(re.findall(_ATOM, text)) > 2 and "c" in text.lower()]
+    if not longer or len(written) < _LEAST_SHARE * len(texts) or 3 * len(longer) < len(texts):
+        return False
+    try:
+        from rdkit import Chem, rdBase
+    except ImportError:  # The reader of molecules says how to install it.
+        return True
+    with rdBase.BlockLogs():
+        return sum(Chem.MolFromSmiles(text) is not None for text in written) >= _LEAST_SHARE * len(texts)
+
+
+def has_header_above_smiles(cells: Cells) -> bool | None:
+    """Whether a table with a column of SMILES has a header, or `None` if the rest of its first row must tell."""
+    first, *body = pc.list_slice(cells.rows[:50], 0, 5).to_pylist() or [[]]
+    for place, cell in enumerate(first):
+        if are_smiles([row[place] for row in body if len(row) > place] or [cell]):
+            if _SMILES.fullmatch(cell):
+                return False
+            is_word = re.fullmatch(r"[^\W\d][\w ]*", cell) and not re.search(r"CC|cc", cell)
+            return True if is_word and all(len(row) == len(first) for row in body) else None
+    return None
+
+
+def _column_by_content(table: Table, choices: Choices) -> list[str]:
+    """Return the one column that holds SMILES, unless the table could as well be edges from molecules."""
+    reading = choices.reading
+    if choices.format_1 or "edge-list" in (reading.layout, choices.earlier.layout) or reading.bipartite:
+        return []
+    has_ends = choices.asked(table, "source_column") or choices.asked(table, "destination_column")
+    usual = [name for name in list(table.free)[:200] if names.is_usual(name)]
+    if (
+        has_ends
+        or (table.headed and names.end_pairs(usual))
+        or len(choices.tables) > 1 + bool(reading.graph_labels)
+    ):
+        return []
+    sample = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
+    texts = {name: sample.text(name) for name in list(table.free)[:50] if not table.is_nested(name)}
+    found = [name for name, cells in texts.items() if are_smiles(cells[:50].to_pylist())]
+    if len(found) != 1:
+        return []
+    others = [cells for name, cells in texts.items() if name != found[0]]
+    has_names = any(not matches(cells, r"[-+\d.,e]*").all() for cells in others)
+    if has_names and 4 * len(texts[found[0]].unique()) < 3 * len(sample):
+        raise InputError(
+            f"{table.where} repeats SMILES in {found[0]!r} beside other names. If each row is a molecule, give "
+            f"--smiles-column {found[0]}, and if it is an edge, --layout edge-list."
+        )
+    return found
 
 
 def smiles_column(table: Table, choices: Choices) -> str | None:
     reading = choices.reading
-    if reading.source_column and reading.destination_column and not reading.smiles_column:
+    is_edge_list = reading.layout == "edge-list" or (reading.source_column and reading.destination_column)
+    if is_edge_list and not reading.smiles_column:
         return None
     if name := choices.one(table, "smiles_column"):
         return name
@@ -25,6 +91,7 @@ def smiles_column(table: Table, choices: Choices) -> str | None:
     found = found or [name for name in table.free if "smiles" in names.words(name)]
     if not table.headed and ".smi" in table.name.lower():
         found = list(table.free)[:1]
+    found = found or _column_by_content(table, choices)
     if len(found) > 1:
         raise choices.ambiguous(table, found, "smiles_column")
     table.use(*found)
@@ -41,7 +108,11 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
     smiles = as_numpy(table.text(column))
     ids = as_numpy(table.text(named or column))
     ids = np.where(ids == "", smiles, ids)
-    molecules = parse_molecules(smiles)
+    try:
+        molecules = parse_molecules(smiles)
+    except AllRejectedError as error:
+        error.rejected = tuple((row, str(ids[row]), reason) for row, _, reason in error.rejected)
+        raise
     if molecules.rejects:
         choices.note(table, _record_rejects(table, molecules.rejects, ids, smiles))
     description.add(table.take(molecules.kept), "graph")
@@ -64,7 +135,15 @@ def _own_ids(table: Table, choices: Choices) -> str | None:
     named = [name for name in free if names.is_id(name)] + [
         name for name in free if names.key(name) in ("name", "num")
     ]
-    for name in free[:1] if not table.headed and ".smi" in table.name.lower() else named:
+    if not table.headed:  # Beside SMILES, a fraction is a value. So is a whole number, except in a .smi file.
+        is_smi = ".smi" in table.name.lower()
+        number = r"-?\d*[.,]\d+(e.*)?" if is_smi else r"[-+]?[\d.,]+(e.*)?"
+        named = [
+            name
+            for name in free[:1]
+            if (is_smi if choices.format_1 else not matches(table.text(name), number).any())
+        ]
+    for name in named:
         if len(set(table.text(name).to_pylist()) - {""}) >= 0.75 * len(table):
             return name
     return None
