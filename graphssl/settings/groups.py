@@ -12,9 +12,9 @@ SplitRule = Annotated[
     str | None,
     Meta(
         description="How labels or links are split: given, random:0.1,0.1 (train, validation), per-class:20, "
-        "folds:10, plain-folds:10, time:0.8,0.1, scaffold, scaffold:chiral or column:NAME. Default: the data's own, "
-        "else by time if it has times, else random:0.1,0.1 for nodes, folds:10 for graphs and random:0.85,0.05 "
-        "for links."
+        "folds:10, plain-folds:10, time:0.8,0.1, scaffold, scaffold:chiral or column:NAME. Default: the data's "
+        "own, else by time if it has times, else random:0.1,0.1 for nodes, folds:10 for graphs and "
+        "random:0.85,0.05 for links."
     ),
 ]
 Inductive = Annotated[bool | None, Meta(description="The split's test nodes or graphs are absent from training.")]
