@@ -90,11 +90,12 @@ def _label_problems(
 ) -> Any:
     target = data.target(level)
     metric = _metric(settings, target, target.metric)
+    constraints = rule.constraints(data, level)
 
     def problems(seed: int) -> list[Problem]:
         splits = [rule.checked(held.rows(data), data, level)] if held else rule.draw(data, level, seed)
         require_small_enough(settings.main.probe, splits[0])
-        return [LabelProblem(data, encoding, metric, level, target, split, inductive, seed) for split in splits]
+        return [LabelProblem(data, encoding, metric, level, target, split, inductive, seed, constraints) for split in splits]
 
     return problems
 
@@ -146,7 +147,7 @@ def _defined(problem: Problem, settings: Finetuning, rule: SplitRule, target: Ta
         if not defined.any():
             raise InputError(
                 f"{metric.name} is undefined: the {part} part of --split {rule} holds only one class, or no label. "
-                "Give it more of the rare class, or use --metric accuracy."
+                "Give it more of the rare class with another --split, or use --metric accuracy."
             )
         if metric.k and metric.k > (negatives := np.sum(truth == 0)):
             raise InputError(

@@ -3,29 +3,48 @@
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from graphssl.data.attributes import TYPE_NAMES
 from graphssl.data.columns import Categories
+from graphssl.data.constraints import are_ordered
 from graphssl.data.dataset import Dataset
+from graphssl.data.duplicates import duplicate_groups
 from graphssl.data.edges import make_edges
 from graphssl.data.non_edges import Partners, known_links
-from graphssl.data.splits import SplitRule, stratified_split
+from graphssl.data.splits import SplitRule
+from graphssl.data.stratified import stratified_split
 from graphssl.data.subsets import ends_of, pair_keys, without_links
 from graphssl.data.targets import GivenLinks, HeldLinks, Target
 from graphssl.errors import InputError
 
 DEFAULT_RULE = "random:0.85,0.05"
+_BY_TIME = "time:0.85,0.05"
 
 
 def link_rule(text: str | None, data: Dataset) -> SplitRule:
     """The rule that was asked for, or else the default for this data."""
-    rule = SplitRule.parse(text or ("given" if data.links else DEFAULT_RULE))
+    if not text and data.links:
+        text = "given"
+    elif not text:
+        is_timed = not data.is_collection and are_ordered(_slot_times(data))
+        text = _BY_TIME if is_timed or are_ordered(data.times.get("graph")) else DEFAULT_RULE
+    rule = SplitRule.parse(text)
     if not rule.is_own and rule.kind not in ("random", "time"):
-        raise InputError(f"--split {rule} cannot split links. Use {DEFAULT_RULE}, time:0.85,0.05 or given.")
+        raise InputError(f"--split {rule} cannot split links. Use {DEFAULT_RULE}, {_BY_TIME} or given.")
     if rule.is_own and not data.links:
         raise InputError(f"{data.name} has no split of its links. Use --split {DEFAULT_RULE}.")
     return rule
+
+
+def _slot_times(data: Dataset) -> Float[np.ndarray, " slots"] | None:
+    """Return when each edge appeared. Without times of their own, edges have their graph's or their later end's."""
+    edges, of_graphs, of_nodes = data.edges, data.times.get("graph"), data.times.get("node")
+    if are_ordered(edges.times):
+        return edges.times
+    if of_graphs is not None and are_ordered(of_graphs):
+        return of_graphs[data.graph_of_node[edges.receivers]]
+    return edges.times if of_nodes is None else np.maximum(of_nodes[edges.senders], of_nodes[edges.receivers])
 
 
 def links_of(data: Dataset) -> tuple[Int[np.ndarray, "links 2"], Int[np.ndarray, " edges"]]:
@@ -62,16 +81,24 @@ def split_links(partners: Partners, rule: SplitRule, seed: int, needs_negatives:
 def _held_out(data: Dataset, rule: SplitRule, seed: int) -> GivenLinks:
     links, link_of_edge = links_of(data)
     keys, pair = np.unique(pair_keys(links), return_inverse=True)
+    groups = duplicate_groups(data, "node")
+    if groups is not None:
+        groups = pair_keys(groups[np.column_stack([keys >> 32, keys & 2**32 - 1])])
     if rule.kind == "time":
         earliest = None
-        if data.edges.times is not None:
+        if (times := _slot_times(data)) is not None:
             earliest = np.full(len(keys), np.nan)
-            np.fmin.at(earliest, pair[link_of_edge], data.edges.times[data.edges.listed()])
-        parts = rule.by_time(earliest, f"links of {data.name}")
+            np.fmin.at(earliest, pair[link_of_edge], times[data.edges.listed()])
+            if groups is not None:  # A link of a repeated graph is known from its first copy on.
+                group = np.unique(groups, return_inverse=True)[1]
+                first = np.full(len(keys), np.nan)
+                np.fmin.at(first, group, earliest)
+                earliest = first[group]
+        cure = f"If time does not matter, use --split {DEFAULT_RULE}."
+        parts = rule.by_time(earliest, f"links of {data.name}", cure)
     else:
-        parts = list(
-            vars(stratified_split(np.zeros(len(keys), int), rule.numbers[0], rule.numbers[1], seed)).values()
-        )
+        split = stratified_split(np.zeros(len(keys), int), rule.numbers[0], rule.numbers[1], seed, groups)
+        parts = list(vars(split).values())
     if min(map(len, parts)) == 0:
         raise InputError(
             f"--split {rule} of the {len(keys)} links of {data.name} leaves a part empty. "

@@ -69,6 +69,35 @@ def morgan_fingerprints(smiles: Smiles) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(bits), np.float32), bits, starts), (len(smiles), FINGERPRINT_BITS))
 
 
+def canonical_smiles(smiles: Smiles) -> list[str]:
+    """Return one spelling for each molecule, with its stereochemistry. Text that RDKit rejects stays as it is."""
+
+    def spell(parsed: Parsed) -> Arrays:
+        from rdkit import Chem
+
+        texts = ["" if isinstance(each, str) else Chem.MolToSmiles(without_tags(each)) for each in parsed]
+        return {"smiles": np.array(texts, str)}
+
+    found = from_molecules("canonical-smiles", smiles, spell)["smiles"]
+    return [str(canonical or text) for canonical, text in zip(found, smiles, strict=True)]
+
+
+def without_tags(molecule: Any) -> Any:
+    """Return an RDKit molecule without atom-map numbers and isotopes, of which an encoder sees neither."""
+    from rdkit import Chem
+    from rdkit.Chem import rdqueries
+
+    tagged = rdqueries.IsotopeGreaterQueryAtom(0)
+    tagged.ExpandQuery(rdqueries.HasPropQueryAtom("molAtomMapNumber"), Chem.CompositeQueryType.COMPOSITE_OR)
+    if not (atoms := list(molecule.GetAtomsMatchingQuery(tagged))):
+        return molecule
+    for atom in atoms:
+        atom.SetAtomMapNum(0)
+        atom.SetIsotope(0)
+    # Parsing again drops the hydrogens and stereocentres that only the tags set apart.
+    return Chem.MolFromSmiles(Chem.MolToSmiles(molecule)) or molecule
+
+
 def from_molecules(kind: str, smiles: Smiles, compute: Callable[[Parsed], Arrays]) -> Arrays:
     """`compute` of the parsed molecules, from the cache if this RDKit has seen these SMILES before."""
     try:

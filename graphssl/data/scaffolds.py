@@ -1,12 +1,14 @@
 """The scaffold split of MoleculeNet and OGB: molecules with the same Bemis-Murcko scaffold stay together."""
 
 import logging
+from functools import partial
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
 from graphssl.data.cache import Arrays
-from graphssl.data.molecules import Parsed, Smiles, from_molecules
+from graphssl.data.molecules import Parsed, Smiles, from_molecules, without_tags
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 
@@ -15,13 +17,15 @@ logger = logging.getLogger(__name__)
 _RINGLESS, _UNREAD = 0, -1
 
 
-def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"]) -> Split:
+def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"], *, chiral: bool = False) -> Split:
     """80/10/10 of `rows`, with no randomness. The commonest scaffolds train, and the rarest test.
 
     Scaffolds go, largest first, to the first part with room for them. Of two as large, the later goes first.
+    Stereoisomers share a scaffold, as in MoleculeNet, unless it is `chiral`, as in OGB.
     """
     rows = np.sort(rows)
-    scaffold = from_molecules("scaffolds", smiles, _scaffolds)["scaffold"][rows]
+    kind = "chiral-scaffolds" if chiral else "achiral-scaffolds"
+    scaffold = from_molecules(kind, smiles, partial(_scaffolds, chiral=chiral))["scaffold"][rows]
     if unread := int(np.sum(scaffold == _UNREAD)):
         logger.warning("%s molecules that this RDKit cannot read each count as a scaffold.", f"{unread:,}")
     alone = np.where(scaffold == _UNREAD, -1 - rows, scaffold)
@@ -45,14 +49,15 @@ def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"]) -> Split:
     return Split(*(rows[part[group] == which] for which in range(3)))
 
 
-def _scaffolds(parsed: Parsed) -> Arrays:
+def _scaffolds(parsed: Parsed, chiral: bool) -> Arrays:
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
     numbers = {"": _RINGLESS}
 
-    def number(molecule: object) -> int:
+    def number(molecule: Any) -> int:
         if isinstance(molecule, str):
             return _UNREAD
-        return numbers.setdefault(MurckoScaffoldSmiles(mol=molecule, includeChirality=True), len(numbers))
+        scaffold = MurckoScaffoldSmiles(mol=without_tags(molecule), includeChirality=chiral)
+        return numbers.setdefault(scaffold, len(numbers))
 
     return {"scaffold": np.array([number(molecule) for molecule in parsed], np.int64)}

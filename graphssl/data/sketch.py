@@ -1,30 +1,28 @@
-"""A small sample of what an encoder saw, by which other spellings and parts of the same data are recognised.
+"""The sample of its data that a checkpoint of format 1 holds, by which other spellings of it are recognised.
 
 An item is a link of a single graph, known by the ids of its ends, or a graph of a collection, known by its
 structure and features. The sample is the items with the smallest hashes. Checkpoints hold these hashes, so
 their definition must never change.
 """
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
-from jaxtyping import Int, UInt64
 
 from graphssl import scratch
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import EdgeList
+from graphssl.data.hashing import Hashes, id_hashes, mix, text_hashes
+from graphssl.data.link_index import neighbour_blocks
 
 SIZE = 1024
 _ROUNDS = 3
 # In a smaller graph, numbered nodes and even the whole structure repeat by chance.
 _LEAST_TELLING_COLOURS = 16
-_TEXTS_PER_BLOCK = 2**16
 
-Hashes = UInt64[np.ndarray, " items"]
 # Edges are read-only and belong to one number of nodes, and a command asks for their shape many times.
 _shapes: WeakKeyDictionary[EdgeList, str] = WeakKeyDictionary()
 
@@ -76,37 +74,14 @@ class Sketch(msgspec.Struct, frozen=True):
         return bool((np.minimum(copies, present) > permitted).any())
 
 
-def _mix(x: Hashes) -> Hashes:
-    """The finaliser of SplitMix64."""
-    x = x + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return x ^ x >> np.uint64(31)
-
-
-def _of_texts(texts: Iterable[str]) -> Hashes:
-    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), "<u8")
-
-
-def _neighbours(edges: EdgeList) -> Iterator[tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"]]]:
-    """Blocks of senders and receivers. Two nodes that share any edges come once each way."""
-    last = -1, -1
-    for block in scratch.sweep(edges.senders, edges.receivers):
-        senders, receivers = edges.senders[block], edges.receivers[block]
-        is_new = (np.diff(senders, prepend=np.int32(last[0])) | np.diff(receivers, prepend=np.int32(last[1]))) != 0
-        last = senders[-1], receivers[-1]
-        yield (senders, receivers) if is_new.all() else (senders[is_new], receivers[is_new])
-
-
 def _refined(data: Dataset, colours: Hashes) -> Hashes:
     """Weisfeiler-Lehman colours."""
     for _ in range(_ROUNDS):
-        sent = _mix(colours)
-        colours = _mix(sent)
-        for senders, receivers in _neighbours(data.edges):
+        sent = mix(colours)
+        colours = mix(sent)
+        for senders, receivers in neighbour_blocks(data.edges):
             np.add.at(colours, receivers, sent.take(senders))
-    return _mix(colours)
+    return mix(colours)
 
 
 def _shape(data: Dataset) -> str:
@@ -121,26 +96,24 @@ def _shape(data: Dataset) -> str:
 def _items(data: Dataset, collection: bool = False) -> Iterator[Hashes]:
     """In blocks."""
     if collection or data.is_collection:
-        yield _mix(np.add.reduceat(_refined(data, _feature_colours(data)), data.first_node))
+        yield mix(np.add.reduceat(_refined(data, _feature_colours(data)), data.first_node))
         return
-    ids = data.given_ids.get("node", np.arange(data.num_nodes))
-    blocks = np.split(ids, range(_TEXTS_PER_BLOCK, len(ids), _TEXTS_PER_BLOCK))
-    of_node = np.concatenate([_of_texts(block.astype(str).tolist()) for block in blocks])
-    for senders, receivers in _neighbours(data.edges):
+    of_node = id_hashes(data, "node")
+    for senders, receivers in neighbour_blocks(data.edges):
         upward = senders < receivers
-        yield _mix(of_node.take(senders[upward]) + of_node.take(receivers[upward]))
+        yield mix(of_node.take(senders[upward]) + of_node.take(receivers[upward]))
 
 
 def _feature_colours(data: Dataset) -> Hashes:
     colours = np.zeros(data.num_nodes, np.uint64)
     for name, column in data.columns.items():
         if isinstance(column, Categories):
-            of_code = _of_texts(f"{name}={value}" for value in (*column.names, ""))
+            of_code = text_hashes(f"{name}={value}" for value in (*column.names, ""))
             for block in scratch.sweep(column.codes):
                 colours[block] += of_code[column.codes[block]]
         elif isinstance(column, np.ndarray) and column.dtype.kind == "f":
             for block in scratch.sweep(column):
                 with np.errstate(over="ignore"):
                     totals = np.nansum(column[block], axis=1).astype(np.float32)
-                colours[block] += _mix(totals.view(np.uint32).astype(np.uint64))
+                colours[block] += mix(totals.view(np.uint32).astype(np.uint64))
     return colours

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Int
 
-from graphssl.data.splits import stratified_folds
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.evaluation.answers import Answers, Sheet
@@ -62,7 +61,7 @@ def budget_split(trials: Sequence[Trial], count: int) -> Split:
     """The test part stays as it is. Under folds there is none to keep, and all labels outside the budget test."""
     problem = _first(trials)
     train = np.sort(labelling_order(problem.target.strata(), _pool(problem.split), trials[0].seed)[:count])
-    others = np.setdiff1d(np.flatnonzero(problem.target.labelled), train)
+    others = problem.constraints.without_copies(np.setdiff1d(np.flatnonzero(problem.target.labelled), train), train)
     return Split(train, None, others if len(trials) > 1 else problem.split.test)
 
 
@@ -71,8 +70,8 @@ def answers_on_budget(fitter: RowFitter, name: str, trials: Sequence[Trial], cou
     # Scalers and vocabularies need no labels, so they stay those of the whole split.
     problem = replace(whole, split=split, encoding=whole.encoding._replace(schema=lambda *_: whole.schema))
     if fitter.is_trained(name):
-        inner = stratified_folds(whole.target.strata()[split.train], INNER_FOLDS, seed)[0]
-        held = Split(split.train[inner.train], split.train[inner.test], split.test)
+        inner = whole.constraints.inner_folds(split.train, whole.target.strata(), INNER_FOLDS, seed)[0]
+        held = Split(inner.train, inner.test, split.test)
         fit = fitter.fit(name, replace(problem, split=held), seed, 0)
         problem = replace(problem, split=replace(held, train=split.train))  # Refitting does not validate.
         final = fitter.refit(name, problem, [fit], seed)

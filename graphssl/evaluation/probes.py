@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScale
 from threadpoolctl import ThreadpoolController
 
 from graphssl.data.columns import Matrix
-from graphssl.data.splits import stratified_folds
+from graphssl.data.constraints import Constraints
 from graphssl.data.targets import Split, Target
 from graphssl.errors import InputError
 from graphssl.evaluation.estimators import ESTIMATORS, GRIDS, Lesson
@@ -72,15 +72,16 @@ class Probe:
     metric: Metric
     balanced: bool = False
 
-    def fit(self, split: Split, seed: int) -> Fit:
+    def fit(self, split: Split, seed: int, constraints: Constraints | None = None) -> Fit:
         """The test outputs of the choice that did best on validation data or inner folds."""
         grid = GRIDS[self.kind]
         if split.validation is not None:
             trials = [(split.train, split.validation)]
         else:
-            inner = stratified_folds(self.target.strata()[split.train], min(INNER_FOLDS, len(split.train)), seed)
+            folds = min(INNER_FOLDS, len(split.train))
+            inner = (constraints or Constraints()).inner_folds(split.train, self.target.strata(), folds, seed)
             one = len(split.train) >= _PLENTY_OF_ROWS or self.kind == "forest"
-            trials = [(split.train[fold.train], split.train[fold.test]) for fold in inner[: 1 if one else None]]
+            trials = [(fold.train, fold.test) for fold in inner[: 1 if one else None]]
 
         def validate(scaling: str, trial: tuple[Rows, Rows]) -> list[float]:
             outputs, _ = self._fit(*trial, scaling, grid[scaling], seed)

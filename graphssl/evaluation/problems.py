@@ -1,7 +1,7 @@
 """One split of one task: what training may see, and the questions that validation and testing ask."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -10,10 +10,11 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from graphssl.data.columns import Matrix
+from graphssl.data.constraints import Constraints
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_types, links_of, training_graph
 from graphssl.data.non_edges import Partners
-from graphssl.data.splits import SplitRule, with_validation
+from graphssl.data.splits import SplitRule
 from graphssl.data.subsets import nodes_of, pair_keys, without_rows
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.inference import Embedder
@@ -60,6 +61,7 @@ class LabelProblem:
     split: Split
     inductive: bool
     seed: int
+    constraints: Constraints = field(default_factory=Constraints)
 
     pairs: ClassVar[None] = None
 
@@ -88,7 +90,9 @@ class LabelProblem:
     @cached_property
     def parts(self) -> Split:
         """The split of the training loop, which needs a validation part unless nothing is tested."""
-        return with_validation(self.split, self.target.strata(), self.seed) if len(self.split.test) else self.split
+        if not len(self.split.test):
+            return self.split
+        return self.constraints.with_validation(self.split, self.target.strata(), self.seed)
 
     def questions(self, part: Part) -> Questions:
         rows = getattr(self.parts, part)
