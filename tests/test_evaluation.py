@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import graphssl
 from graphssl import InputError
-from graphssl.data.splits import stratified_folds, stratified_split
+from graphssl.data.stratified import stratified_folds, stratified_split
 from graphssl.data.targets import Target
 from graphssl.evaluation import baselines, probes
 from graphssl.evaluation.estimators import GRIDS

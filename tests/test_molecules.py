@@ -70,7 +70,8 @@ def test_bonds_join_their_own_atoms():
 def test_smiles_give_ogbs_graphs_and_ogbs_split(shared, name):
     folder = load_data(shared(f"ogb/{name}"))
     assert graphs_of(folder.smiles).fingerprint() == folder.fingerprint()
-    ours, theirs = scaffold_split(folder.smiles, np.arange(folder.num_graphs)), folder.target("graph").split
+    ours = scaffold_split(folder.smiles, np.arange(folder.num_graphs), chiral=True)
+    theirs = folder.target("graph").split
     for part in ("train", "validation", "test"):
         assert getattr(ours, part).tolist() == sorted(getattr(theirs, part))
 

@@ -3,15 +3,12 @@
 import logging
 from typing import NamedTuple
 
-import numpy as np
-from jaxtyping import Int
-
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_rule, split_links, training_graph
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
-from graphssl.data.subsets import nodes_of, without_rows
+from graphssl.data.subsets import without_rows
 from graphssl.errors import InputError
 from graphssl.settings.pretraining import PretrainSettings
 
@@ -20,7 +17,6 @@ logger = logging.getLogger(__name__)
 
 class Visible(NamedTuple):
     data: Dataset
-    train_nodes: Int[np.ndarray, " train"] | None = None  # To fit the schema on, if not all.
     held_out: SavedSplit | None = None
 
 
@@ -40,16 +36,14 @@ def visible_part(data: Dataset, settings: PretrainSettings) -> Visible:
             "Holding out %s validation and %s test links",
             *(f"{len(p.pairs):,}" for p in (links.validation, links.test)),
         )
-        return Visible(training_graph(data, rule, links), None, SavedSplit.of("link", str(rule), seed, links))
+        return Visible(training_graph(data, rule, links), SavedSplit.of("link", str(rule), seed, links))
     if not chosen.inductive and (chosen.split is None or (data.links and level not in data.targets)):
         return Visible(data)
     rule = SplitRule.choose(chosen.split, data, level)
     split, *others = rule.draw(data, level, seed)
     if not chosen.inductive:
-        return Visible(data, None if others else nodes_of(data, level, split.train))
+        return Visible(data)
     if others:
         raise InputError(f"--inductive needs one test part, and {rule} has several. Add --split random:0.8,0.1.")
     logger.info("Holding out %s test %ss", f"{len(split.test):,}", level)
-    seen = without_rows(data, level, split.test)
-    train = split.train - np.searchsorted(np.sort(split.test), split.train)
-    return Visible(seen, nodes_of(seen, level, train), SavedSplit.of(level, str(rule), seed, split))
+    return Visible(without_rows(data, level, split.test), SavedSplit.of(level, str(rule), seed, split))

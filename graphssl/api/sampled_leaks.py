@@ -20,18 +20,17 @@ def rebuilt(encoder: PretrainedEncoder, exposure: Exposure, data: Dataset) -> Ex
     manifest, sample = encoder.manifest, exposure.sample
     if sample is None or exposure is not manifest.seen[-1]:
         return None
-    originals = [data]
+    original = data
     if manifest.data.source and not (encoder.was_trained_on(data) and _has_labels(data, sample)):
         with suppress(InputError, OSError):
-            originals = [encoder.dataset(manifest.data.source)]
-    for original in originals:
-        if manifest.schema.narrow(original).fingerprint() == exposure.fingerprint and _has_labels(original, sample):
-            labels = None
-            if sample.level:
-                rows = unpacked(sample.rows, original.count(sample.level))
-                labels = SeenLabels.of(sample.level, original.target(sample.level), rows)
-            return Exposure.of(manifest.schema, original, manifest.held_out, labels=labels)
-    return None
+            original = encoder.dataset(manifest.data.source)
+    if manifest.schema.narrow(original).fingerprint() != exposure.fingerprint or not _has_labels(original, sample):
+        return None
+    labels = None
+    if sample.level:
+        rows = unpacked(sample.rows, original.count(sample.level))
+        labels = SeenLabels.of(sample.level, original.target(sample.level), rows)
+    return Exposure.of(manifest.schema, original, manifest.held_out, labels=labels)
 
 
 def _has_labels(data: Dataset, sample: Sample) -> bool:

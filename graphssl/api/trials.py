@@ -95,7 +95,10 @@ def _label_problems(
     def problems(seed: int) -> list[Problem]:
         splits = [rule.checked(held.rows(data), data, level)] if held else rule.draw(data, level, seed)
         require_small_enough(settings.main.probe, splits[0])
-        return [LabelProblem(data, encoding, metric, level, target, split, inductive, seed, constraints) for split in splits]
+        return [
+            LabelProblem(data, encoding, metric, level, target, split, inductive, seed, constraints)
+            for split in splits
+        ]
 
     return problems
 

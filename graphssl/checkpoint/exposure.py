@@ -66,9 +66,8 @@ class Exposure(msgspec.Struct, frozen=True):
             hidden = StoredArray(held_out.rows(data).test.astype(np.uint32))
         hashes = graph_hashes(data) if data.is_collection else None
         is_by_node = kind in ("node", "link") or (labels is not None and labels.level == "node")
-        has_nodes = hashes is None or is_by_node or data.num_nodes >= _LEAST_MEAN_NODES * data.num_graphs
-        if hashes and held_out and kind == "graph" and has_nodes:
-            has_nodes = False
+        are_large = data.num_nodes >= _LEAST_MEAN_NODES * data.num_graphs
+        has_nodes = hashes is None or (kind != "graph" and (is_by_node or are_large))
         return cls(
             data.fingerprint(),
             SeenNodes.of(data, hashes and hashes.nodes) if has_nodes else None,

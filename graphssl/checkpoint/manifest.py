@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from graphssl.checkpoint import exposure
+from graphssl.checkpoint.learned_rows import LearnedRows
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.data.dataset import Dataset
 from graphssl.data.sketch import Sketch
@@ -14,7 +16,7 @@ from graphssl.inputs.schema import Schema
 from graphssl.nn.task_heads import HeadShape
 from graphssl.settings.architecture import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class TrainedOn(msgspec.Struct, frozen=True):
@@ -27,6 +29,8 @@ class TrainedOn(msgspec.Struct, frozen=True):
     edges: int
     # The other settings with which `source` was read, such as its node table and its columns.
     reading: dict[str, Any] = {}
+    # Whether format 1 recorded it, whose readers gave other nodes, edges or features for some files.
+    format_1: bool = False
 
     @classmethod
     def of(cls, data: Dataset, fingerprint: str) -> "TrainedOn":
@@ -56,11 +60,10 @@ def library_versions() -> dict[str, str]:
 
 
 class Exposure(msgspec.Struct, frozen=True):
-    """Data that shaped the weights. The `sketch` is of the part that they saw, and older files have none."""
+    """The form that pretraining and keeping still build."""
 
     fingerprint: str
     sketch: Sketch | None = None
-    # If they were fine-tuned on it: the columns of the labels, and the rows that trained or validated.
     labels: tuple[str, ...] = ()
     level: Literal["node", "graph"] | None = None
     rows: bytes = b""
@@ -75,13 +78,22 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     diagnostics: Diagnostics | None = None
     # The split of `data` whose test part, and for links also whose validation part, the weights never saw.
     held_out: SavedSplit | None = None
-    seen: tuple[Exposure, ...] = ()
-    # Of `encoder.safetensors`. It shows a damaged file, and one from another run.
+    seen: tuple[exposure.Exposure, ...] = ()
+    # Of the weights in `encoder.safetensors`. It shows a damaged file, and one from another run.
     tensors_sha256: str = ""
 
+    def __post_init__(self) -> None:
+        seen = tuple(
+            exposure.Exposure(each.fingerprint, sample=exposure.Sample(*msgspec.structs.astuple(each)[1:]))
+            if isinstance(each, Exposure)
+            else each
+            for each in self.seen
+        )
+        msgspec.structs.force_setattr(self, "seen", seen)
+
     @property
-    def exposures(self) -> tuple[Exposure, ...]:
-        return self.seen or (Exposure(self.data.fingerprint),)
+    def exposures(self) -> tuple[exposure.Exposure, ...]:
+        return self.seen
 
 
 class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -98,6 +110,12 @@ class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
     validation: float | None
     test: float | None
     bipartite: bool = False
+    # Whether it was fitted again on all labels or links, so that `split` and the scores describe an earlier fit.
+    refitted: bool = False
+    # Whether the validation links of the data's own split carry messages in `predict`.
+    validation_messages: bool = False
+    # The rows whose labels it learned from. Link models and format 1 have no record.
+    learned: LearnedRows | None = None
     encoder_sha256: str = ""
     tensors_sha256: str = ""
 

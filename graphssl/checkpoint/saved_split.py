@@ -43,6 +43,12 @@ class SavedSplit(msgspec.Struct, frozen=True):
             arrays |= {f"{part}_negatives": getattr(split, part).negatives for part in _LINK_PARTS}
         return cls(task, rule, seed, {name: packed(part) for name, part in arrays.items() if part is not None})
 
+    def renumbered(self, numbers: Int[np.ndarray, " rows"]) -> "SavedSplit":
+        """Return the same split of data in which row `i` has become row `numbers[i]`."""
+        parts = {name: numbers[unpacked(part, len(numbers))] for name, part in self.parts.items()}
+        in_order = {name: packed(part if self.task == "link" else np.sort(part)) for name, part in parts.items()}
+        return msgspec.structs.replace(self, parts=in_order)
+
     def rows(self, data: Dataset) -> Split:
         count = data.num_nodes if self.task == "node" else data.num_graphs
         train, validation, test = (unpacked(self.parts.get(name, b""), count) for name in ("train", *_LINK_PARTS))

@@ -102,7 +102,8 @@ def _counts(
     A plain graph, such as a bare triangle, counts only if most of one data set is in the other.
     """
     measured = any(
-        isinstance(column, np.ndarray) and np.nan_to_num(column[:1000] % 1).any() for column in data.columns.values()
+        isinstance(column, np.ndarray) and np.nan_to_num(column[:1000] % 1).any()
+        for column in data.columns.values()
     )
     if is_molecular(data) or measured or 2 * is_found.mean() > min(earlier_size, 1):
         return np.ones(data.num_graphs, bool)

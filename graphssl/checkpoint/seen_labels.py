@@ -57,7 +57,11 @@ class SeenLabels(msgspec.Struct, frozen=True):
         place = np.full(max(match.max(), int(learned.max(initial=0))) + 2, -1)
         place[learned] = np.arange(len(learned))
         rows = np.flatnonzero((place[match] >= 0) & target.labelled)
-        known, earlier, now = np.zeros(len(match), bool), self.codes.values[place[match[rows]]], _codes(target, rows)
+        known, earlier, now = (
+            np.zeros(len(match), bool),
+            self.codes.values[place[match[rows]]],
+            _codes(target, rows),
+        )
         names, has_same_classes = _names(target), bool(self.classes) and self.classes == _classes(target)
         needed = _LEAST_BITS + np.log2(len(self.names) * len(names))
         for old, new in product(range(len(self.names)), range(len(names))):
@@ -78,7 +82,9 @@ def _hashed(text: str) -> str:
 
 
 def _names(target: Target) -> tuple[str, ...]:
-    return tuple(_hashed(plain_name(name)) for name in ((target.name,) if target.kind == "classes" else target.names))
+    return tuple(
+        _hashed(plain_name(name)) for name in ((target.name,) if target.kind == "classes" else target.names)
+    )
 
 
 def _classes(target: Target) -> str:
@@ -98,7 +104,10 @@ def _codes(target: Target, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, "r
 
 
 def _dependence(
-    first: UInt[np.ndarray, " rows"], first_is_ranked: bool, second: Int[np.ndarray, " rows"], second_is_ranked: bool
+    first: UInt[np.ndarray, " rows"],
+    first_is_ranked: bool,
+    second: Int[np.ndarray, " rows"],
+    second_is_ranked: bool,
 ) -> _Dependence:
     """Measure how much of the simpler column the other one tells, beyond chance. It is NaN if that cannot show."""
     from scipy.stats import entropy, spearmanr

@@ -1,20 +1,25 @@
 """Writing and reading an encoder or a head: a file of tensors, and a manifest in JSON."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
 import msgspec
 import numpy as np
-import safetensors.numpy
+import safetensors
 from flax import nnx
 
 from graphssl import files
 from graphssl.checkpoint.manifest import FORMAT_VERSION, HeadManifest, Manifest
+from graphssl.checkpoint.migrations import migrated
+from graphssl.checkpoint.stored_array import PREFIX, StoredArray, read_stored, write_tensors
 from graphssl.errors import InputError
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.task_heads import Head
+from graphssl.nn.tensor_names import named_tensors
 from graphssl.settings.registry import LAYERS
 
 _CURE = "Copy the run again, or rebuild a pretrained encoder from its state with pretrain --resume."
@@ -25,18 +30,26 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-def _variables(module: nnx.Module) -> dict[str, nnx.Variable]:
-    found = nnx.iter_graph(module)
-    return {".".join(map(str, path)): node for path, node in found if isinstance(node, nnx.Variable)}
+def _checksum(weights: dict[str, np.ndarray]) -> str:
+    """Return the SHA-256 of the name, shape and values of each tensor, in the order of their names."""
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(f"{name}{weights[name].shape}".encode() + weights[name].tobytes())
+    return digest.hexdigest()
 
 
 def _write(path: Path, module: nnx.Module, manifest: M) -> M:
     """Each file is replaced atomically, and the manifest last."""
-    arrays = {name: np.array(variable[...], order="C") for name, variable in _variables(module).items()}
-    tensors = safetensors.numpy.save(arrays)
-    manifest = msgspec.structs.replace(manifest, tensors_sha256=hashlib.sha256(tensors).hexdigest())
-    files.write_atomically(path.with_suffix(".safetensors"), tensors)
-    files.write_atomically(path, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    arrays = {name: np.array(variable[...], order="C") for name, variable in named_tensors(module).items()}
+    manifest = msgspec.structs.replace(manifest, tensors_sha256=_checksum(arrays))
+
+    def set_aside(stored: StoredArray) -> str:
+        arrays[stored.name] = stored.values
+        return stored.name
+
+    content = msgspec.json.encode(manifest, enc_hook=set_aside)
+    write_tensors(path.with_suffix(".safetensors"), arrays)
+    files.write_atomically(path, msgspec.json.format(content) + b"\n")
     return manifest
 
 
@@ -76,14 +89,28 @@ def read_head(folder: Path, encoder_sha256: str) -> tuple[Head, HeadManifest]:
     return head, manifest
 
 
-def _fill(module: nnx.Module, path: Path, checksum: str) -> None:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise InputError(f"{path} is missing. {_CURE}")
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != checksum:
-        raise InputError(f"{path} is cut off, damaged or from another run: its checksum differs. {_CURE}")
-    tensors: dict[str, Any] = safetensors.numpy.load(content)
-    variables = _variables(module)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            yield file
+    except (safetensors.SafetensorError, TypeError):
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is cut off, damaged or from another run: its checksum differs. {_CURE}")
+
+
+def _fill(module: nnx.Module, path: Path, checksum: str) -> None:
+    with _opened(path) as file:
+        names = [name for name in file.keys() if not name.startswith(PREFIX)]  # noqa: SIM118
+        tensors = {name: file.get_tensor(name) for name in names}
+    if _checksum(tensors) != checksum and not _has_checksum(path, checksum):
+        raise _damaged(path)
+    variables = named_tensors(module)
     for name in sorted({*variables, *tensors}):
         if name not in variables or name not in tensors or tensors[name].shape != variables[name].shape:
             raise InputError(
@@ -92,12 +119,29 @@ def _fill(module: nnx.Module, path: Path, checksum: str) -> None:
         variables[name].set_value(jax.device_put(tensors[name]))
 
 
+def _has_checksum(path: Path, checksum: str) -> bool:
+    """Check the whole file, as format 1 did."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == checksum
+
+
 def _read_manifest(path: Path, kind: type[M]) -> M:
-    content = path.read_bytes()
+    content, tensors = path.read_bytes(), path.with_suffix(".safetensors")
+
+    def stored(_: type, name: Any) -> StoredArray:
+        with _opened(tensors):
+            if found := read_stored(tensors, str(name)):
+                return found
+        raise _damaged(tensors)
+
     try:
         version = msgspec.json.decode(content, type=_Version).format_version
+        if version < FORMAT_VERSION:
+            content = msgspec.json.encode(migrated(msgspec.json.decode(content)))
         if version <= FORMAT_VERSION:
-            return msgspec.json.decode(content, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return msgspec.json.decode(content, type=kind, dec_hook=stored)
+    except (msgspec.DecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
         raise InputError(f"{path} is cut off or damaged ({error}). {_CURE}") from None
     raise InputError(f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it.")

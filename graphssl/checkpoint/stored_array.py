@@ -67,17 +67,16 @@ def write_tensors(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
             stream.writelines(_blocks(arrays[name]))
 
 
-def read_stored(path: Path, name: str) -> StoredArray:
-    """Find an array in a file that safetensors has accepted. The library's own reader cannot map one."""
+def read_stored(path: Path, name: str) -> StoredArray | None:
+    """Find an intact array in a file that safetensors has accepted. The library's reader cannot map one."""
     with path.open("rb") as stream:
         size = int.from_bytes(stream.read(8), "little")
         entry: dict[str, Any] = json.loads(stream.read(size)).get(name, {})
         if entry.get("dtype") not in _DTYPES:
-            raise InputError(_DAMAGED)
+            return None
         (start, end), dtype, shape = entry["data_offsets"], _DTYPES[entry["dtype"]], tuple(entry["shape"])
         if end - start > _MOST_BYTES_READ:
             return StoredArray(np.memmap(path, dtype, "r", 8 + size + start, shape), name)
         stream.seek(8 + size + start)
-        stored = StoredArray(np.frombuffer(stream.read(end - start), dtype).reshape(shape), name)
-    _ = stored.values
-    return stored
+        stored = StoredArray(np.frombuffer(stream.read(end - start), dtype).reshape(shape))
+    return stored if stored.name == name else None

@@ -19,7 +19,9 @@ def row_times(data: Dataset, level: Level) -> Float[np.ndarray, " rows"] | None:
     times, edges = data.times.get(level), data.edges
     if level == "node" and data.is_collection and times is None and "graph" in data.times:
         return data.times["graph"][data.graph_of_node]
-    if not are_ordered(times) and level == "node" and not data.is_collection and edges.times is not None:
+    rows = data.targets[level].labelled if level in data.targets else slice(None)
+    has_own = times is not None and are_ordered(times[rows])
+    if not has_own and level == "node" and not data.is_collection and edges.times is not None:
         times = np.full(data.num_nodes, np.nan)
         for block in scratch.sweep(edges.receivers, edges.times):
             np.fmin.at(times, edges.receivers[block], edges.times[block])

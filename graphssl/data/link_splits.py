@@ -44,7 +44,7 @@ def _slot_times(data: Dataset) -> Float[np.ndarray, " slots"] | None:
         return edges.times
     if of_graphs is not None and are_ordered(of_graphs):
         return of_graphs[data.graph_of_node[edges.receivers]]
-    return edges.times if of_nodes is None else np.maximum(of_nodes[edges.senders], of_nodes[edges.receivers])
+    return edges.times if of_nodes is None else np.fmax(of_nodes[edges.senders], of_nodes[edges.receivers])
 
 
 def links_of(data: Dataset) -> tuple[Int[np.ndarray, "links 2"], Int[np.ndarray, " edges"]]:

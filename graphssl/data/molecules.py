@@ -14,6 +14,7 @@ from graphssl.data.atoms import ATOM, BOND, Property, as_columns
 from graphssl.data.cache import Arrays, cached
 from graphssl.data.columns import Column
 from graphssl.data.edges import EdgeList, make_edges
+from graphssl.data.rejected import AllRejectedError
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
@@ -47,7 +48,10 @@ def parse_molecules(smiles: Smiles) -> Molecules:
     rejects = tuple(zip(found["rejected"].tolist(), found["reasons"].tolist(), strict=True))
     if len(rejects) == len(smiles):
         first = f" The first, {str(smiles[0])[:60]!r}: {rejects[0][1]}." if rejects else ""
-        raise InputError(f"None of the {len(smiles):,} SMILES is a molecule.{first} Check --smiles-column.")
+        raise AllRejectedError(
+            f"None of the {len(smiles):,} SMILES is a molecule.{first} Check --smiles-column.",
+            tuple((row, str(smiles[row]), reason) for row, reason in rejects),
+        )
     n_node = found["n_node"].astype(np.int64)
     senders, receivers = found["ends"].T
     edges, _ = make_edges(

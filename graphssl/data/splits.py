@@ -200,16 +200,21 @@ class SplitRule:
         parts = self.by_time(None if times is None else times[rows], what, _ignoring_time(level))
         return Split(*(rows[part] for part in parts))
 
-    def by_time(self, times: Float[np.ndarray, " rows"] | None, what: str, cure: str) -> list[Int[np.ndarray, " part"]]:
+    def by_time(
+        self, times: Float[np.ndarray, " rows"] | None, what: str, cure: str
+    ) -> list[Int[np.ndarray, " part"]]:
         """The earliest rows, the next and the latest. Rows of one time stay together, at the nearest cut."""
         if times is None or np.isnan(times).any():
             count = "the" if times is None else f"{np.isnan(times).sum():,} of the"
-            raise InputError(f"--split {self} finds no time for {count} {what}. "
- f"Give each one, with --time-column. {cure}")
+            raise InputError(
+                f"--split {self} finds no time for {count} {what}. Give each one, with --time-column. {cure}"
+            )
         _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
         if len(sizes) < 3:
-            raise InputError(f"--split {self} needs 3 different times, and the {what} have {len(sizes)}. "
- f"Give the parts with --split column:NAME. {cure}")
+            raise InputError(
+                f"--split {self} needs 3 different times, and the {what} have {len(sizes)}. "
+                f"Give the parts with --split column:NAME. {cure}"
+            )
         done, wanted = np.cumsum(sizes) / len(times), np.cumsum(self.numbers)
         first = np.abs(done[:-2] - wanted[0]).argmin()
         second = first + 1 + np.abs(done[first + 1 : -1] - wanted[1]).argmin()

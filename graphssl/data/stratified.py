@@ -28,7 +28,9 @@ def _take_evenly(rows: Part, count: int, rng: np.random.Generator) -> tuple[Part
     return np.sort(rows[taken]), np.delete(rows, taken)
 
 
-def stratified_split(codes: Codes, train: float, validation: float, seed: int, groups: Codes | None = None) -> Split:
+def stratified_split(
+    codes: Codes, train: float, validation: float, seed: int, groups: Codes | None = None
+) -> Split:
     """Draw parts of exact sizes, as far as `groups` allow. Unlike scikit-learn's, a class may have one member."""
     rng = np.random.default_rng(seed)
     rows = _by_class(codes, rng)

@@ -42,6 +42,8 @@ def without_rows(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) ->
         data.edges.rebuilt(slots, np.cumsum(keep) - 1, n_node, list(data.edges.columns), data.directed),
         {name: take_rows(column, kept["node"]) for name, column in data.columns.items()},
         given_ids={of: data.given_ids.get(of, np.arange(data.count(of)))[part] for of, part in kept.items()},
+        reading=data.reading,
+        smiles=None if data.smiles is None else data.smiles[kept["graph"]],
     )
 
 

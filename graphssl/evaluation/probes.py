@@ -1,6 +1,5 @@
 """Estimators on frozen representations, with their scaling and strength chosen on validation data."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import jax
+import joblib
 import numpy as np
 from jaxtyping import Int
 from scipy import sparse
@@ -87,7 +87,7 @@ class Probe:
             outputs, _ = self._fit(*trial, scaling, grid[scaling], seed)
             return [self.metric(self.target.values[trial[1]], answer) for answer in outputs]
 
-        with _quiet_and_serial(), ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        with _quiet_and_serial(), ThreadPoolExecutor(min(joblib.cpu_count(), 4)) as pool:
             scores = list(pool.map(lambda job: validate(*job), product(grid, trials)))
         means = np.concatenate(
             [mean_defined(np.array(scores[at : at + len(trials)])) for at in range(0, len(scores), len(trials))]

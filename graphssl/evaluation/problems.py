@@ -15,7 +15,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_types, links_of, training_graph
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
-from graphssl.data.subsets import nodes_of, pair_keys, without_rows
+from graphssl.data.subsets import pair_keys, without_rows
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.inference import Embedder
 from graphssl.inputs.schema import Inputs, Schema
@@ -44,8 +44,8 @@ class Questions(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    # From what training sees and its training nodes, if not all are: a checkpoint's schema, or a new one.
-    schema: Callable[[Dataset, Rows | None], Schema]
+    # From what training sees: a checkpoint's schema, or a new one.
+    schema: Callable[[Dataset], Schema]
     encode: Callable[[Schema, Dataset], Inputs]
 
 
@@ -80,8 +80,7 @@ class LabelProblem:
 
     @cached_property
     def schema(self) -> Schema:
-        train = np.searchsorted(self._present, self.split.train)
-        return self.encoding.schema(self.seen, nodes_of(self.seen, self.level, train))
+        return self.encoding.schema(self.seen)
 
     @property
     def inputs(self) -> Inputs:
@@ -168,7 +167,7 @@ class LinkProblem:
 
     @cached_property
     def schema(self) -> Schema:
-        return self.encoding.schema(self.seen, None)
+        return self.encoding.schema(self.seen)
 
     @property
     def inputs(self) -> Inputs:
