@@ -16,18 +16,21 @@ from graphssl.settings.reading import Reading
 
 
 def node_numbers(ids: Sequence[Any], data: Dataset) -> Int[np.ndarray, " nodes"]:
-    """Of each different id, in order."""
-    return _numbers(list(dict.fromkeys(map(str, ids))), data)
+    """Return the number of each different node, in order. Among two kinds, a bare id is a source's."""
+    numbers = _numbers(list(map(str, ids)), data, 0)
+    return numbers[np.sort(np.unique(numbers, return_index=True)[1])]
 
 
-def _numbers(ids: list[str], data: Dataset) -> Int[np.ndarray, " ids"]:
-    number = {name: index for index, name in enumerate(data.ids("node").tolist())}
-    if missing := [name for name in ids if name not in number]:
+def _numbers(ids: list[str], data: Dataset, side: int) -> Int[np.ndarray, " ids"]:
+    from graphssl.data.tables.node_index import NodeIndex  # Arrow is slow to import.
+
+    numbers = NodeIndex(data).find(ids, side)
+    if missing := [name for name, number in zip(ids, numbers, strict=True) if number < 0]:
         raise InputError(
             f"{data.name} has no node {missing[0]!r} (unknown: {len(set(missing)):,}). Correct the ids, or give "
             "--data a graph that has them."
         )
-    return np.array([number[name] for name in ids], np.int64)
+    return numbers
 
 
 def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np.ndarray, "pairs 2"]:
@@ -40,4 +43,6 @@ def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np
     rows = list(pairs)
     if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
         raise InputError("--pairs must hold at least one row, and two node ids in each.")
-    return _numbers([str(node) for row in rows for node in row], data).reshape(-1, 2)
+    return np.column_stack(
+        [_numbers(list(map(str, ids)), data, side) for side, ids in enumerate(zip(*rows, strict=True))]
+    )

@@ -32,6 +32,8 @@ class Choices:
     tables: list[Table] = field(default_factory=list)
     # The files that `earlier` had to settle, under `header` or `no_header`.
     headers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Settings that repeat what was decided from these rows, for later ones that might not show it.
+    settled: dict[str, Any] = field(default_factory=dict)
     _found: set[tuple[str, str]] = field(default_factory=set)
 
     def keys(self) -> set[str]:
@@ -89,12 +91,15 @@ class Choices:
 
     def carried(self) -> dict[str, Any]:
         """The settings of `earlier` that held here, and that it takes to read these tables alike again."""
-        carried = {name: getattr(self.earlier, name) for name in ("decimal", "date_order", "add_missing_nodes")}
+        always = ("decimal", "date_order", "add_missing_nodes", "id_case")
+        carried = {name: getattr(self.earlier, name) for name in always}
+        if self.edges is not None and not (self.reading.bipartite or self.reading.unipartite):
+            carried |= {"bipartite": self.earlier.bipartite, "unipartite": self.earlier.unipartite}
         for setting in SETTINGS:
             found = tuple(name for name in _named(self.earlier, setting) if (setting, name) in self._found)
             if found and setting != "split_column":
                 carried[setting] = found[0] if setting.endswith("_column") else tuple(dict.fromkeys(found))
-        return {name: value for name, value in (carried | self.headers).items() if value}
+        return {name: value for name, value in (carried | self.headers | self.settled).items() if value}
 
     def require_found(self, *settings: str) -> None:
         """Refuse a flag that names no table's column."""

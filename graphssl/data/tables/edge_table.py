@@ -1,11 +1,9 @@
-"""The columns of an edge list: its two ends, weight, type, time, split and features."""
+"""The columns of an edge list besides its ends: its weight, type, time, split and features."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from jaxtyping import Float, Int
-from pyarrow import compute as pc
 
 from graphssl.data.columns import Column, take_rows
 from graphssl.data.edges import EdgeList, make_edges
@@ -15,60 +13,13 @@ from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.features import read_features
 from graphssl.data.tables.labels import read_parts
 from graphssl.data.tables.table import Table, matches
+from graphssl.data.tables.time_column import time_column
 from graphssl.data.targets import GivenLinks, HeldLinks
 from graphssl.data.wording import SOME_DIRECTED, counted
 from graphssl.errors import InputError
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
 _TIMES_FROM = 10**8
-_MOST_UNNAMED = 4
-
-
-def end_columns(table: Table, choices: Choices) -> tuple[str, str]:
-    asked = [choices.one(table, setting) for setting in ("source_column", "destination_column")]
-    choices.require_found("source_column", "destination_column")
-    reserved = choices.reserved(table, ("weight_column", "type_column", "time_column", "split_column"))
-    free = [name for name in table.free if name not in reserved]
-    roles = (*names.WEIGHT, *names.TYPE, *names.TIME, *names.GRAPH, *names.SPLIT, "index", "unnamed0", "label")
-    rest = [name for name in free if names.key(name) not in roles]
-    pairs = names.end_pairs([*filter(None, asked), *free][:200]) if table.headed else []
-    pairs = [pair for pair in pairs if all(name in (None, end) for name, end in zip(asked, pair, strict=True))]
-    open_ends = asked.count(None)
-    if len(pairs) == 1:
-        rest = [name for name in pairs[0] if name not in asked]
-    elif not table.headed:
-        if len(rest) > _MOST_UNNAMED and open_ends == 2:  # It may well be a node table or a matrix.
-            rest = []
-        rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
-    elif len(rest) > open_ends:
-        spoken_for = choices.reserved(table, ("ignore", "categorical"))
-        rest = [name for name in rest if name not in spoken_for]
-    if len(rest) > open_ends:
-        rest = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
-    titles = list(table.columns)
-    if open_ends and len(titles) == len(table) + 1 > 2 and table.columns[titles[0]].to_pylist() == titles[1:]:
-        raise InputError(f"{table.where} is an adjacency matrix. Give a row for each edge, with its two nodes.")
-    if open_ends and len(rest) != open_ends:
-        cure = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
-        if len(table.columns) < 2:
-            cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
-        raise InputError(
-            f"Cannot tell which columns of {table.where} are an edge's two nodes. "
-            f"Its columns are {names.listed(table.columns)}. {cure}"
-        )
-    source, destination = (name or rest.pop(0) for name in asked)
-    table.use(source, destination)
-    choices.note(table, f"edges go from {source!r} to {destination!r}")
-    return source, destination
-
-
-def _are_triples(table: Table, columns: list[str]) -> bool:
-    """Head, relation, tail: the outer columns share ids, and the middle one has words of its own."""
-    if len(columns) < 3:
-        return False
-    head, middle, tail = (table.text(name)[:100_000].unique() for name in columns[:3])
-    worded = matches(middle, r".*\pL.*").all()
-    return bool(worded and pc.is_in(tail, head).true_count and not pc.is_in(middle, head).true_count)
 
 
 @dataclass(eq=False)
@@ -80,6 +31,7 @@ class EdgeRows:
     parts: Int[np.ndarray, " rows"] | None
     columns: dict[str, Column]
     directed: bool
+    add_weights: bool
 
 
 def read_rows(table: Table, choices: Choices) -> EdgeRows:
@@ -92,7 +44,7 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
         )
     parts = read_parts(table, choices)
     weight = choices.one(table, "weight_column", names.WEIGHT)
-    time = choices.one(table, "time_column", names.TIME)
+    time = time_column(table, choices, "edge") if table.headed else choices.one(table, "time_column")
     kind = choices.one(table, "type_column", names.TYPE)
     if not table.headed:
         weight, time, kind = _by_content(table, choices, weight, time, kind)
@@ -115,7 +67,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
         }
         columns["type"] = values.categories(table, kind, choices)
     weights = _weights(table, weight, choices) if weight else None
-    return EdgeRows(weights, values.times(table, time, choices) if time else None, parts, columns, directed)
+    times = values.times(table, time, choices) if time else None
+    return EdgeRows(weights, times, parts, columns, directed, add_weights=not choices.format_1)
 
 
 def _by_content(table: Table, choices: Choices, *roles: str | None) -> list[str | None]:
@@ -180,11 +133,7 @@ def make_graph(
         times=times,
         directed=rows.directed,
         where=table.where,
+        add_weights=rows.add_weights,
     )
     notes += merged
     return edges, links
-
-
-def interleaved(first: pa.Array, second: pa.Array) -> pa.Array:
-    """The cells of two columns, row by row."""
-    return pa.concat_arrays([first, second]).take(np.arange(2 * len(first)).reshape(2, -1).T.ravel())

@@ -8,8 +8,10 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.describe import Description
-from graphssl.data.tables.edge_table import end_columns, interleaved, make_graph, read_rows
-from graphssl.data.tables.keys import Keyed, id_column, note_doubtful_ids, row_ids, rows_of
+from graphssl.data.tables.edge_table import make_graph, read_rows
+from graphssl.data.tables.end_ids import EndIds, read_end_ids
+from graphssl.data.tables.ends import drop_other_names, end_columns
+from graphssl.data.tables.keys import Keyed, graph_ids, key_sources, rows_of
 from graphssl.data.tables.matrices import NAME, FeatureFile
 from graphssl.data.tables.table import Table, as_numpy, coded_ids, joined, positions
 from graphssl.data.wording import counted
@@ -22,15 +24,15 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
     choices.edges = table
     graph_column = choices.one(table, "graph_column", names.GRAPH)
     columns = end_columns(table, choices)
-    codes, ids = coded_ids(interleaved(*_end_ids(table, columns, sources, choices)))
-    note_doubtful_ids(table, ids, choices)
-    keyed = key_sources(sources, ids, choices)
+    found = read_end_ids(table, columns, sources, choices)
+    codes, ids = found.ends.ravel(), found.ids
+    keyed = key_sources(sources, ids, choices, known=found.keyed)
     graphs, keys = None, ids
     # Nodes are numbered within their graphs if the edges say which, unless a node table knows no graphs.
     by_graph = graph_column is not None and (not keyed or keyed[0].graphs is not None)
     if graph_column:
         choices.note(table, f"{graph_column!r} is the graph")
-        of_ends = table.ids(graph_column).take(np.arange(len(codes)) // 2)
+        of_ends = graph_ids(table, graph_column, choices).take(np.arange(len(codes)) // 2)
         if by_graph:
             ids = ids.take(codes)
             codes, keys = coded_ids(joined(of_ends, ids))
@@ -38,7 +40,9 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
         ids, graphs = ids.take(first) if by_graph else ids, of_ends.take(first)
 
     if keyed:
-        place, missing = _places(table, codes, ids, keys, keyed[0], by_graph, choices)
+        place, missing = _places(
+            table, codes, ids, keys, keyed[0], by_graph, _of_other_side(ids, keyed[0], found), choices
+        )
         if graphs is None and keyed[0].graphs is not None and len(missing):
             raise InputError(
                 f"The node {ids[missing[0]].as_py()!r} is in no graph. Add it to {keyed[0].source.where}."
@@ -52,83 +56,56 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
 
     n_node, given_ids = np.array([len(ids)]), dict[Level, np.ndarray]()
     if graphs is not None:
-        graph_of_node, graph_ids = coded_ids(graphs)
-        _require_one_graph(table, graph_of_node[codes].reshape(-1, 2), graph_ids, graph_column)
+        graph_of_node, graph_names = coded_ids(graphs)
+        _require_one_graph(table, graph_of_node[codes].reshape(-1, 2), graph_names, graph_column, choices)
         order = np.argsort(graph_of_node, kind="stable")
         codes, ids, keys = np.argsort(order)[codes], ids.take(order), keys.take(order)
-        n_node, given_ids["graph"] = np.bincount(graph_of_node), as_numpy(graph_ids)
+        n_node, given_ids["graph"] = np.bincount(graph_of_node), as_numpy(graph_names)
     given_ids["node"] = as_numpy(ids if not by_graph or len(ids.unique()) == len(ids) else keys)
     for each in keyed:
-        add_rows(each, keys if by_graph and each.graphs is not None else ids, by_graph, description)
+        own = keys if by_graph and each.graphs is not None else ids
+        add_rows(each, own, by_graph, description, _of_other_side(ids, each, found))
 
     ends, notes = codes.reshape(-1, 2), list[str]()
+    if not found.is_edge.all():
+        table.keep(np.flatnonzero(found.is_edge))
+        ends = ends[found.is_edge]
+    if not choices.format_1:
+        drop_other_names(table, columns, choices)
     edges, links = make_graph(table, read_rows(table, choices), ends, n_node, notes)
-    sides = _sides(ends, len(ids)) if len(n_node) == 1 else None
+    sides = None
+    if len(n_node) == 1:
+        sides = _sides(ends, len(ids)) if found.sides is None else found.side_of(ids)
     if sides is not None:
         notes.append(f"no node is in both {columns[0]!r} and {columns[1]!r}, so the graph has two sides")
     return Dataset(name, n_node, edges, {}, {}, given_ids, tuple(notes), links=links, sides=sides)
 
 
-def _end_ids(
-    table: Table, columns: tuple[str, str], sources: list[Table | FeatureFile], choices: Choices
-) -> list[pa.Array]:
-    """User 1 is not item 1, unless a source of nodes has one column of ids for both."""
-    ends, kinds = [table.ids(name) for name in columns], names.two_kinds(*columns)
-    asked = choices.reading.bipartite or choices.earlier.bipartite
-    kinds = kinds or (("source", "destination") if asked else None)
-    if kinds is None or not (asked or (positions(ends[0].unique(), ends[1]) >= 0).any()):
-        return ends
-    tables = [source for source in sources if isinstance(source, Table)]
-    own = [
-        choices.asked(each, "id_column")
-        or [name for name in each.columns if names.kind_of(name) in kinds or names.key(name) in names.ID[:3]]
-        for each in tables
-    ]
-    if len(tables) < len(sources) or any(len(found) != 1 or names.kind_of(found[0]) not in kinds for found in own):
-        if asked:
-            raise InputError(
-                "With --bipartite, a table of nodes must say which side its ids are of. Name the edges' columns "
-                "like user and item, and the table's id like one of them."
-            )
-        choices.note(table, f"an id that is in both {columns[0]!r} and {columns[1]!r} is one node")
-        return ends
-    for each, (name,) in zip(tables, own, strict=True):
-        each.columns[name] = joined(names.kind_of(name), each.ids(name))
-    choices.note(table, f"the columns hold different nodes, so the ids become {kinds[0]}:ID and {kinds[1]}:ID")
-    return [joined(kind, ids) for kind, ids in zip(kinds, ends, strict=True)]
-
-
-def key_sources(
-    sources: list[Table | FeatureFile], wanted: pa.Array, choices: Choices, ordered: bool = False
-) -> list[Keyed]:
-    """If the `wanted` ids are `ordered`, as an edge list's are not, a matrix may follow them."""
-    keyed: list[Keyed] = []
-    for source in sources:
-        if isinstance(source, Table):
-            graph = choices.one(source, "graph_column", names.GRAPH)
-            ids = source.ids(id_column(source, choices, wanted))
-            keyed.append(Keyed(source, ids, source.ids(graph) if graph else None))
-        elif source.ids is not None:
-            keyed.append(Keyed(source, source.ids))
-        else:
-            ids = row_ids(source, wanted if ordered else keyed[0].ids if keyed else None, wanted)
-            keyed.append(Keyed(source, ids, keyed[0].graphs if keyed and not ordered else None))
-    return keyed
+def _of_other_side(ids: pa.Array, keyed: Keyed, found: EndIds) -> Bool[np.ndarray, " ids"]:
+    """The nodes that a table for one side has nothing to say about."""
+    return np.zeros(len(ids), bool) if keyed.side is None else found.side_of(ids) != keyed.side
 
 
 def _places(
-    table: Table, codes: np.ndarray, ids: pa.Array, keys: pa.Array, nodes: Keyed, by_graph: bool, choices: Choices
+    table: Table,
+    codes: np.ndarray,
+    ids: pa.Array,
+    keys: pa.Array,
+    nodes: Keyed,
+    by_graph: bool,
+    exempt: Bool[np.ndarray, " ids"],
+    choices: Choices,
 ) -> tuple[Int[np.ndarray, " ids"], Int[np.ndarray, " missing"]]:
     """The number of each node that the edges name, and those that come after the node table's."""
     place = positions(keys, nodes.keys(by_graph)).astype(np.int64)
-    if (missing := np.flatnonzero(place < 0)).size:
-        if not (choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes):
-            raise InputError(
-                f"{table.at(np.argmax(codes == missing[0]) // 2)}: the node {ids[missing[0]].as_py()!r} is not in "
-                f"{nodes.source.where}, which lacks {len(missing):,} of the edges' {len(ids):,} nodes. Add them, "
-                "check --id-column, or give --add-missing-nodes to leave their values blank."
-            )
-        place[missing] = len(nodes.ids) + np.arange(len(missing))
+    missing, lacking = np.flatnonzero(place < 0), np.flatnonzero((place < 0) & ~exempt)
+    if lacking.size and not (choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes):
+        raise InputError(
+            f"{table.at(np.argmax(codes == lacking[0]) // 2)}: the node {ids[lacking[0]].as_py()!r} is not in "
+            f"{nodes.source.where}, which lacks {len(lacking):,} of the edges' {np.sum(~exempt):,} nodes. Add them, "
+            "check --id-column, or give --add-missing-nodes to leave their values blank."
+        )
+    place[missing] = len(nodes.ids) + np.arange(len(missing))
     return place, missing
 
 
@@ -143,8 +120,10 @@ def _graphs_from_edges(graphs: pa.Array, place: np.ndarray, nodes: Keyed, added:
     return graphs.take(source)
 
 
-def _require_one_graph(table: Table, graphs: Int[np.ndarray, "rows 2"], ids: pa.Array, column: str | None) -> None:
-    stated = positions(table.text(column), ids) if column else graphs[:, 0]
+def _require_one_graph(
+    table: Table, graphs: Int[np.ndarray, "rows 2"], ids: pa.Array, column: str | None, choices: Choices
+) -> None:
+    stated = positions(graph_ids(table, column, choices), ids) if column else graphs[:, 0]
     if (across := np.flatnonzero((graphs != stated[:, None]).any(axis=1))).size:
         raise InputError(
             f"{table.at(across[0])}: the edge joins nodes of different graphs. Correct it, or if each graph "
@@ -152,11 +131,17 @@ def _require_one_graph(table: Table, graphs: Int[np.ndarray, "rows 2"], ids: pa.
         )
 
 
-def add_rows(keyed: Keyed, keys: pa.Array, by_graph: bool, description: Description) -> None:
-    """Give the nodes that have these `keys` the values of a source."""
+def add_rows(
+    keyed: Keyed,
+    keys: pa.Array,
+    by_graph: bool,
+    description: Description,
+    exempt: Bool[np.ndarray, " nodes"] | None = None,
+) -> None:
+    """Give the nodes that have these `keys` the values of a source, which may lack the `exempt` ones."""
     choices, source = description.choices, keyed.source
     rows = rows_of(keyed, keys, by_graph, choices)
-    if (missing := np.flatnonzero(rows < 0)).size:
+    if (missing := np.flatnonzero(rows < 0 if exempt is None else (rows < 0) & ~exempt)).size:
         allowed = choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes
         if isinstance(source, FeatureFile) and not allowed:
             raise InputError(

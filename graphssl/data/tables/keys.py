@@ -1,5 +1,6 @@
 """Matching the rows of node tables and feature files to nodes, by their ids."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,13 @@ from pyarrow import compute as pc
 
 from graphssl.data.tables import names
 from graphssl.data.tables.choices import Choices
+from graphssl.data.tables.ids import are_numbers, find_ids, plain_numbers, spelled_as
 from graphssl.data.tables.matrices import FeatureFile
-from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, coded_ids, joined, matches, positions
+from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, coded_ids, joined, matches, positions
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
+
+_RANKS = names.word_set("rank ranking order position pos place degree count score")
 
 
 @dataclass(eq=False)
@@ -22,6 +26,8 @@ class Keyed:
     source: Table | FeatureFile
     ids: pa.Array
     graphs: pa.Array | None = None
+    column: str | None = None  # That of the ids, in a table.
+    side: int | None = None  # Among two kinds of node, the end whose nodes it lists.
 
     def keys(self, by_graph: bool) -> pa.Array:
         """One for each row, and all different."""
@@ -37,6 +43,67 @@ class Keyed:
                 "Keep one row for each, or name another --id-column."
             )
         return keys
+
+
+def key_sources(
+    sources: list[Table | FeatureFile],
+    wanted: pa.Array,
+    choices: Choices,
+    ordered: bool = False,
+    known: Mapping[Table | FeatureFile, Keyed] = {},
+) -> list[Keyed]:
+    """Give each source that is not `known` its ids. A matrix may follow `wanted` ids that are `ordered`."""
+    keyed: list[Keyed] = []
+    for source in sources:
+        if source in known:
+            keyed.append(known[source])
+        elif isinstance(source, Table) or source.ids is not None:
+            keyed.append(keyed_by_ids(source, wanted, choices))
+        elif keyed and not ordered:
+            ids = row_ids(source, keyed[0].ids, wanted)
+            keyed.append(Keyed(source, ids, keyed[0].graphs, side=keyed[0].side))
+        else:
+            keyed.append(Keyed(source, row_ids(source, wanted if ordered else None, wanted)))
+    return keyed
+
+
+def keyed_by_ids(
+    source: Table | FeatureFile, wanted: pa.Array, choices: Choices, ends: tuple[str, str] | None = None
+) -> Keyed:
+    """The rows of a source that has ids. `ends` are the edges' columns, if they may hold two kinds of node."""
+    if not isinstance(source, Table):
+        return Keyed(source, source.ids if choices.format_1 else spelled_as(source.ids, wanted))
+    graph = choices.one(source, "graph_column", names.GRAPH)
+    if ends and not choices.asked(source, "id_column") and (name := _named_like_an_end(source, ends, wanted)):
+        source.use(name)
+        choices.note(source, f"{name!r} is the id")
+    else:
+        name = id_column(source, choices, wanted)
+    ids = source.ids(name)
+    if not choices.format_1:
+        if (row := pc.index(ids, "\\N").as_py()) >= 0:
+            raise InputError(f"{source.at(row)}: {name!r} is blank. Fill in the id, or remove the row.")
+        ids = spelled_as(ids, wanted)
+    return Keyed(source, ids, graph_ids(source, graph, choices) if graph else None, name)
+
+
+def graph_ids(table: Table, name: str, choices: Choices) -> pa.Array:
+    """The graph of each row, with `3.0` as `3`."""
+    if choices.format_1:
+        return table.ids(name)
+    codes, distinct = coded(table.ids(name))
+    return (plain_numbers(distinct) if are_numbers(distinct) else distinct).take(codes)
+
+
+def _named_like_an_end(table: Table, ends: tuple[str, str], wanted: pa.Array) -> str | None:
+    """The table's key, if it has an end's very name. The most ids may be in another column by chance."""
+    stems = {names.stem(end) for end in ends} - {""}
+    for name in list(table.free)[:200]:
+        if names.kind_of(name) in stems and names.is_id(name) and not table.is_nested(name):
+            ids = table.text(name)
+            if len(ids.unique()) == len(table) and (find_ids(ids, wanted) >= 0).any():
+                return name
+    return None
 
 
 def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "id_column") -> str:
@@ -56,9 +123,7 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
         ]
         held: dict[str, int] = {}
         for tier in filter(None, tiers):
-            held |= {
-                name: int(np.sum(positions(sample, table.text(name)) >= 0)) for name in tier if name not in held
-            }
+            held |= {name: _count(sample, table.text(name), choices) for name in tier if name not in held}
             if 2 * step * max(held.values()) >= most:
                 break
         if not any(held.values()):
@@ -74,7 +139,8 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
         best = [name for name in best if names.key(name) in usual[:3]] or best
         if not all(table.text(other).equals(table.text(best[0])) for other in best[1:]):
             raise choices.ambiguous(table, best, setting)
-        table.use(name := best[0])
+        name = best[0] if choices.format_1 else _or_the_index(table, best[0], sample, choices, setting)
+        table.use(name)
     ids = table.text(name)
     if copies := [other for other in list(table.free)[:200] if _is_copy(table, other, ids, choices)]:
         table.use(*copies)
@@ -83,23 +149,37 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
     return name
 
 
+def _count(wanted: pa.Array, cells: pa.Array, choices: Choices) -> int:
+    """How many of the `wanted` ids a column holds, also if it writes them as `user:1`."""
+    if choices.format_1:
+        return int(np.sum(positions(wanted, cells) >= 0))
+    count = int(np.sum(find_ids(wanted, cells) >= 0))
+    if not count and matches(cells[:100], r"\w+:.+").all():
+        return int(np.sum(positions(wanted, pc.replace_substring_regex(cells, r"^\w+:(.*)", r"\1")) >= 0))
+    return count
+
+
+def _or_the_index(table: Table, found: str, wanted: pa.Array, choices: Choices, setting: str) -> str:
+    """A rank holds the numbers from 1 too, so a pandas index that holds as many ids may be the better key."""
+    index = table.index or "index"
+    if index == found or index not in table.free or names.is_id(found) or names.key(found) in names.ID:
+        return found
+    ids, other = table.text(index), table.text(found)
+    if ids.equals(other) or _count(wanted, ids, choices) < _count(wanted, other, choices):
+        return found
+    if not _RANKS.isdisjoint(names.words(found)):
+        return index
+    if table.index is None:
+        return found
+    numbers = node_numbers(ids)
+    if index != "index" or (numbers is not None and (np.diff(numbers) == 1).all()):
+        return index
+    raise choices.ambiguous(table, [index, found], setting)
+
+
 def _is_copy(table: Table, name: str, ids: pa.Array, choices: Choices) -> bool:
     same = not table.is_nested(name) and len(ids) > 4 and table.text(name).equals(ids)
     return same and name not in choices.reserved(table)
-
-
-def note_doubtful_ids(table: Table, ids: pa.Array, choices: Choices) -> None:
-    """Ids are text, but pandas writes 2 as `2.0`, and R writes 100000 as `1e+05` and a blank as `NA`."""
-    if not pc.ascii_is_decimal(ids).false_count:
-        return
-    plain = pc.utf8_lower(ids)
-    if len(blanks := ids.filter(pc.is_in(plain, pa.array(["na", "n/a", "#n/a", "nan", "null", "none"], TEXT)))):
-        choices.note(table, f"{blanks[0].as_py()!r} is a node; if it stands for a blank, remove its rows")
-    floats = matches(plain, r"\d{1,15}\.0|\d(\.\d+)?e\+\d\d")
-    codes, _ = coded(pc.if_else(floats, as_text(pc.if_else(floats, plain, None).cast(pa.float64())), plain))
-    if (alike := np.flatnonzero(codes != np.arange(len(codes)))).size:
-        both = " and ".join(repr(ids[row].as_py()[:40]) for row in (codes[alike[0]], alike[0]))
-        choices.note(table, f"ids such as {both} are different nodes; if they are one, write them alike")
 
 
 def node_numbers(ids: pa.Array) -> Int[np.ndarray, " nodes"] | None:
@@ -132,7 +212,7 @@ def row_ids(file: FeatureFile, table_ids: pa.Array | None, edge_ids: pa.Array) -
 
 def rows_of(keyed: Keyed, keys: pa.Array, by_graph: bool, choices: Choices) -> Int[np.ndarray, " nodes"]:
     """The row for each of `keys`, or -1. Rows that no key asks for are counted."""
-    rows = positions(keys, keyed.keys(by_graph))
+    rows = (positions if choices.format_1 else find_ids)(keys, keyed.keys(by_graph))
     if unused := len(keyed.ids) - int(np.sum(rows >= 0)):
         if unused == len(keyed.ids):
             raise InputError(

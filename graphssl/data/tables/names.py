@@ -31,6 +31,10 @@ SPLIT = ("split", "set", "subset", "partition", "fold")
 USUAL = frozenset(sum(ENDS, ID + LABEL + WEIGHT + TYPE + TIME + GRAPH + SMILES + USERS + ITEMS + ("split",)))
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 @lru_cache(maxsize=2**17)
 def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -60,6 +60,11 @@ class Table:
             raise InputError(f"{self.at(row)}: {name!r} is blank. Fill in the id, or remove the row.")
         return ids
 
+    def keep(self, rows: Int[np.ndarray, " kept"]) -> None:
+        """Drop all other rows, in place."""
+        taken = self.take(rows)
+        self.columns, self.lines = taken.columns, taken.lines
+
     def take(self, rows: Int[np.ndarray, " rows"]) -> "Table":
         """These rows, and a blank one for each -1."""
         if np.array_equal(rows, np.arange(len(self))):
