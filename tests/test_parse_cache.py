@@ -289,3 +289,16 @@ def test_a_disk_that_fills_up_warns_and_is_left_empty(home, tmp_path):
     assert "cannot be kept" in warning and "File too large" in warning
     assert not entries(home)
     assert fingerprint == load_data(source).fingerprint()
+
+
+def test_a_users_files_in_the_cache_folder_are_watched_and_left_alone(home):
+    mine = home / "datasets" / "mine"
+    (mine / "partial").mkdir(parents=True)
+    for name, text in {"lock": "mine", "partial/a": "mine", "source.json": '"/gone"', "e.csv": "1,2\n"}.items():
+        (mine / name).write_text(text)
+    (mine / "n.csv").write_text("id\n1\n2\n3\n")
+    assert load_data(mine / "e.csv", nodes=mine / "n.csv").num_edges == 1
+    (mine / "e.csv").write_text("1,2\n2,3\n")
+    assert load_data(mine / "e.csv", nodes=mine / "n.csv").num_edges == 2
+    assert (mine / "lock").read_text() == (mine / "partial" / "a").read_text() == "mine"
+    assert len(list(home.glob("datasets/*/*-*/"))) == 1

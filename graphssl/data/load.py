@@ -30,7 +30,7 @@ from graphssl.settings.reading import FILES, Earlier, Reading
 # What a config holds as the data of a run that has no name or path for it.
 OBJECTS = "(Python objects)"
 _OF_TABLES = [f"{role}_column" for role in ("id", "source", "destination", "weight", "type", "graph", "smiles")]
-_OF_ANY_FORMAT = ("ignore", "directed", "layout", "unlabelled")
+_OF_ANY_FORMAT = ("ignore", "directed", "layout", "unlabelled", "header", "no_header")
 
 
 def load_data(
@@ -144,12 +144,12 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
     beside = any(getattr(reading, name) is not None for name in FILES)
     own = Reading(**{name: getattr(reading, name) for name in _OF_ANY_FORMAT}) if beside else reading
     if not isinstance(source, str):
-        data = read_objects(source, own)
+        data = read_objects(source, own, earlier)
     elif source == digits.NAME:
         data = digits.read_digits()
     else:
         path = _path(source)
-        if folders.is_table(path) or (found := read_path(path, own)) is None:
+        if folders.is_table(path) or (found := read_path(path, own, earlier)) is None:
             if folders.is_folder_of_tables(path) and not folders.table_files(path):
                 raise InputError(f"{path} holds no data set that graphssl reads. Give tables, or {FORMATS}.")
             return _with_tables(path, reading, earlier)
@@ -158,7 +158,7 @@ def _read(source: Any, reading: Reading, earlier: Earlier | None) -> Dataset:
         return _with_tables(data, reading, earlier)
     if fixed := set(reading.label) - _label_columns(data, reading):
         raise InputError(f"The format of {data.name} fixes its labels. Leave out label={min(fixed)!r}.")
-    for setting in (*_OF_TABLES, "bipartite"):
+    for setting in (*_OF_TABLES, "bipartite", "unipartite"):
         if getattr(reading, setting):
             raise InputError(f"{flag(setting)} is for tables, and {data.name} is none. Leave it out.")
     return _with_split(_with_categories(data, reading.categorical), reading.split_column)

@@ -9,6 +9,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +31,8 @@ LEAST_BYTES = 2**24
 MOST_ENTRIES = 3
 _LIBRARIES = ("charset-normalizer", "networkx", "numpy", "pandas", "pyarrow", "python-calamine", "rdkit", "scipy")
 _SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
+# As `_digest` names the folder of a source, and the entries in it.
+_OWN_FOLDER, _OWN_ENTRY = re.compile(r"[0-9a-f]{24}"), re.compile(rf"[0-9a-f]{{24}}-[0-9a-f]{{24}}|{_PARTIAL}")
 _OFF = "GRAPHSSL_NO_DATA_CACHE"
 
 Record = tuple[str, int, str]
@@ -150,20 +153,25 @@ def _locked(folder: Path, source: Path) -> Iterator[None]:
         lock.release()
 
 
+def _folders(parent: Path, names: re.Pattern[str]) -> list[Path]:
+    """Return the cache's own folders. GRAPHSSL_CACHE may be a folder that also holds a user's files."""
+    return [path for path in parent.glob("*/") if names.fullmatch(path.name) and not path.is_symlink()]
+
+
 def _make_room(entry: Path) -> None:
     """Remove what is stale, damaged, long unused or half written. A run that has mapped it keeps its arrays."""
     from filelock import FileLock
 
     state = entry.name.partition("-")[0]
-    entries = sorted(entry.parent.glob("*/"), key=lambda path: -path.stat().st_mtime_ns)
+    entries = sorted(_folders(entry.parent, _OWN_ENTRY), key=lambda path: -path.stat().st_mtime_ns)
     kept = [path for path in entries if path.name.startswith(state) and path != entry][: MOST_ENTRIES - 1]
     for path in set(entries) - set(kept):
         shutil.rmtree(path, ignore_errors=True)
-    for folder in set(_home().glob("*/")) - {entry.parent}:
+    for folder in set(_folders(_home(), _OWN_FOLDER)) - {entry.parent}:
         with suppress(OSError, ValueError), FileLock(folder / _LOCK, blocking=False):
             shutil.rmtree(folder / _PARTIAL, ignore_errors=True)
             if not Path(json.loads((folder / _SOURCE).read_text())).exists():
-                for path in folder.glob("*/"):
+                for path in _folders(folder, _OWN_ENTRY):
                     shutil.rmtree(path)
 
 
@@ -194,9 +202,13 @@ def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
 
     Empty if a file cannot be reached, which is for its reader to report.
     """
-    own = _home().resolve()
+    home = _home().resolve()
+
+    def is_own(path: Path) -> bool:
+        return home in path.parents and bool(_OWN_FOLDER.fullmatch(path.relative_to(home).parts[0]))
+
     try:
-        found = [(str(path), path.stat()) for path in files() if path.is_file() and own not in path.parents]
+        found = [(str(path), path.stat()) for path in files() if path.is_file() and not is_own(path)]
     except OSError:
         return []
     return [(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found]

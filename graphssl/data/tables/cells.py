@@ -21,6 +21,8 @@ from graphssl.errors import InputError
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
+# A quoted cell that holds line breaks, and may go on past the sample.
+_SPANNING_CELL = re.compile(r'(?<![^\n,;|\t])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+(?:"(?![^\n,;|\t])|\Z)')
 # The first line of a KONECT file says whether its graph is bipartite.
 _KONECT = re.compile(r"%+\s*(bip|sym|asym)\b", re.IGNORECASE)
 
@@ -132,6 +134,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _separator(where: str, sample: list[str]) -> str:
     """The one that divides the most lines, and most evenly. A space is one only where no other is."""
+    sample = _SPANNING_CELL.sub("quoted", "\n".join(sample)).split("\n") if sample else []
     sample = [re.sub(r"\s\{.*\}\s*$", " {}", line) for line in sample]  # networkx's attributes.
 
     def score(separator: str) -> float:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 
 import numpy as np
 from pyarrow import compute as pc
@@ -159,7 +160,7 @@ def _record_rejects(table: Table, rejects: tuple[tuple[int, str], ...], ids: np.
         f"{len(rows):,} of {len(table):,} rows rejected, such as {table.unit} {table.lines[rows[0]]} ({reasons[0]})"
     )
     try:
-        if not path.exists():
+        with suppress(FileExistsError):
             write_csv(path, columns)
     except OSError as error:
         return f"{note}, and their list cannot be written to {path}: {error.strerror}"
