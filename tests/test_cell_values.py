@@ -81,6 +81,21 @@ def test_measurements_keep_their_kind_beside_a_missing_one(read, word):
     np.testing.assert_array_equal(read(label=["0.5", word, "1.5"]).labels()[:, 0], [0.5, np.nan, 1.5])
 
 
+def test_minus_one_among_several_labels_is_asked_about(read):
+    columns = {"a": [0, 1, -1], "b": [1, -1, 0]}
+    with pytest.raises(InputError, match="--unlabelled -1"):
+        read({"label": ["a", "b"]}, **columns)
+    data = read({"label": ["a", "b"], "unlabelled": "-1"}, **columns)
+    assert data.targets["node"].kind == "multi-label"
+    np.testing.assert_array_equal(data.labels(), [[0, 1], [1, np.nan], [np.nan, 0]])
+
+
+def test_a_code_is_the_same_with_a_decimal_point(read):
+    schema = fit_schema(read(zip=["90210.0", "", "10001.0", "90210.0"]))
+    new = read({"categorical": "zip"}, zip=["10001.0", "90210"])
+    assert schema.encode(new).nodes.tolist() == [[1, 0], [0, 1]]
+
+
 def test_objects_follow_the_same_rule():
     graph = nx.path_graph(4)
     nx.set_node_attributes(graph, dict(enumerate(["a", "b", "unknown", "a"])), "label")

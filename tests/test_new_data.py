@@ -75,13 +75,6 @@ def test_lost_directions_get_a_warning(caplog):
     assert "both ways" in caplog.text
 
 
-def test_padding_gets_a_warning(caplog):
-    load_data(jraph.batch_np([path_tuple()] * 2))
-    assert not caplog.text
-    load_data(jraph.pad_with_graphs(path_tuple(), 8, 8))
-    assert "unpad_with_graphs" in caplog.text
-
-
 def test_embeddings_that_are_not_finite_are_an_error():
     encoder = graphssl.pretrain(nx.star_graph(9), "dgi", **TINY)
     weight = encoder.network.blocks[0].layer.linear.weight

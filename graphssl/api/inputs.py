@@ -3,6 +3,7 @@
 import logging
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -23,9 +24,7 @@ from graphssl.settings.registry import LAYERS, loaded
 logger = logging.getLogger(__name__)
 
 
-def fit_inputs(
-    data: Dataset, settings: PretrainSettings, _: object = None, *, schema: Schema | None = None
-) -> Inputs:
+def fit_inputs(data: Dataset, settings: PretrainSettings, *, schema: Schema | None = None) -> Inputs:
     """Encode `data` for pretraining, by a new schema or by the one that a resumed run already has."""
     shape = settings.architecture
     if schema is None:
@@ -65,7 +64,8 @@ def encode(data: Dataset, schema: Schema, shape: Architecture) -> Inputs:
     """`data` for an encoder that is already trained."""
     _warn_of_unused(data, schema, shape)
     inputs = schema.encode(data, shape.two_hop_limit)
-    check_transfer(schema, data)
+    # Without a profile, this may be the very data that the weights were fine-tuned on.
+    check_transfer(schema, data, may_refuse=bool(schema.profile))
     return inputs
 
 
@@ -74,7 +74,8 @@ def checkpoint_encoding(manifest: Manifest, data: Dataset, task: str | None = No
     if task in ("node", "graph"):
         _require_no_label_copy(manifest, data, "node" if task == "node" else "graph")
     _warn_of_unused(data, manifest.schema, manifest.architecture)
-    check_transfer(manifest.schema, data)
+    if manifest.schema.profile or manifest.schema.narrow(data).fingerprint() != manifest.data.fingerprint:
+        check_transfer(manifest.schema, data)
     return Encoding(lambda *_: manifest.schema, _encoder_of_recent(manifest.architecture))
 
 
@@ -90,12 +91,12 @@ def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> N
 
 def scratch_encoding(data: Dataset, settings: Finetuning) -> Encoding:
     """Each split fits a schema on the rows that it does not hide."""
-    usable, shape, main = without_ids(data), settings.architecture, settings.main
+    shape, main = settings.architecture, settings.main
     announced = False
 
     def schema(seen: Dataset, *_: object) -> Schema:
         nonlocal announced
-        seen = seen.narrowed(list(usable.columns), list(usable.edges.columns), seen.directed)
+        seen = without_ids(replace(seen, reading=data.reading), warn=not announced)
         fitted = _fit(seen, shape, main.node_features, main.seed)
         if not announced:
             announced = True

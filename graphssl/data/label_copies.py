@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from graphssl import scratch
-from graphssl.data.columns import Categories, Column, IdSets, dense, take_rows
+from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.tables.names import listed, matching
 from graphssl.data.targets import Target
@@ -23,9 +23,11 @@ _CHANCE, _CHANCE_OF_EQUAL = 1e-4, 5e-3
 _STRAY_SHARE = 0.002
 # A copy may be blank in this share of the labelled rows.
 _MOST_BLANK = 0.5
-_MOST_ROWS, _SCREENED_ROWS = 20_000, 256
-# A label of several columns is compared column by column, with at most this many pairs screened for a feature.
-_MOST_PAIRS = 2**16
+_MOST_ROWS, _SCREENED_ROWS = 5_000, 256
+# A label of several columns is compared column by column, for at most this many of them.
+_MOST_LABELS = 256
+# So many rows of every class are tested, however rare it is.
+_LEAST_OF_CLASS = 16
 _DIMENSION = re.compile(r"(.+)\[(\d{1,9})\]")
 
 Values = Float[np.ndarray, " rows"]
@@ -72,9 +74,11 @@ def label_copies(data: Dataset, level: Level, keep: Sequence[str] = ()) -> list[
     if level not in data.targets or data.smiles is not None:
         return []
     target = data.targets[level]
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(target.labelled))[:_MOST_ROWS]
+    if not len(rows := _tested_rows(target)):
+        return []
     found: list[str] = []
-    for name, column in _candidates(data, level, rows) if len(rows) else ():
+    candidates = list(_candidates(data, level, rows))
+    for name, column in candidates:
         if _is_kept(name, keep):
             continue
         if isinstance(column, Categories):
@@ -88,10 +92,23 @@ def label_copies(data: Dataset, level: Level, keep: Sequence[str] = ()) -> list[
             found += [f"{name}[{place}]" for place in places if f"{name}[{place}]" not in keep]
         elif places:
             found.append(name)
-    found += _one_hot_copies(data, level, rows, [*found, *keep])
-    if level == "graph" and len(rows):
+    found += _one_hot_copies(
+        [each for each in candidates if each[0] in data.columns], target, rows, [*found, *keep]
+    )
+    if level == "graph":
         found += [name for name in _summed_copies(data, rows) if name not in found and not _is_kept(name, keep)]
     return found
+
+
+def _tested_rows(target: Target) -> Int[np.ndarray, " rows"]:
+    """Return labelled rows in random order, but with a few of each class at the start."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(target.labelled))
+    if target.kind == "classes":
+        order = np.argsort(classes := target.values[rows], kind="stable")
+        rank = np.empty(len(rows), np.int64)
+        rank[order] = np.arange(len(rows)) - np.searchsorted(classes[order], classes[order])
+        rows = rows[np.argsort(np.minimum(rank // 4, _LEAST_OF_CLASS // 4).astype(np.int8), kind="stable")]
+    return rows[:_MOST_ROWS]
 
 
 def _is_kept(name: str, keep: Sequence[str]) -> bool:
@@ -116,7 +133,7 @@ def _summed_copies(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Iterator[st
 
 
 def _labels(target: Target, rows: Int[np.ndarray, " rows"]) -> Float[np.ndarray, "labels rows"]:
-    return target.values[rows].reshape(len(rows), -1).T.astype(float)
+    return target.values[rows].reshape(len(rows), -1).T[:_MOST_LABELS].astype(float)
 
 
 def _candidates(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) -> Iterator[tuple[str, Column]]:
@@ -153,27 +170,28 @@ def _shared(column: Column, members: list[Int[np.ndarray, " rows"]], lacking: np
 
 def _copying_columns(matrix: np.ndarray | sparse.csr_array, target: Target, rows: np.ndarray) -> list[int]:
     labels, places = _labels(target, rows), set()
-    if not isinstance(matrix, np.ndarray):
-        matrix = sparse.csc_array(matrix)
     trials = matrix.shape[1] * len(labels)
-    for label in labels[: max(_MOST_PAIRS // matrix.shape[1], 1)]:
+    for label in labels:
         for place in _screened(matrix, label, target):
             if _is_copy(dense(matrix[:, [place]])[:, 0].astype(float), label, target, True, trials):
                 places.add(int(place))
     return sorted(places)
 
 
-def _screened(matrix: np.ndarray | sparse.csc_array, label: Values, target: Target) -> Int[np.ndarray, " columns"]:
+def _screened(matrix: np.ndarray | sparse.csr_array, label: Values, target: Target) -> Int[np.ndarray, " columns"]:
     """Return the columns worth a test: ordered by label, a copy changes hardly more often than the label turns."""
     if matrix.shape[1] <= 8:
         return np.arange(matrix.shape[1])
-    # Rare labels come first, so that a column of zeros does not pass for a copy of one.
-    given = np.flatnonzero(~np.isnan(label))
-    firsts = np.unique(label[given], return_index=True)[1][: _SCREENED_ROWS // 2]
-    rows = given[np.union1d(firsts, np.arange(min(len(given), _SCREENED_ROWS)))]
+    rows = np.flatnonzero(~np.isnan(label))
+    if target.kind == "multi-label":  # A rare label needs its own rows among them.
+        rows = np.union1d(rows[:_SCREENED_ROWS], np.flatnonzero(label == 1)[:_LEAST_OF_CLASS])
+    elif not len(rows := rows[:_SCREENED_ROWS]):
+        return rows
     rows = rows[np.argsort(label[rows], kind="stable")]
     turns, part = np.diff(label[rows]) != 0, matrix[rows]
-    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)))
+    # A copy is 0 for one value of the label at most.
+    least = len(rows) - np.unique(label[rows], return_counts=True)[1].max(initial=0)
+    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)) >= max((1 - _MOST_BLANK) * least, 1))
     steps = np.nan_to_num(np.diff(dense(part[:, used]), axis=0))
     if target.kind == "regression":
         return used[np.minimum(np.sum(steps > 0, axis=0), np.sum(steps < 0, axis=0)) <= 2]
@@ -248,16 +266,17 @@ def _log_chance_of_pure(groups: Int[np.ndarray, " rows"], classes: Int[np.ndarra
     return float(min(times @ chances, counted) + strays * np.log(len(groups)))
 
 
-def _one_hot_copies(data: Dataset, level: Level, rows: np.ndarray, settled: list[str]) -> list[str]:
+def _one_hot_copies(
+    candidates: list[tuple[str, Column]], target: Target, rows: np.ndarray, settled: list[str]
+) -> list[str]:
     """Return the columns of 0 and 1 that each mark one class, if between them they tell all classes apart."""
-    target = data.targets[level]
     if target.kind != "classes" or len(rows) < 12:
         return []
     sizes = np.bincount(classes := target.values[rows], minlength=len(target.names))
     members = sparse.csr_array((np.ones(len(rows)), (classes, np.arange(len(rows)))), (len(sizes), len(rows)))
     found: dict[str, int] = {}
-    for name, column in _candidates(data, level, rows):
-        if isinstance(column, Categories | IdSets) or name in settled or name not in data.columns:
+    for name, column in candidates:
+        if isinstance(column, Categories) or name in settled:
             continue
         used = np.asarray((abs(column) > 0).sum(axis=0))
         places = np.flatnonzero(np.isin(used, sizes[sizes > 0]))

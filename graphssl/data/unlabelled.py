@@ -38,7 +38,7 @@ def without_unlabelled(data: Dataset, unlabelled: Sequence[str] = ()) -> Dataset
         if target.kind == "classes":
             cleared, found = _cleared_classes(target, unlabelled, data.name)
         else:
-            cleared, found = _cleared_numbers(target, unlabelled)
+            cleared, found = _cleared_numbers(target, unlabelled, data.name)
         if not found:
             continue
         labelled = cleared.labelled
@@ -89,13 +89,18 @@ def _guess(target: Target, where: str) -> list[str]:
     return found
 
 
-def _cleared_numbers(target: Target, unlabelled: Sequence[str]) -> tuple[Target, list[str]]:
-    """A number stands for no measurement only if it is of nines, negative and far below all the others."""
+def _cleared_numbers(target: Target, unlabelled: Sequence[str], where: str) -> tuple[Target, list[str]]:
+    """Unless it is named, a number is no measurement only if it is -1 or all nines, and apart from the rest."""
     values = target.values
     if unlabelled:
         numbers = [float(value) for value in named_values(unlabelled) if _is_number(value)]
+    elif values.shape[1] > 1 and np.unique(values[~np.isnan(values)]).tolist() == [-1, 0, 1]:
+        raise InputError(
+            f"{where}: the labels {target.name[:200]!r} hold -1, 0 and 1. Say what -1 is: --unlabelled -1 makes it "
+            f"a missing label beside no and yes, and --unlabelled {KEEP_ALL} a number to predict."
+        )
     else:
-        numbers = [nines for nines in (-999.0, -9999.0, -99999.0) if _is_apart(values, nines)]
+        numbers = [number for number in (-1.0, -999.0, -9999.0, -99999.0) if _is_apart(values, number)]
     if not (found := [number for number in sorted(numbers) if (values == number).any()]):
         return target, []
     values = np.where(np.isin(values, found), np.nan, values)
@@ -106,6 +111,8 @@ def _cleared_numbers(target: Target, unlabelled: Sequence[str]) -> tuple[Target,
 
 def _is_apart(values: np.ndarray, number: float) -> bool:
     others = values[~np.isnan(values) & (values != number)]
+    if number == -1 and (np.sum(values == -1) < 2 or len(np.unique(others)) < 10):
+        return False
     return bool(len(others)) and bool(others.min() > number / 10)
 
 

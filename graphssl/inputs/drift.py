@@ -71,10 +71,10 @@ def check_drift(schema: Schema, data: Dataset, level: Level) -> Shaped[np.ndarra
     return np.array(texts)[codes]
 
 
-def check_transfer(schema: Schema, data: Dataset) -> None:
+def check_transfer(schema: Schema, data: Dataset, may_refuse: bool = True) -> None:
     """Refuse a feature that the encoder cannot read at all, and warn of one that has drifted less."""
     for drift in _drifts(schema, data):
-        if drift.share >= _WHOLLY:
+        if may_refuse and drift.share >= _WHOLLY:
             raise drift.error(data)
         logger.warning("%s", drift.message(data))
 

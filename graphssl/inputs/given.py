@@ -208,7 +208,7 @@ class OneHot(Given, frozen=True, tag="one-hot"):
 
     def positions(self, data: Dataset) -> Int[np.ndarray, " categories"]:
         """Return the position in `values` of each of the data's categories, or -1."""
-        spelled = category_key if isinstance(self._column(data), Categories) else _as_number
+        spelled = _spelling if isinstance(self._column(data), Categories) else _as_number
         position = {value: index for index, value in enumerate(self.values)}
         alike = {spelled(value): index for value, index in position.items()}
         names = self.categories(data).names
@@ -227,6 +227,11 @@ class OneHot(Given, frozen=True, tag="one-hot"):
     def __str__(self) -> str:
         rest = ", and one for all rarer ones" * self.pooled
         return f"{self.name} ({counted(len(self.values), 'category', 'categories')}{rest})"
+
+
+def _spelling(name: str) -> str:
+    """pandas writes the code 90210 as 90210.0 in a column that has a blank."""
+    return category_key(name.removesuffix(".0") if name.removesuffix(".0").isdecimal() else name)
 
 
 def _as_number(name: str) -> float | str:
