@@ -66,7 +66,7 @@ class Parts:
             column = column.astype(np.int64)
         target = Target.infer({name: column})
         # These formats number their classes from 0.
-        if target.kind == "classes" and target.names[:2] == ("-1", "0") and not unlabelled:
+        if target.kind == "classes" and target.names[:2] == ("-1", "0") and "none" not in unlabelled:
             self.notes.append(f"{np.sum(target.values == 0):,} {level}s of class -1 taken as unlabelled")
             target = replace(target, values=np.maximum(target.values - 1, -1), names=target.names[1:])
         self.targets[level] = target

@@ -94,8 +94,6 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 def read_path(path: Path, reading: Reading, earlier: Earlier | None = None) -> Dataset | None:
     """Return the data set at `path`, or `None` if it is in none of these formats."""
     earlier = earlier or Earlier()
-    if reading.layout == "adjacency-list":
-        return _read_only_adjacency_list(path, reading, earlier)
     if not path.is_dir() and _suffix(path.name) not in (".zip", *_SUFFIXES):
         return None
     archive = Archive(path)
@@ -135,13 +133,6 @@ def _stem(name: str) -> str:
 
 def _top_files(archive: Archive) -> list[str]:
     return [name for name in archive.names if not name.endswith("/") and (archive.zipped or "/" not in name)]
-
-
-def _read_only_adjacency_list(path: Path, reading: Reading, earlier: Earlier) -> Dataset:
-    archive = Archive(path)
-    if len(names := _top_files(archive)) != 1:
-        raise InputError(f"{path} holds {len(names)} files. With --layout adjacency-list, give the path of one.")
-    return read_adjacency_list(archive, names[0], reading, earlier)
 
 
 def _read_only_file(archive: Archive, path: Path, reading: Reading, earlier: Earlier) -> Dataset | None:

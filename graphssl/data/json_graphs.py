@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphssl.data.archive import Archive
+from graphssl.data.assembly import named_in
 from graphssl.data.dataset import Dataset
 from graphssl.data.graph_files import MAX_NESTING, damaged, graph_name, is_one_file, read_text, too_deep
 from graphssl.data.markup import assemble_markup, take_ids
@@ -52,6 +53,10 @@ def read_json(archive: Archive, file: str, reading: Reading, earlier: Earlier) -
         parts.edges.pop("name", None)
     drawing = {key for keys in _DRAWING if keys <= set(parts.nodes) for key in keys}
     drawing |= {"fx", "fy"} if drawing else set()
+    ids = parts.ids["node"].tolist()
+    for name in ("name", "value"):  # networkx's layout for Cytoscape repeats the id in both.
+        if name not in named_in(reading) and list(map(_name, parts.nodes.get(name, ()))) == ids:
+            del parts.nodes[name]
     # Lists of names or of objects, which are no vectors.
     for table in (parts.nodes, parts.edges):
         drawing |= {name for name, values in table.items() if any(map(_is_list_of_others, values))}

@@ -64,6 +64,8 @@ def _coordinates(sizes: list[int], body: str, symmetry: str, where: str) -> spar
     width = len(body[: body.find("\n") % (len(body) + 1)].split())
     if width > 3:
         raise damaged(where, _FORM, f"an entry has {width} numbers; for an edge list, use --layout edge-list")
+    if _count_cells(body) != width * count:
+        raise damaged(where, _FORM, "its entries differ in length")
     field = "real" if width == 3 else "pattern"
     matrix = _parse(f"coordinate {field} general", sizes, body, where)
     if field == "pattern":
@@ -71,6 +73,11 @@ def _coordinates(sizes: list[int], body: str, symmetry: str, where: str) -> spar
     if symmetry == "general":
         return matrix
     return matrix + (matrix.T - matrix.T.multiply(matrix != 0)) * (1 if symmetry == "symmetric" else -1)
+
+
+def _count_cells(body: str) -> int:
+    filled = np.frombuffer(body.encode(), np.uint8) > ord(" ")
+    return int(np.count_nonzero(filled[1:] > filled[:-1])) + bool(body)
 
 
 def _dense(sizes: list[int], body: str, symmetry: str, where: str) -> sparse.csr_array:

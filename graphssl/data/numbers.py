@@ -1,15 +1,29 @@
 """Text files of comma-separated numbers without a header."""
 
+import codecs
+import io
 import re
 import warnings
 from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from graphssl.data.archive import Archive
+from graphssl.data.encoding import decode_text
 from graphssl.errors import InputError
+
+
+@contextmanager
+def open_numbers(archive: Archive, name: str) -> Iterator[Iterable[str]]:
+    """Yield the file's lines. Numbers are the same in UTF-8 and Windows-1252, so only UTF-16 is decoded at once."""
+    with archive.text(name) as text:
+        if text.buffer.peek(2)[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # type: ignore[attr-defined]
+            yield text
+        else:
+            yield io.StringIO(decode_text(archive.read(name), archive.describe(name)), newline=None)
 
 
 def read_numbers(
@@ -34,7 +48,7 @@ def read_numbers(
 
     convert = (lambda cell: float(cell.strip() or "nan")) if blanks else None
     # An empty file is valid.
-    with archive.text(name) as text, warnings.catch_warnings(action="ignore", category=UserWarning):
+    with open_numbers(archive, name) as text, warnings.catch_warnings(action="ignore", category=UserWarning):
         try:
             rows = np.loadtxt(lines(text), delimiter=",", comments=None, quotechar='"', ndmin=2, converters=convert)
         except ValueError as error:
@@ -51,7 +65,7 @@ def read_numbers(
 def read_ragged(archive: Archive, name: str) -> tuple[Float[np.ndarray, " numbers"], Int[np.ndarray, " rows"]]:
     """Return the numbers of a file whose lines differ in length, in one array, and each line's count."""
     numbers, lengths = array("d"), array("q")
-    with archive.text(name) as text:
+    with open_numbers(archive, name) as text:
         for line_number, line in enumerate(text, 1):
             if line.isspace() or line.startswith(("# ", "#\n")):
                 continue

@@ -10,7 +10,7 @@ from graphssl.data.archive import Archive
 from graphssl.data.columns import Categories, Column
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import make_edges
-from graphssl.data.numbers import read_numbers, read_ragged
+from graphssl.data.numbers import open_numbers, read_numbers, read_ragged
 from graphssl.data.targets import Target
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
@@ -87,7 +87,7 @@ def read_tu(archive: Archive, prefix: str, reading: Reading, earlier: Earlier) -
 
 def _are_histories(archive: Archive, file: str, earlier: Earlier) -> bool:
     """Tell whether each line lists pairs of a time and a label, as in the temporal sets."""
-    with archive.text(file) as text:
+    with open_numbers(archive, file) as text:
         widths = {line.count(",") + 1 for line in text if line.strip() and not line.startswith("#")}
     return all(width % 2 == 0 for width in widths) and (len(widths) > 1 or _CHANGED in earlier.features)
 
