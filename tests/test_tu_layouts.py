@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from graphssl import InputError, load_data
+from graphssl.api.datasets import first_data
 from tests.writers import names_of, write_rows
 
 
@@ -38,3 +39,26 @@ def test_other_encodings(tmp_path, encoding):
     for file in tmp_path.iterdir():
         file.write_text("# Zoë's\n" + file.read_text(), encoding)
     assert load_data(tmp_path).fingerprint() == clean
+
+
+def counting_task(name):
+    """Graphs, node attributes and labels in the layout of COLORS-3 or TRIANGLES (Knyazev et al. 2019)."""
+    rng = np.random.default_rng(0)
+    graphs = [nx.gnm_random_graph(size, 2 * size, seed=seed) for seed, size in enumerate(rng.integers(6, 12, 120))]
+    if name == "triangles":
+        rows = [np.array(list(nx.triangles(graph).values()))[:, None] for graph in graphs]
+        return graphs, np.vstack(rows), [each.sum() // 3 for each in rows]
+    colours = [np.eye(4, dtype=int)[rng.integers(3, size=len(graph))] for graph in graphs]
+    return graphs, np.vstack(colours)[:, [1, 0, 1, 2, 3]], [each[:, 1].sum() for each in colours]
+
+
+@pytest.mark.parametrize("name", ["colours", "triangles"])
+def test_the_answer_in_the_first_node_attribute_does_not_reach_the_encoder(tmp_path, name):
+    graphs, attributes, labels = counting_task(name)
+    data = first_data(write(tmp_path, graphs, node_attributes=attributes, graph_attributes=labels), {})
+    assert data.target("graph").kind == "classes" and data.labels().tolist() == list(map(str, labels))
+    if name == "triangles":
+        assert not data.columns
+    else:
+        kept = data.columns["node_attributes"]
+        assert not kept[:, :-4].any() and np.array_equal(kept[:, -4:], attributes[:, 1:])

@@ -5,7 +5,7 @@ A new format of one file is a module with a `Reader`, and an entry in `FILE_FORM
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from scipy import sparse
@@ -16,6 +16,7 @@ from graphssl.data.archive import Archive
 from graphssl.data.dataset import Dataset
 from graphssl.data.gexf import read_gexf
 from graphssl.data.gml import read_gml
+from graphssl.data.graph_files import format_suffix, graph_name
 from graphssl.data.graphml import read_graphml
 from graphssl.data.graphs_tuples import is_graphs_tuple, read_graphs_tuples
 from graphssl.data.json_graphs import read_json
@@ -35,7 +36,7 @@ Reader: TypeAlias = Callable[[Archive, str, Reading, Earlier], Dataset | None]
 
 
 class FileFormat(NamedTuple):
-    """A format whose data set is one file, which may be gzipped."""
+    """A format whose data set is one file, which may be compressed."""
 
     read: Reader
     suffixes: tuple[str, ...]
@@ -94,7 +95,7 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 def read_path(path: Path, reading: Reading, earlier: Earlier | None = None) -> Dataset | None:
     """Return the data set at `path`, or `None` if it is in none of these formats."""
     earlier = earlier or Earlier()
-    if not path.is_dir() and _suffix(path.name) not in (".zip", *_SUFFIXES):
+    if not path.is_dir() and format_suffix(path.name) not in (".zip", *_SUFFIXES):
         return None
     archive = Archive(path)
     found = [(marker, name) for marker in _BY_MARKER for name in archive.ending(marker)]
@@ -116,19 +117,11 @@ def files_of(path: Path) -> list[Path]:
     found = folders.table_files(path)
     if not folders.is_table(path):
         names, looked_at = Archive(path).names, (".zip", *_SUFFIXES, *_TABLES)
-        found += [path / name for name in names if "/" not in name and _suffix(name) in looked_at]
+        found += [path / name for name in names if "/" not in name and format_suffix(name) in looked_at]
         prefixes = {name.removesuffix(marker) for name in names for marker in _BY_MARKER if name.endswith(marker)}
         for folder in {path / prefix.rpartition("/")[0] for prefix in prefixes}:
             found += [folder / name for name in Archive(folder).names]
     return sorted(set(found))
-
-
-def _suffix(name: str) -> str:
-    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
-
-
-def _stem(name: str) -> str:
-    return name.lower().removesuffix(".gz").removesuffix(_suffix(name))
 
 
 def _top_files(archive: Archive) -> list[str]:
@@ -142,23 +135,31 @@ def _read_only_file(archive: Archive, path: Path, reading: Reading, earlier: Ear
     if path.is_dir() and len(zips) == 1 and (data := read_path(path / zips[0], reading, earlier)) is not None:
         return data
     has_edge_list = any(
-        _suffix(name) in folders.TEXT_FILES and folders.named_role(name) == "data" for name in names
+        format_suffix(name) in folders.TEXT_FILES and folders.named_role(name) == "data" for name in names
     )
-    if reading.layout == "edge-list" or has_edge_list or any(_suffix(name) in _TABLES for name in names):
+    if (
+        reading.layout == "edge-list"
+        or (has_edge_list and not earlier.format_1)
+        or any(format_suffix(name) in _TABLES for name in names)
+    ):
         return None
-    names = [name for name in names if not earlier.format_1 or _suffix(name) in _SUFFIXES_OF_FORMAT_1]
-    sure = [(name, form) for form in FILE_FORMATS.values() for name in names if _suffix(name) in form.suffixes]
+    names = [name for name in names if not earlier.format_1 or format_suffix(name) in _SUFFIXES_OF_FORMAT_1]
+    sure = [
+        (name, form) for form in FILE_FORMATS.values() for name in names if format_suffix(name) in form.suffixes
+    ]
     if sure:
         # SuiteSparse keeps `NAME_coord.mtx` and the like beside `NAME.mtx`.
-        name, form = min(sure, key=lambda pair: len(_stem(pair[0])))
-        beside = (f"{_stem(name)}_",) if _suffix(name) == ".mtx" else ()
-        if not all(_stem(other) == _stem(name) or _stem(other).startswith(beside) for other, _ in sure):
+        name, form = min(sure, key=lambda pair: len(graph_name(pair[0])))
+        beside = (f"{graph_name(name)}_",) if format_suffix(name) == ".mtx" else ()
+        if not all(
+            graph_name(other) == graph_name(name) or graph_name(other).startswith(beside) for other, _ in sure
+        ):
             raise _several(path, [other for other, _ in sure])
         return form.read(archive, name, reading, earlier)
     found: dict[str, Dataset] = {}
     for form in FILE_FORMATS.values():
         for name in names:
-            if _suffix(name) not in form.shared_suffixes or _stem(name) in map(_stem, found):
+            if format_suffix(name) not in form.shared_suffixes or graph_name(name) in map(graph_name, found):
                 continue
             if (data := form.read(archive, name, reading, earlier)) is not None:
                 found[name] = data

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from graphssl.data.archive import Archive
 from graphssl.data.dataset import Dataset
-from graphssl.data.graph_files import damaged, graph_name, read_start, read_xml
+from graphssl.data.graph_files import damaged, format_suffix, graph_name, read_start, read_xml
 from graphssl.data.markup import assemble_markup
 from graphssl.data.records import GraphRecords, records_parts
 from graphssl.errors import InputError
@@ -24,7 +24,7 @@ def read_gexf(archive: Archive, file: str, reading: Reading, earlier: Earlier) -
     """Read the graph. When a node or an edge first appears is its `time`, and `viz` elements are not used."""
     import networkx as nx
 
-    if file.lower().endswith((".xml", ".xml.gz")) and "<gexf" not in read_start(archive, file):
+    if format_suffix(file) == ".xml" and "<gexf" not in read_start(archive, file):
         return None
     where, root = archive.describe(file), read_xml(archive, file, "GEXF")
     for element in root.iter():

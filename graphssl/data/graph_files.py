@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from graphssl.data.archive import Archive
+from graphssl.data.archive import COMPRESSED, Archive
 from graphssl.data.encoding import decode_text
 from graphssl.errors import InputError
 
@@ -13,8 +13,18 @@ MAX_BYTES = 2**30
 MAX_NESTING = 64
 
 
+def _unpacked(file: str) -> PurePosixPath:
+    path = PurePosixPath(file)
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
 def graph_name(file: str) -> str:
-    return PurePosixPath(re.sub(r"(?i)\.gz$", "", file)).stem
+    return _unpacked(file).stem
+
+
+def format_suffix(file: str) -> str:
+    """Return the suffix that names the format: `.gexf` for `club.GEXF.gz`."""
+    return _unpacked(file).suffix.lower()
 
 
 def is_one_file(archive: Archive) -> bool:

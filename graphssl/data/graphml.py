@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from graphssl.data.archive import Archive
 from graphssl.data.dataset import Dataset
-from graphssl.data.graph_files import damaged, graph_name, read_start, read_xml
+from graphssl.data.graph_files import damaged, format_suffix, graph_name, read_start, read_xml
 from graphssl.data.markup import assemble_markup
 from graphssl.data.networkx_graphs import networkx_parts
 from graphssl.errors import InputError
@@ -20,7 +20,7 @@ _GRAPH, _NODE, _EDGE, _KEY = (_SPACE + tag for tag in ("graph", "node", "edge", 
 
 
 def read_graphml(archive: Archive, file: str, reading: Reading, earlier: Earlier) -> Dataset | None:
-    if file.lower().endswith((".xml", ".xml.gz")) and "<graphml" not in read_start(archive, file):
+    if format_suffix(file) == ".xml" and "<graphml" not in read_start(archive, file):
         return None
     where = archive.describe(file)
     parts = networkx_parts(_parse(read_xml(archive, file, "GraphML"), where))

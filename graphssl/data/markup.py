@@ -33,7 +33,7 @@ def assemble_markup(
     for table in (parts.nodes, parts.edges, parts.graphs):
         table |= {key: [None if value == "" else value for value in values] for key, values in table.items()}
 
-    own = {*drawing, *(() if earlier.format_1 else _BOOKKEEPING)}
+    own = {*drawing, *(() if earlier.format_1 else _BOOKKEEPING - set(earlier.features))}
     of_nodes = {key for keys in _DRAWING if keys <= set(parts.nodes) for key in keys}
     for table, unwanted in ((parts.nodes, own | of_nodes), (parts.edges, own | {"id"})):
         spare = [key for key in table if key in unwanted or _is_no_data(key, table[key])]

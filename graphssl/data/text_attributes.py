@@ -86,6 +86,8 @@ def _take_time(table: dict[str, Any], reading: Reading, earlier: Earlier, where:
         values = column[:, 0].tolist() if isinstance(column, np.ndarray) and column.shape[1] == 1 else values
     if found[0] in wanted:
         table[found[0]] = values
-    elif _are_iso(values) or all(isinstance(value, int | float | date | np.number | np.datetime64 | None) for value in values):
+    elif _are_iso(values) or all(
+        isinstance(value, int | float | date | np.number | np.datetime64 | None) for value in values
+    ):
         del table[found[0]]
         table["time"] = values

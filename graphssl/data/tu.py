@@ -75,10 +75,14 @@ def read_tu(archive: Archive, prefix: str, reading: Reading, earlier: Earlier) -
     elif file("graph_attributes") in archive.names:
         values = of_graphs(read_numbers(archive, file("graph_attributes"), np.float64))
         names = tuple(f"graph_attributes_{place}" for place in range(values.shape[1]))
-        target = Target("graph_attributes", "regression", values, names)
-        if values.shape[1] == 1 and (one := Target.infer({target.name: values[:, 0]})).kind == "classes":
-            target = replace(one, metric="accuracy")
-        targets["graph"] = target
+        target = Target.infer({"graph_attributes": values[:, 0]}) if values.shape[1] == 1 else None
+        if target is not None and target.kind == "classes" and not earlier.format_1:
+            targets["graph"] = replace(target, metric="accuracy")
+        else:
+            are_flags = values.shape[1] > 1 and np.isin(values, (0, 1)).all() and not earlier.format_1
+            targets["graph"] = Target(
+                "graph_attributes", "multi-label" if are_flags else "regression", values, names
+            )
 
     ids: dict[Level, np.ndarray] = {"node": np.arange(1, len(graph_of_node) + 1), "graph": graph_ids}
     name = PurePosixPath(prefix).name
