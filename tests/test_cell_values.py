@@ -222,7 +222,7 @@ def test_ids_are_left_out_and_codes_are_categories_of_bounded_width(read):
     rng, count = np.random.default_rng(0), 4000
     zips = np.where(np.arange(count) % 2, 90210, rng.integers(10_000, 12_000, count))
     data = read(
-        resultId=range(count),
+        resultId=rng.permutation(count),
         userid=rng.permutation(count),
         account_number=rng.permutation(count),
         zip=zips,
@@ -242,4 +242,4 @@ def test_ids_are_left_out_and_codes_are_categories_of_bounded_width(read):
     assert encoded.shape[1] <= 256
     assert (encoded.sum(axis=1) == 1).all()
     np.testing.assert_array_equal(encoded[:, parts["zip"].values.index("90210")], zips == 90210)
-    assert "resultId" in without_ids(load_data(data, keep="resultId")).columns
+    assert "userid" in without_ids(load_data(data, keep="userid")).columns

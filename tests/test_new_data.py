@@ -105,3 +105,20 @@ def test_a_run_that_is_named_like_its_data_does_not_hide_it(tmp_path, monkeypatc
 def test_an_unknown_level_is_named():
     with pytest.raises(InputError, match="Did you mean 'node'"):
         load_data(MOLECULES).ids("nodes")
+
+
+def test_a_split_that_hides_no_row_loses_no_column_and_renamed_categories_are_refused():
+    graph = nx.path_graph(40)
+    nx.set_node_attributes(graph, {node: "ab"[node % 2] for node in range(20)}, "label")
+    nx.set_node_attributes(graph, {node: "pqr"[node % 3] for node in range(20, 40)}, "kind")
+    nx.set_node_attributes(graph, {node: float(node) for node in range(20, 40)}, "price")
+    encoder = graphssl.pretrain(graph, "dgi", split="random:0.5,0.25", **TINY)
+    schema = encoder.manifest.schema
+    kind, price = schema.given
+    assert (kind.values, price.centre) == (("p", "q", "r"), (29.5,))
+    assert graphssl.inspect(graph, split="random:0.5,0.25").columns.width == schema.width
+
+    nx.set_node_attributes(graph, {node: "xyz"[node % 3] for node in range(20, 40)}, "kind")
+    with pytest.raises(InputError, match="--allow-drift kind"):
+        encoder.embed(graph)
+    assert len(encoder.embed(load_data(graph, allow_drift="kind"))) == 40

@@ -31,6 +31,14 @@ def test_a_bag_of_words_stays_sparse_with_rows_that_sum_to_one():
     np.testing.assert_allclose(fit_schema(data).encode(data).nodes.toarray(), normalize(words, "l1"), rtol=1e-6)
 
 
+def test_a_measurement_among_many_flags_does_not_swamp_them():
+    rng = np.random.default_rng(0)
+    income, flags = rng.normal(5e4, 1e4, (30, 1)), rng.random((30, 40)) < 0.1
+    data = dataset(x=np.hstack([income, flags]))
+    expected = np.hstack([StandardScaler().fit_transform(income), flags])
+    np.testing.assert_allclose(fit_schema(data).encode(data).nodes, expected, atol=1e-5)
+
+
 def test_categories_are_matched_by_name():
     schema = fit_schema(dataset(kind=["b", "a", "b", "c"]))
     encoded = schema.encode(dataset(kind=["c", "new", "b", "c"])).nodes

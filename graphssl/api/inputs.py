@@ -3,7 +3,6 @@
 import logging
 import shlex
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -76,7 +75,7 @@ def checkpoint_encoding(manifest: Manifest, data: Dataset, task: str | None = No
     _warn_of_unused(data, manifest.schema, manifest.architecture)
     if manifest.schema.profile or manifest.schema.narrow(data).fingerprint() != manifest.data.fingerprint:
         check_transfer(manifest.schema, data)
-    return Encoding(lambda *_: manifest.schema, _encoder_of_recent(manifest.architecture))
+    return Encoding(lambda _: manifest.schema, _encoder_of_recent(manifest.architecture))
 
 
 def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> None:
@@ -94,9 +93,9 @@ def scratch_encoding(data: Dataset, settings: Finetuning) -> Encoding:
     shape, main = settings.architecture, settings.main
     announced = False
 
-    def schema(seen: Dataset, *_: object) -> Schema:
+    def schema(seen: Dataset) -> Schema:
         nonlocal announced
-        seen = without_ids(replace(seen, reading=data.reading), warn=not announced)
+        seen = without_ids(seen, warn=not announced)
         fitted = _fit(seen, shape, main.node_features, main.seed)
         if not announced:
             announced = True

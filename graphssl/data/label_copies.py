@@ -1,8 +1,4 @@
-"""Finding features that give a label away, and leaving them out.
-
-A feature is a copy if it determines the label, up to a stray row in a thousand, on more rows than chance explains.
-A measurement that merely separates the classes well is no copy.
-"""
+"""Finding features that give a label away, and leaving them out."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,26 +7,20 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
-from scipy.special import gammaln
 
 from graphssl import scratch
 from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
+from graphssl.data.dependence import CHANCE, MOST_BLANK, STRAY_SHARE, Values, as_written, is_copy, log_orders
 from graphssl.data.tables.names import listed, matching
 from graphssl.data.targets import Target
 
-_CHANCE, _CHANCE_OF_EQUAL = 1e-4, 5e-3
-_STRAY_SHARE = 0.002
-# A copy may be blank in this share of the labelled rows.
-_MOST_BLANK = 0.5
 _MOST_ROWS, _SCREENED_ROWS = 5_000, 256
 # A label of several columns is compared column by column, for at most this many of them.
 _MOST_LABELS = 256
 # So many rows of every class are tested, however rare it is.
 _LEAST_OF_CLASS = 16
 _DIMENSION = re.compile(r"(.+)\[(\d{1,9})\]")
-
-Values = Float[np.ndarray, " rows"]
 
 
 def without_label_copies(data: Dataset) -> Dataset:
@@ -83,7 +73,7 @@ def label_copies(data: Dataset, level: Level, keep: Sequence[str] = ()) -> list[
             continue
         if isinstance(column, Categories):
             codes = np.where(column.codes < 0, np.nan, column.codes)
-            found += [name] * any(_is_copy(codes, label, target, False) for label in _labels(target, rows))
+            found += [name] * any(is_copy(codes, label, target, False) for label in _labels(target, rows))
             continue
         places = _copying_columns(column, target, rows)
         if places and len(places) == column.shape[1]:
@@ -122,8 +112,8 @@ def _summed_copies(data: Dataset, rows: Int[np.ndarray, " rows"]) -> Iterator[st
     Benchmarks of counting keep there which nodes count. A later column with that sum is the input to count.
     """
     target = data.targets["graph"]
-    label = _as_written(_labels(target, rows)[0], target)
-    if len(counts := np.unique(label, return_counts=True)[1]) < 3 or _log_orders(counts) < -np.log(_CHANCE):
+    label = as_written(_labels(target, rows)[0], target)
+    if len(counts := np.unique(label, return_counts=True)[1]) < 3 or log_orders(counts) < -np.log(CHANCE):
         return
     for name, column in data.columns.items():
         if not isinstance(column, Categories) and np.ptp(first := dense(column[:, :1])[:, 0]) > 0:
@@ -159,10 +149,10 @@ def _shared(column: Column, members: list[Int[np.ndarray, " rows"]], lacking: np
     first, *others = (take_rows(column, each) for each in members)
     if isinstance(first, Categories):
         codes = np.array([each.codes for each in (first, *others) if isinstance(each, Categories)])
-        varies = np.mean(((codes != codes.max(axis=0)) & (codes >= 0)).any(axis=0)) > _STRAY_SHARE
+        varies = np.mean(((codes != codes.max(axis=0)) & (codes >= 0)).any(axis=0)) > STRAY_SHARE
         return Categories(np.where(varies | lacking, -1, codes.max(axis=0)), first.names)
     differences = sum(abs(first - each) > 0 for each in others if not isinstance(each, Categories))
-    varies = np.asarray((differences > 0).sum(axis=0)) > _STRAY_SHARE * first.shape[0]  # type: ignore[attr-defined]
+    varies = np.asarray((differences > 0).sum(axis=0)) > STRAY_SHARE * first.shape[0]  # type: ignore[attr-defined]
     if isinstance(first, np.ndarray):
         return np.where(varies | np.reshape(lacking, (-1, 1)), np.nan, first)
     return sparse.csr_array(first.multiply(~varies))
@@ -173,7 +163,7 @@ def _copying_columns(matrix: np.ndarray | sparse.csr_array, target: Target, rows
     trials = matrix.shape[1] * len(labels)
     for label in labels:
         for place in _screened(matrix, label, target):
-            if _is_copy(dense(matrix[:, [place]])[:, 0].astype(float), label, target, True, trials):
+            if is_copy(dense(matrix[:, [place]])[:, 0].astype(float), label, target, True, trials):
                 places.add(int(place))
     return sorted(places)
 
@@ -191,79 +181,11 @@ def _screened(matrix: np.ndarray | sparse.csr_array, label: Values, target: Targ
     turns, part = np.diff(label[rows]) != 0, matrix[rows]
     # A copy is 0 for one value of the label at most.
     least = len(rows) - np.unique(label[rows], return_counts=True)[1].max(initial=0)
-    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)) >= max((1 - _MOST_BLANK) * least, 1))
+    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)) >= max((1 - MOST_BLANK) * least, 1))
     steps = np.nan_to_num(np.diff(dense(part[:, used]), axis=0))
     if target.kind == "regression":
         return used[np.minimum(np.sum(steps > 0, axis=0), np.sum(steps < 0, axis=0)) <= 2]
     return used[np.sum(steps[~turns] != 0, axis=0) <= 4]
-
-
-def _is_copy(values: Values, label: Values, target: Target, is_number: bool, trials: int = 1) -> bool:
-    labelled = ~np.isnan(label)
-    # A column that is filled in for one class alone, such as the date of leaving, tells it by its blanks.
-    if target.kind != "regression" and (blank := np.isnan(values[labelled])).any() and not blank.all():
-        classes = np.unique(label[labelled], return_inverse=True)[1]
-        if classes.max() == 1 and _log_chance_of_pure(1 * blank, classes) < np.log(_CHANCE / trials):
-            return True
-    given = labelled & ~np.isnan(values)
-    if given.sum() < max((1 - _MOST_BLANK) * labelled.sum(), 4):
-        return False
-    values, label, bar = values[given], label[given], np.log(_CHANCE / trials)
-    groups, classes = (np.unique(each, return_inverse=True)[1] for each in (values, label))
-    if groups.max() == 0 or classes.max() == 0:
-        return False
-    if is_number and np.array_equal(values, _as_written(label, target)):
-        return bool(-_log_orders(np.bincount(classes)) < np.log(_CHANCE_OF_EQUAL / trials))
-    if is_number and target.kind == "regression" and _is_monotone(values, label):
-        return bool(np.log(2) - _log_orders(np.bincount(min(groups, classes, key=np.max))) < bar)
-    # Whole numbers may be codes of finer classes. Measurements that recur by chance are too many for that.
-    if is_number and groups.max() > classes.max() and ((values % 1).any() or _is_ordered(values, classes)):
-        return False
-    return _log_chance_of_pure(groups, classes) < bar
-
-
-def _as_written(label: Values, target: Target) -> Values:
-    """Return the numbers that classes are named by, if they are, and any other label as it is."""
-    if target.kind == "classes" and all(name.removeprefix("-").isdecimal() for name in target.names):
-        return np.array(target.names, float)[label.astype(int)]
-    return label
-
-
-def _is_ordered(values: Values, classes: Int[np.ndarray, " rows"]) -> bool:
-    """Return whether many different numbers fall into classes by thresholds, as an honest measurement may."""
-    turns = np.count_nonzero(np.diff(classes[np.argsort(values, kind="stable")]))
-    return bool(turns <= classes.max() and len(np.unique(values)) > 2 * (classes.max() + 1))
-
-
-def _is_monotone(values: Values, label: Values) -> bool:
-    """Return whether the label rises or falls with the values. Either may be rounded, but not to a few steps."""
-    if len(np.unique(values)) < min(len(np.unique(label)), 10):
-        return False
-    steps = (np.diff(label[np.lexsort((sign * label, values))]) * sign for sign in (1, -1))
-    return any(np.sum(each < 0) <= _STRAY_SHARE * len(label) for each in steps)
-
-
-def _log_orders(counts: Int[np.ndarray, " groups"]) -> float:
-    return float(gammaln(counts.sum() + 1) - gammaln(counts + 1).sum())
-
-
-def _log_chance_of_pure(groups: Int[np.ndarray, " rows"], classes: Int[np.ndarray, " rows"]) -> float:
-    """Return the log of the chance that shuffled classes agree within each group, or 0 if these do not agree."""
-    width = classes.max() + 1
-    pairs, counts = np.unique(groups * width + classes, return_counts=True)
-    sizes, largest = np.bincount(groups), np.zeros(groups.max() + 1, int)
-    np.maximum.at(largest, pairs // width, counts)
-    shares = np.bincount(classes) / len(classes)
-    # Strays count against the rows that guessing the commonest class gets wrong, since a label may be rare.
-    strays, repeats = (sizes - largest).sum(), (sizes - 1).sum()
-    if strays > 10 * _STRAY_SHARE * repeats * (1 - shares.max()) or 2 * repeats < len(groups):
-        return 0
-    distinct, times = np.unique(sizes, return_counts=True)
-    with np.errstate(divide="ignore"):
-        chances = np.log((shares[None] ** distinct[:, None]).sum(axis=1))
-    # Both are upper bounds. The second counts the ways to give each group a class, and is lower for a rare one.
-    counted = len(sizes) * np.log(width) - _log_orders(np.bincount(classes))
-    return float(min(times @ chances, counted) + strays * np.log(len(groups)))
 
 
 def _one_hot_copies(

@@ -36,6 +36,7 @@ MAX_CATEGORIES = {"node": 256, "edge": 64}
 _LEAST_ROWS_UNPOOLED = 3
 # A matrix this wide and this empty is read as a bag of words.
 _BAG_MIN_WIDTH, _BAG_MAX_DENSITY = 32, 0.5
+_MOST_MIXED_WIDTH = 1024
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Scales = tuple[Annotated[float, msgspec.Meta(gt=0)], ...]
@@ -256,13 +257,25 @@ def fit_column(name: str, on: Holder, column: Column, is_type: bool = False) -> 
     found = tally(column)
     if found.missing.sum() == count * width and count:
         return Numbers(name, on, (), ())
-    if width >= _BAG_MIN_WIDTH and found.nonzero < _BAG_MAX_DENSITY * count * width:
+    if (
+        width >= _BAG_MIN_WIDTH
+        and found.nonzero < _BAG_MAX_DENSITY * count * width
+        and not _has_measurement(column)
+    ):
         return Bag(name, on, width)
     blanks = np.flatnonzero(found.missing)
     if len(blanks) and (found.missing[blanks] == found.gapped_rows).all():  # A vector is missing as a whole.
         blanks = blanks[:1]
     scaler = fit_scaler(name, dense(column), centred=not sparse.issparse(column))
     return Numbers(name, on, *scaler, tuple(blanks.tolist()))
+
+
+def _has_measurement(matrix: Matrix) -> bool:
+    """Return whether a column, such as an income among flags, would swamp the others in a row of sum 1."""
+    if matrix.shape[1] > _MOST_MIXED_WIDTH:
+        return False
+    sample = np.abs(dense(matrix[:: matrix.shape[0] // 500 + 1]))
+    return bool((np.mean(sample > 1, axis=0) > 0.9).any())
 
 
 def _fit_categories(name: str, on: Holder, column: Categories, is_type: bool) -> Words | OneHot:

@@ -12,6 +12,7 @@ from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.features import read_features
 from graphssl.data.tables.labels import is_identifier, label_columns, read_parts, read_target
 from graphssl.data.tables.table import Table
+from graphssl.data.tables.time_column import time_column
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
 
@@ -29,9 +30,9 @@ class Description:
     def add(self, table: Table, level: Level) -> None:
         choices = self.choices
         if (parts := read_parts(table, choices)) is not None:
-            self.parts[level] = parts
-        if time := choices.one(table, "time_column", names.TIME):
-            self.times[level] = values.times(table, time, choices)
+            self.parts[level] = np.maximum(parts, self.parts.get(level, -1))
+        if time := time_column(table, choices, level):
+            self.times[level] = np.fmax(values.times(table, time, choices), self.times.get(level, np.nan))
             choices.note(table, f"{time!r} is the time")
         if labels := label_columns(table, choices, only_labels=level == "graph"):
             if level in self.targets:

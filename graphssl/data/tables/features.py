@@ -36,7 +36,7 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
         table.use(*never)
     columns = {
         name: values.categories(table, name, choices)
-        if name in categorical or (names.is_id(name) and not table.is_nested(name))
+        if name in categorical or (names.is_id(name) and not table.is_nested(name) and name not in kept)
         else _feature(table, name, choices)
         for name in table.free
     }
