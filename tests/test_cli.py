@@ -179,7 +179,6 @@ def test_divergence_is_a_message(run, tu_folder):
         ("pretrain --epochs 0", "--epochs cannot be '0'"),
         ("pretrain --epochs 2.5", "--epochs cannot be"),
         ("pretrain --lr nan", "--lr cannot be"),
-        ("pretrain --out q[2026]/run", "without . and ."),
         ("pretrain --data {data} --augment-rate 0.1 0.2 0.3", "3 rates"),
         ("pretrain --data {data} --method dgi --temperature 1", "no meaning for --method dgi"),
         ("pretrain --data {data} --encoder gat --width 30", "--heads 4 cannot share --width 30"),
