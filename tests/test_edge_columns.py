@@ -23,6 +23,8 @@ def rows(header, row):
         ("start,end", "2024-01-0{n},2024-02-0{m}", "'start' holds dates"),
         ("foo,bar", "{n}.25,1{m}.5", "'foo' holds measurements"),
         ("", "{n}.25,1{m}.5", "'column_1' holds measurements"),
+        ("x,y", "1{n},2{n}", "'x' holds measurements"),
+        ("Id,gender,other_id", "n{n},g{m},10{n}", "each row has its own 'Id'"),
         ("user_id,age", "{n},2{m}", "'age' holds measurements"),
         ("id,target", "{n},{m}", "each row has its own 'id'"),
         ("name,city", "n{n},c{m}", "each row has its own 'name'"),
@@ -83,6 +85,11 @@ def test_an_edges_time_has_many_names(tmp_path, name, cell, first):
     edges = load(tmp_path, rows(f"from,to,{name}", "a{n},b{m}," + cell)).edges
     assert (None if edges.times is None else edges.times.min()) == first
     assert first is None or not edges.columns
+
+
+def test_year_month_and_day_are_one_date(tmp_path):
+    edges = load(tmp_path, "from,to,Year,Month,Day\na,b,1970,1,2\nb,c,1970,2,1\n").edges
+    assert set(edges.times) == {86400, 31 * 86400}
 
 
 def test_several_dates_are_told_apart_or_refused(tmp_path):

@@ -81,6 +81,7 @@ def test_a_null_in_a_frame_is_a_missing_end():
 
 def test_a_node_table_can_make_a_marker_a_node(tmp_path):
     assert load(tmp_path, "from,to\n1,NA\n2,NA\n", nodes="id\n1\n2\nNA\n").num_edges == 2
+    assert load(tmp_path, "city,country\nOslo,NO\nOutjo,NA\n", nodes="city\nOslo\nOutjo\n").num_edges == 2
 
 
 def test_letter_case_is_settled_by_a_node_table_or_a_flag(tmp_path):
@@ -91,6 +92,11 @@ def test_letter_case_is_settled_by_a_node_table_or_a_flag(tmp_path):
     assert set(weighted(load(tmp_path, edges, id_case="ignore"))) == {("Bob", "ann"), ("Bob", "cy")}
     assert set(weighted(load(tmp_path, edges, nodes="id\nann\nbob\ncy\n"))) == {("ann", "bob"), ("bob", "cy")}
     assert load(tmp_path, edges, nodes="id\nann\nbob\nBob\ncy\n").num_nodes == 4
+
+
+def test_letter_case_joins_no_two_sides(tmp_path):
+    data = load(tmp_path, "user,film\nann,Ann\nBob,Ann\nbob,Heat\n", nodes="user\nann\nbob\n")
+    assert set(weighted(data)) == {("Ann", "ann"), ("Ann", "bob"), ("Heat", "bob")}
 
 
 def test_addresses_have_no_case_and_random_codes_have(tmp_path):

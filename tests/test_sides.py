@@ -45,7 +45,7 @@ def test_roles_of_one_thing_are_the_same_nodes(tmp_path, header):
 
 @pytest.mark.parametrize("header", ["foo_id,bar_id", "doctor_id,patient_id", "Kunde,Artikel", "u,i"])
 def test_counted_ids_under_other_names_are_refused_until_a_flag_decides(tmp_path, header):
-    with pytest.raises(InputError, match=rf"has 5 ids and .* has 3, and 3 are in both.*{ASKS}"):
+    with pytest.raises(InputError, match=rf"has 5 ids and .* has 3, with 3 in both.*{ASKS}"):
         load(tmp_path, f"{header}\n{ROWS}")
     assert load(tmp_path, f"{header}\n{ROWS}", bipartite=True).num_nodes == 8
     assert load(tmp_path, f"{header}\n{ROWS}", unipartite=True).num_nodes == 5
@@ -151,6 +151,17 @@ def test_ids_that_differ_need_no_prefix_unless_a_table_has_more(tmp_path):
     assert load(tmp_path, edges, nodes="id,age\n1,3\n2,4\n8,5\n9,6\n").ids().tolist() == ["1", "2", "8", "9"]
     data = load(tmp_path, edges, nodes="user_id,age\n1,30\n2,40\n8,50\n")
     assert data.ids().tolist() == ["user:1", "user:2", "user:8", "item:8", "item:9"]
+
+
+def test_columns_that_share_no_id_may_have_a_table_for_one_or_for_both(tmp_path):
+    rows = "ann,p\nbob,p\nbob,q\n"
+    assert load(tmp_path, f"source,target\n{rows}", nodes="id,label\nann,x\nbob,z\n").labels().tolist() == [
+        "x",
+        "z",
+        "",
+        "",
+    ]
+    assert load(tmp_path, f"clerk,auditor\n{rows}", nodes="clerk_id\nann\nbob\np\nq\n").num_nodes == 4
 
 
 def test_node_tables_decide_where_names_do_not(tmp_path):

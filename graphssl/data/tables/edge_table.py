@@ -107,7 +107,7 @@ def make_graph(
     """The rows that a split holds out are no edges, and nor is any other row between the same two nodes."""
     weights, times, columns, links = rows.weights, rows.times, rows.columns, None
     if rows.parts is not None and (rows.parts > 0).any():
-        split = to_split(np.maximum(rows.parts, 0), notes)
+        split = to_split(np.maximum(rows.parts, 0), notes, times)
         pair = ends.min(axis=1).astype(np.int64) * n_node.sum() + ends.max(axis=1)
         open_rows, held = np.ones(len(ends), bool), []
         for part in (split.test, split.validation):

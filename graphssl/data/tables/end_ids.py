@@ -52,8 +52,7 @@ def read_end_ids(
     hint = columns if table.headed and kinds.are_two_kinds(*columns) is not False else None
     keyed = {source: keyed_by_ids(source, ids, choices, hint) for source in sources if _has_ids(source)}
     if not choices.format_1:
-        listed = pa.concat_arrays([each.ids for each in keyed.values()]) if keyed else None
-        ends, ids = _without_blanks(table, columns, Overlap(ids, ends), listed, choices)
+        ends, ids = _without_blanks(table, columns, Overlap(ids, ends), _listed(list(keyed.values())), choices)
 
     evidence, sides = Sides(table, columns, Overlap(ids, ends), list(keyed.values()), choices), None
     is_old_matrix = choices.format_1 and len(keyed) < len(sources)
@@ -66,14 +65,30 @@ def read_end_ids(
         name_features_apart(placed, evidence.prefixes, choices)
         keyed = dict(zip(keyed, placed, strict=True))
     if not choices.format_1:
-        listed = pa.concat_arrays([each.ids for each in keyed.values()]) if keyed else None
-        if (cased := in_one_case(table, ids, listed, choices)) is not ids:
+        cased = _cased(table, ids, sides, list(keyed.values()), choices)
+        if not cased.equals(ids):
             sides = None if sides is None else sides[positions(coded_ids(cased)[1], cased)]
             ends, ids = respelled(ends, cased)
     is_edge = (ends >= 0).all(axis=1)
     if not is_edge.all():
         ends = np.where(ends < 0, ends[:, ::-1], ends)
     return EndIds(ends, ids, is_edge, keyed, evidence.prefixes, sides)
+
+
+def _listed(keyed: list[Keyed]) -> pa.Array | None:
+    return pa.concat_arrays([each.ids for each in keyed]) if keyed else None
+
+
+def _cased(
+    table: Table, ids: pa.Array, sides: Bool[np.ndarray, " ids"] | None, keyed: list[Keyed], choices: Choices
+) -> pa.Array:
+    """The ids with one spelling for each node. The user `ann` is never the film `Ann`."""
+    if sides is None:
+        return in_one_case(table, ids, _listed(keyed), choices)
+    for side in (0, 1):
+        listed, own = _listed([each for each in keyed if each.side in (side, None)]), sides == side
+        ids = pc.replace_with_mask(ids, own, in_one_case(table, ids.filter(own), listed, choices))
+    return ids
 
 
 def _has_ids(source: Table | FeatureFile) -> bool:

@@ -6,7 +6,7 @@ from pyarrow import compute as pc
 
 from graphssl.data.tables import kinds, names
 from graphssl.data.tables.choices import Choices
-from graphssl.data.tables.ids import NO_ID, plain_numbers
+from graphssl.data.tables.ids import NO_ID, find_ids, plain_numbers
 from graphssl.data.tables.table import Table, coded, matches
 from graphssl.errors import InputError
 
@@ -96,13 +96,13 @@ def _are_triples(table: Table, columns: list[str]) -> bool:
 
 
 def _distinct(table: Table, name: str) -> pa.Array:
-    return table.text(name)[:_SAMPLE_ROWS].unique()
+    return table.head(name, _SAMPLE_ROWS).unique()
 
 
 def _mostly(table: Table, name: str, pattern: str) -> bool:
     if table.is_nested(name):
         return False
-    texts = plain_numbers(table.text(name)[:1000].unique())
+    texts = plain_numbers(table.head(name, 1000).unique())
     return bool(matches(texts, pattern).sum() > np.sum(~matches(texts, NO_ID)) / 2)
 
 
@@ -123,13 +123,14 @@ def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
     # Sections such as 1.1 and 1.10 recur in both columns, and measurements hardly do.
     do_recur = len(shared) >= 0.4 * min(map(len, ids))
     for name in (first, second):
-        example = table.text(name)[0].as_py()[:40]
+        example = table.head(name, 1)[0].as_py()[:40]
         if _mostly(table, name, _MOMENT):
             return f"{name!r} holds dates or times, such as {example!r}"
-        is_position = names.key(name).strip("0123456789") in ("x", "y", "start", "end")
-        if _is_named_like_a_measure(name) or (
-            _mostly(table, name, _FRACTION) and not do_recur and (is_position or not says_ids)
-        ):
+        are_numbers = len(table) >= _FEWEST_OF_A_KEY and _mostly(table, name, r"-?\d+")
+        is_position = names.key(name) in ("x", "y", "start", "end")
+        is_fraction = _mostly(table, name, _FRACTION)
+        looks_measured = (is_fraction or are_numbers) if is_position else is_fraction and not says_ids
+        if _is_named_like_a_measure(name) or (looks_measured and not do_recur):
             return f"{name!r} holds measurements or attributes, such as {example!r}"
     if not table.headed or says_ids or matches(shared, r".*\pL.*").any():
         return None
@@ -142,15 +143,17 @@ def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
 
 def _as_node_table(table: Table, first: str, second: str, ids: list[pa.Array]) -> str | None:
     """A table of nodes has a key, and its other columns describe the row or point to other tables."""
-    rows = min(len(table), _SAMPLE_ROWS)
+    rows, do_meet = min(len(table), _SAMPLE_ROWS), (find_ids(*ids) >= 0).any()
     for key, other, distinct in ((first, second, ids[0]), (second, first, ids[1])):
         is_plain = names.key(key) in names.ID
-        if len(distinct) < rows or (rows < _FEWEST_OF_A_KEY and not is_plain) or kinds.is_relation(other):
+        if len(distinct) < rows or (rows < _FEWEST_OF_A_KEY and not is_plain):
+            continue
+        if kinds.is_relation(other) and (not is_plain or do_meet):
             continue
         points_to_nodes = kinds.names_nodes(other) and names.key(other) not in names.ID
         has_captions = any(names.key(name) in ("name", "title") for name in table.columns if name != key)
-        is_own = is_plain and not names.is_id(other)
-        if is_own or has_captions or (key == first and not points_to_nodes and not pc.is_in(*ids).true_count):
+        is_own = is_plain and not (names.is_id(other) and (do_meet or len(table.columns) == 2))
+        if is_own or has_captions or (key == first and not points_to_nodes and not do_meet):
             return f"each row has its own {key!r}, as in a table of nodes"
     return None
 
@@ -164,7 +167,7 @@ def drop_other_names(table: Table, columns: tuple[str, str], choices: Choices) -
         for name in [name for name in table.free if marks & set(names.words(name)) and name not in spoken_for]:
             if table.is_nested(name) or (_mostly(table, name, r"[-+.,\de]+") and not names.is_id(name)):
                 continue
-            if np.array_equal(*(coded(table.text(each)[:_SAMPLE_ROWS])[0] for each in (name, end))):
+            if np.array_equal(*(coded(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end))):
                 copies.append(name)
     if copies:
         table.use(*copies)

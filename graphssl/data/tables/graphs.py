@@ -102,8 +102,8 @@ def _places(
     if lacking.size and not (choices.reading.add_missing_nodes or choices.earlier.add_missing_nodes):
         raise InputError(
             f"{table.at(np.argmax(codes == lacking[0]) // 2)}: the node {ids[lacking[0]].as_py()!r} is not in "
-            f"{nodes.source.where}, which lacks {len(lacking):,} of the edges' {np.sum(~exempt):,} nodes. Add them, "
-            "check --id-column, or give --add-missing-nodes to leave their values blank."
+            f"{nodes.source.where}, which lacks {len(lacking):,} of the edges' {np.sum(~exempt):,} nodes. "
+            "Add them, check --id-column, or give --add-missing-nodes to leave their values blank."
         )
     place[missing] = len(nodes.ids) + np.arange(len(missing))
     return place, missing

@@ -79,7 +79,10 @@ def stand_for_blanks(
     if not marked.any():
         return blank
     if listed is not None:
-        return blank | (marked & (positions(ids, listed) < 0))
+        is_unlisted = find_ids(ids, listed) < 0
+        marked &= is_unlisted
+        if not (is_unlisted & ~blank & ~marked).any():
+            return blank | marked
     others = ids.filter(~blank & ~marked)
     if matches(others, r"0\d+").any() and len(pc.utf8_length(others).unique()) > 1:
         return blank  # No tool has taken these for numbers, so they are as they were typed.
@@ -115,7 +118,7 @@ def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, choices: C
         forms = pc.utf8_lower, pc.utf8_upper, pc.utf8_title, pc.utf8_capitalize
         are_words = np.any([as_numpy(pc.equal(form(pairs), pairs)) for form in forms], axis=0).mean() >= 0.5
         is_random = pc.match_substring_regex(ids, r"^[\w-]*[a-z][\w-]*[A-Z][\w-]*$").true_count > len(ids) / 3
-        differs &= is_address | (matches(ids, r"(.*\pL){3}.*") & (are_words and not is_random))
+        differs &= is_address | (matches(ids, r"(\w+:)?([^:]*\pL){3}[^:]*") & (are_words and not is_random))
         if (open_ids := np.flatnonzero(differs & ~is_address & (first >= len(own)))).size:
             one, other = both[first[open_ids[0]]].as_py()[:60], ids[open_ids[0]].as_py()[:60]
             raise InputError(

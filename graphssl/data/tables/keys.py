@@ -137,6 +137,7 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
             close = [name for name, count in held.items() if top / 2 <= count < top]
             best += [name for name in close if len(table.text(name).unique()) == len(table)]
         best = [name for name in best if names.key(name) in usual[:3]] or best
+        best = [name for name in best if name == table.index != "index"] or best
         if not all(table.text(other).equals(table.text(best[0])) for other in best[1:]):
             raise choices.ambiguous(table, best, setting)
         name = best[0] if choices.format_1 else _or_the_index(table, best[0], sample, choices, setting)

@@ -9,7 +9,8 @@ _FILLERS = names.word_set(
 # Words that tell an edge's ends apart, and say nothing of what they are.
 _DIRECTIONS = names.word_set(
     """from to source target src dst dest destination tgt trg origin orig start end head tail subject object in
-    out left right first second one two home away a b u v i j x y s t d"""
+    out left right first second one two home away a b u v i j x y s t d
+    von nach quelle ziel origen destino origine origem desde hasta de vers cible van naar"""
 )
 # What one person is to another.
 _PEERS = names.word_set(

@@ -60,7 +60,7 @@ class Overlap:
         """Now and then user 7 would rate item 7."""
         expected = np.dot(*self.degrees.astype(np.float64)) / len(self.ends)
         is_ordered = len(self.ends) >= 20 and len(np.unique(np.sign(np.diff(self.numbers[self.ends])))) == 1
-        return bool(not self.loops and self.shared.mean() >= 0.5 and (expected >= 7 or is_ordered))
+        return bool(not self.loops and (expected >= 7 or is_ordered) and self.shared.mean() >= 0.4)
 
     def _are_reciprocal(self) -> bool:
         """Far more rows have their reverse listed than the ids' frequencies explain."""
@@ -80,7 +80,7 @@ class Overlap:
         return all(self.numbers[held].min() <= max(1, self.numbers[held].max() / 20) for held in self.held)
 
     def are_lopsided(self) -> bool:
-        """Whether one column holds nearly every number up to its largest, and the other goes far beyond that."""
+        """Whether one column holds nearly every number up to its largest, and the other goes well beyond that."""
         tops = [self.numbers[held].max() for held in self.held]
         low = int(np.argmin(tops))
-        return bool(tops[1 - low] >= 1.5 * tops[low] and self.held[low].sum() >= 0.9 * tops[low])
+        return bool(tops[1 - low] >= 1.25 * tops[low] and self.held[low].sum() >= 0.9 * tops[low])

@@ -13,6 +13,7 @@ from graphssl.data.tables.keys import Keyed, node_numbers, row_ids
 from graphssl.data.tables.matrices import FeatureFile
 from graphssl.data.tables.overlap import Overlap
 from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, joined, matches, positions
+from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 _MOST_RATINGS = 11
@@ -40,11 +41,23 @@ class Sides:
                 raise InputError("--bipartite and --unipartite contradict each other. Give one of them.")
             if reading.bipartite or reading.unipartite:
                 return reading.bipartite
-            for ends, answer in ((reading.bipartite_ends, True), (reading.unipartite_ends, False)):
-                is_settled_by_format = self.table.bipartite is not None and not self.table.headed
-                if set(map(names.key, ends)) == keys and not is_settled_by_format:
-                    return answer
+            if set(map(names.key, reading.unipartite_ends)) == keys and not self.table.bipartite:
+                return False
+            # Any file without a header has the same columns, so there its own rows may overrule the record.
+            if set(map(names.key, reading.bipartite_ends)) == keys and (
+                self.table.headed or not self._is_plainly_one()
+            ):
+                return True
         return None
+
+    def _is_plainly_one(self) -> bool:
+        return self.overlap.shows_one_kind() if self.table.bipartite is None else not self.table.bipartite
+
+    def _record(self, setting: str, note: str) -> None:
+        """Note the decision, and unless a flag made it, keep it for later rows that might not show it."""
+        self.choices.note(self.table, note)
+        if not (self.choices.reading.bipartite or self.choices.reading.unipartite):
+            self.choices.settled[setting] = self.columns
 
     def named(self) -> bool | None:
         """Whether the file's format or the columns' names say that there are two."""
@@ -59,15 +72,14 @@ class Sides:
         stated, named = self.stated(), self.named()
         answer = named if stated is None else stated
         if not self.overlap.shared.any():
-            return answer is not False and (bool(answer) or any(map(self._is_of_one_side, self.keyed)))
+            is_denied = stated is False or (stated is None and self.table.bipartite is False)
+            return bool(answer) or (not is_denied and any(map(self._is_of_one_side, self.keyed)))
         if answer is None:
             answer = self._by_tables() if self.keyed else None
             answer = self._by_values() if answer is None else answer
         if not answer and named is not False and (self.table.headed or self._could_be_ratings()):
-            self.choices.settled["unipartite_ends"] = self.columns
-            self.choices.note(
-                self.table, f"an id that is in both {' and '.join(map(repr, self.columns))} is one node"
-            )
+            first, second = self.columns
+            self._record("unipartite_ends", f"an id that is in both {first!r} and {second!r} is one node")
         return answer
 
     def _were_two_in_format_1(self) -> bool:
@@ -86,7 +98,11 @@ class Sides:
         return [float(is_listed[held].mean()) for held in self.overlap.held]
 
     def _is_of_one_side(self, keyed: Keyed) -> bool:
-        return min(self._coverage(keyed.ids)) == 0 or self._side_named(keyed) is not None
+        """Where the columns share no id: whether a table lists one of them and little or nothing of the other."""
+        shares, is_named = self._coverage(keyed.ids), self._side_named(keyed) is not None
+        if self.named() is False:
+            return sorted(shares) == [0, 1] and self.overlap.held.sum(axis=1).min() > 1
+        return min(shares) < 0.75 if is_named else min(shares) == 0
 
     def _side_named(self, keyed: Keyed) -> int | None:
         side = kinds.side_named(keyed.column, self.columns) if keyed.column else None
@@ -111,7 +127,7 @@ class Sides:
         if not (overlap.loops or rest) or not overlap.are_counted():
             return False
         is_lopsided = len(self.table) >= 20 and overlap.are_lopsided()
-        third = self.table.text(rest[0])[:10_000].unique() if rest and not self.table.is_nested(rest[0]) else None
+        third = self.table.head(rest[0], 10_000).unique() if rest and not self.table.is_nested(rest[0]) else None
         if third is not None and 1 < len(third) <= _MOST_RATINGS and matches(third, r"(\d|10)(\.[05]0*)?").all():
             return bool(overlap.loops or is_lopsided or self.table.separator == "::")
         return is_lopsided and overlap.loops > 0
@@ -122,8 +138,8 @@ class Sides:
             return False
         (first, second), example = self.columns, overlap.ids[overlap.shared.argmax()].as_py()[:40]
         raise InputError(
-            f"{self.table.where}: {first!r} has {overlap.held[0].sum():,} ids and {second!r} has "
-            f"{overlap.held[1].sum():,}, and {overlap.shared.sum():,} are in both, such as {example!r}. If the "
+            f"{self.table.where}: {first!r} has {counted(overlap.held[0].sum(), 'id')} and {second!r} has "
+            f"{overlap.held[1].sum():,}, with {overlap.shared.sum():,} in both, such as {example!r}. If the "
             "columns hold two kinds of thing that are numbered apart, as users and films are, give --bipartite. "
             "If an id is the same node in both, give --unipartite."
         )
@@ -132,8 +148,6 @@ class Sides:
         """The column whose nodes a table or a feature file lists, or `None` if it lists those of both."""
         shares = self._coverage(keyed.ids)
         if not self.overlap.shared.any() and min(shares) > 0 and self._side_named(keyed) is None:
-            return None
-        if not self.overlap.shared.any() and min(shares) == 1 and len(self.overlap.ids) > len(keyed.ids) / 2:
             return None
         if (side := self._side_named(keyed)) is not None:
             return side
@@ -181,9 +195,9 @@ class Sides:
         is_needed = self.stated() or any(ids is not None for ids in typed) or (positions(*of_side) >= 0).any()
         if is_for_both or not is_needed:
             return overlap.ends, overlap.ids, overlap.held[1], keyed
-        self.choices.settled["bipartite_ends"] = self.columns
-        self.choices.note(
-            self.table, f"the columns hold different nodes, so the ids become {prefixes[0]}:ID and {prefixes[1]}:ID"
+        self._record(
+            "bipartite_ends",
+            f"the columns hold different nodes, so the ids become {prefixes[0]}:ID and {prefixes[1]}:ID",
         )
         slots = np.where(overlap.ends < 0, np.int32(-1), 2 * overlap.ends + np.arange(2, dtype=np.int32))
         codes, distinct = coded(pa.array(slots.ravel(), mask=slots.ravel() < 0).fill_null(slots.max(axis=1)[0]))
@@ -202,7 +216,7 @@ class Sides:
         if not isinstance(table := keyed.source, Table):
             return None
         for name in [name for name in list(table.free)[:200] if not table.is_nested(name)]:
-            if len(table.text(name)[:100].unique()) <= 2:
+            if len(table.head(name, 100).unique()) <= 2:
                 texts = pc.utf8_lower(table.text(name))
                 if set(texts.unique()[:3].to_pylist()) == set(self.prefixes):
                     return joined(texts, keyed.ids)

@@ -54,6 +54,10 @@ class Table:
             raise InputError(f"{self.where}: {name!r} holds lists or records. Leave it out with --ignore {name}.")
         return as_text(self.columns[name])
 
+    def head(self, name: str, rows: int) -> pa.Array:
+        """The first rows of a column as text, without converting the others."""
+        return self.text(name) if self.is_nested(name) else as_text(self.columns[name][:rows])
+
     def ids(self, name: str) -> pa.Array:
         ids = self.text(name)
         if (row := pc.index(ids, "").as_py()) >= 0:

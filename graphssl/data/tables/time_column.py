@@ -1,12 +1,15 @@
 """Which column says when each edge, node or graph appeared, if no flag names it."""
 
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
-from graphssl.data.tables.table import Table, matches
+from graphssl.data.tables.table import TEXT, Table, matches
 from graphssl.errors import InputError
 
 Rows: TypeAlias = Literal["edge", "node", "graph"]
@@ -38,7 +41,9 @@ def time_column(table: Table, choices: Choices, rows: Rows) -> str | None:
     reserved = choices.reserved(table)
     free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
     named = [name for name in free if _is_named_like_a_time(name, rows) or rows == "edge"]
-    kinds = {name: kind for name in named if (kind := _kind_of_time(table, name, rows, choices))}
+    sampled = np.arange(0, len(table), len(table) // 1000 + 1)
+    sample = replace(table, columns={name: table.columns[name] for name in named}).take(sampled)
+    kinds = {name: kind for name in named if (kind := _kind_of_time(sample, name, rows, choices))}
     kinds = {name: kind for name, kind in kinds.items() if kind == "year" or name not in choices.features}
     found = [name for name, kind in kinds.items() if kind == "date"] or list(kinds)
     found = [
@@ -46,16 +51,31 @@ def time_column(table: Table, choices: Choices, rows: Rows) -> str | None:
     ] or found
     if len(found) > 1:
         raise choices.ambiguous(table, found, "time_column")
+    if found and rows == "edge" and kinds[found[0]] == "year":
+        found = [_with_month_and_day(table, found[0], choices)]
     if found and not (rows == "node" and kinds[found[0]] == "year") and found[0] not in choices.features:
         table.use(*found)
     return found[0] if found else None
+
+
+def _with_month_and_day(table: Table, year: str, choices: Choices) -> str:
+    """Add a column of dates if `month` and perhaps `day` stand beside the year, and return the time's column."""
+    month, day = (names.matching(name, table.free) for name in ("month", "day"))
+    parts = [year, *([] if month is None else filter(None, (month, day)))]
+    if len(parts) == 1 or not all(matches(table.text(name).unique(), r"\d+").all() for name in parts):
+        return year
+    texts = [pc.utf8_lpad(table.text(name), 2, "0") for name in parts]
+    table.columns[name := "-".join(parts)] = pc.binary_join_element_wise(*texts, pa.scalar("-", TEXT))
+    if year not in choices.features:
+        table.use(year)
+    return name
 
 
 def _holds_clocks(table: Table, name: str) -> bool:
     """A time of day or a lap time says nothing of which row came first."""
     if table.is_nested(name):
         return False
-    texts = table.text(name)[:1000]
+    texts = table.head(name, 1000)
     clocks = matches(texts, _CLOCK)
     return bool(clocks.any() and not matches(texts, r".*\d{4}-\d\d.*").any())
 
@@ -70,10 +90,9 @@ def _is_named_like_a_time(name: str, rows: Rows) -> bool:
     return bool(words) and words <= _MOMENTS | _APPEARED | {"stamp", "step"}
 
 
-def _kind_of_time(table: Table, name: str, rows: Rows, choices: Choices) -> str | None:
+def _kind_of_time(sample: Table, name: str, rows: Rows, choices: Choices) -> str | None:
     """`date`, `year` or `step`, if nearly every row has one. A `travel_time` of 12 minutes is none of them."""
     words = set(names.words(name))
-    sample = table.take(np.arange(0, len(table), len(table) // 1000 + 1))
     if not words.isdisjoint(_OTHER_DATES) or matches(sample.text(name), values.BLANK).mean() > 0.1:
         return None
     is_named = _is_named_like_a_time(name, rows)
