@@ -16,6 +16,7 @@ from graphssl.errors import InputError
 from graphssl.settings.reading import Earlier, Reading
 
 _FORM = "Matrix Market"
+_NUMBER = r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d+)?"
 
 
 def read_matrix_market(archive: Archive, file: str, reading: Reading, earlier: Earlier) -> Dataset:
@@ -52,7 +53,7 @@ def _sizes_and_body(text: str, is_dense: bool, where: str) -> tuple[list[int], s
     if commented and not is_dense and commented[3] == str(body.count("\n") + 1):
         return list(map(int, commented.groups())), body
     if len(cells) != 3 - is_dense or not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        cause = "its first line is not the matrix's sizes; for an edge list, use --layout edge-list"
+        cause = "its first line is not the matrix's sizes; give an edge list the suffix .txt"
         raise damaged(where, _FORM, cause)
     return list(map(int, cells)), body.partition("\n")[2]
 
@@ -63,9 +64,11 @@ def _coordinates(sizes: list[int], body: str, symmetry: str, where: str) -> spar
         raise damaged(where, _FORM, f"it states {sizes[2]:,} entries and has {count:,}")
     width = len(body[: body.find("\n") % (len(body) + 1)].split())
     if width > 3:
-        raise damaged(where, _FORM, f"an entry has {width} numbers; for an edge list, use --layout edge-list")
-    if _count_cells(body) != width * count:
-        raise damaged(where, _FORM, "its entries differ in length")
+        raise damaged(where, _FORM, f"an entry has {width} numbers; give an edge list the suffix .txt")
+    # SciPy reads as much of a line as it can, and passes over the rest.
+    entry = r"[ \t]*\d+[ \t]+\d+" + rf"[ \t]+{_NUMBER}" * (width == 3) + r"[ \t]*$"
+    if count and (strange := re.search(rf"(?m)^(?!{entry}).+", body)):
+        raise damaged(where, _FORM, f"{strange[0][:60]!r} is not a row and a column{' and a value' * (width == 3)}")
     field = "real" if width == 3 else "pattern"
     matrix = _parse(f"coordinate {field} general", sizes, body, where)
     if field == "pattern":
@@ -75,24 +78,19 @@ def _coordinates(sizes: list[int], body: str, symmetry: str, where: str) -> spar
     return matrix + (matrix.T - matrix.T.multiply(matrix != 0)) * (1 if symmetry == "symmetric" else -1)
 
 
-def _count_cells(body: str) -> int:
-    filled = np.frombuffer(body.encode(), np.uint8) > ord(" ")
-    return int(np.count_nonzero(filled[1:] > filled[:-1])) + bool(body)
-
-
 def _dense(sizes: list[int], body: str, symmetry: str, where: str) -> sparse.csr_array:
     rows, columns = sizes
     stated = {"general": rows * columns, "symmetric": rows * (rows + 1) // 2}.get(symmetry, rows * (rows - 1) // 2)
     if len(cells := body.split()) != stated:
         raise damaged(where, _FORM, f"it states {stated:,} entries and has {len(cells):,}")
+    if strange := re.search(rf"(?<!\S)(?!{_NUMBER}(?!\S))\S+", body):
+        raise damaged(where, _FORM, f"{strange[0][:60]!r} is not a number")
     return _parse(f"array real {symmetry}", sizes, "\n".join(cells), where)
 
 
 def _parse(kind: str, sizes: list[int], body: str, where: str) -> sparse.csr_array:
     from scipy.io import mmread
 
-    if strange := re.search(r"[^\d\seE.+-]\S*", body):
-        raise damaged(where, _FORM, f"{strange[0]!r} is not a number")
     content = f"%%MatrixMarket matrix {kind}\n{' '.join(map(str, sizes))}\n{body}\n".encode()
     try:
         return sparse.csr_array(mmread(io.BytesIO(content)))

@@ -33,7 +33,7 @@ def read_sif(archive: Archive, file: str, reading: Reading, earlier: Earlier) ->
         if len(cells) == 2:
             raise InputError(
                 f"{where}, line {number}: {line[:60]!r} has two names. Give a node alone, or a node, an "
-                "interaction and its targets; for an edge list, use --layout edge-list."
+                "interaction and its targets; give an edge list the suffix .txt."
             )
         rows.append([cells[0], *cells[2:]])
         kinds += cells[1:2] * (len(cells) - 2)
