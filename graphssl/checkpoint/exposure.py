@@ -12,9 +12,9 @@ from graphssl.checkpoint.saved_split import SavedSplit, unpacked
 from graphssl.checkpoint.seen_items import SeenGraphs, SeenNodes
 from graphssl.checkpoint.seen_labels import SeenLabels
 from graphssl.checkpoint.stored_array import StoredArray
-from graphssl.data.alignment import Match
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.hashing import graph_hashes
+from graphssl.data.matching import Match
 from graphssl.data.sketch import Sketch
 from graphssl.data.subsets import pair_keys
 from graphssl.data.targets import Target

@@ -5,11 +5,12 @@ import numpy as np
 from jaxtyping import Bool
 
 from graphssl.checkpoint.stored_array import StoredArray
-from graphssl.data.alignment import Match, Nodes, first_matches, match_nodes, unique_matches
-from graphssl.data.coincidence import mostly_agree
+from graphssl.data.alignment import match_nodes
+from graphssl.data.coincidence import id_numbering, mostly_agree
 from graphssl.data.dataset import Dataset
 from graphssl.data.hashing import GraphHashes, Hashes, graph_hashes, id_hashes, is_molecular, mix
 from graphssl.data.link_index import LinkIndex
+from graphssl.data.matching import Match, Nodes, first_matches, unique_matches
 
 # With fewer kinds of node, a graph recurs in unrelated data by chance.
 _LEAST_KINDS_OF_NODE = 8
@@ -63,7 +64,8 @@ class SeenGraphs(msgspec.Struct, frozen=True):
         hashes, earlier = graph_hashes(data), self.content.values
         ids, shapes = id_hashes(data, "graph"), graph_hashes(data, features=False)
         by_id = unique_matches(ids, self.ids.values)
-        both = np.flatnonzero(by_id >= 0)
+        order = id_numbering(data, "graph")[1]
+        both = order[by_id[order] >= 0]
         ids_hold = mostly_agree(shapes.graphs[both], self.structure.values[by_id[both]])
         match = unique_matches(_in_turn(hashes.graphs), _in_turn(earlier))
         match = np.where(match < 0, first_matches(hashes.graphs, earlier), match)

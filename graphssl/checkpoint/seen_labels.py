@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Bool, Int, UInt
 
 from graphssl.checkpoint.stored_array import StoredArray
-from graphssl.data.alignment import Match
 from graphssl.data.columns import TRUTH
 from graphssl.data.dataset import Level
 from graphssl.data.hashing import plain_name, text_hashes
+from graphssl.data.matching import Match
 from graphssl.data.targets import Target
 
 _RANKS, _COARSE_RANKS = 250, 8

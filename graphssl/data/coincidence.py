@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from pyarrow import compute as pc
 
 from graphssl import scratch
@@ -11,6 +11,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.hashing import Hashes
 
 _SAMPLE_ROWS = 2000
+_LONGEST_CYCLE = 32
 _BITS_OF_MEASUREMENT = 20
 # A match counts if chance would give one in under a thousand pairs of data sets.
 _MARGIN_BITS = 10
@@ -61,22 +62,26 @@ def _bits(column: Column, rows: int) -> Float[np.ndarray, " rows"]:
     return bits
 
 
-def has_telling_features(data: Dataset, content: Hashes, others: int) -> Bool[np.ndarray, " nodes"]:
-    """Return whether each node's features are too detailed for any of `others` nodes to have them by chance.
+def feature_evidence(data: Dataset, content: Hashes) -> Float[np.ndarray, " nodes"]:
+    """Return log2 of the number of unrelated nodes that each node can be compared with, and equal none by chance.
 
     Where many rows repeat, the columns depend on each other, and their evidence does not add up.
     """
     if len(np.unique(content)) < 0.8 * len(content):
-        return np.zeros(len(content), bool)
+        return np.zeros(len(content))
     bits = sum((_bits(column, data.num_nodes) for column in data.columns.values()), np.zeros(data.num_nodes))
-    return bits > np.log2(data.num_nodes) + np.log2(others) + _MARGIN_BITS
+    return bits - np.log2(data.num_nodes) - _MARGIN_BITS
 
 
 def mostly_agree(first: Hashes, second: Hashes) -> bool:
-    """Return whether the two agree, place by place, in over half of the places where chance would not make them."""
+    """Return whether the two agree, place by place, in over half of the places where chance would not make them.
+
+    They come in the order of their ids. Values that come in runs or cycles there agree in any two data sets.
+    """
     if len(first) < 4:
         return False
     _, codes = np.unique(np.concatenate([first, second]), return_inverse=True)
     ours, theirs = (np.bincount(half, minlength=codes.max() + 1) for half in np.split(codes, 2))
-    chance = ours @ theirs / len(first)
-    return bool(np.sum(first == second) - chance > max((len(first) - chance) / 2, 3))
+    shifts = range(1, min(_LONGEST_CYCLE, len(first) // 2) + 1)
+    chance = max(ours @ theirs / len(first), *(np.sum(first == np.roll(second, shift)) for shift in shifts))
+    return bool(np.sum(first == second) - chance > max((len(first) - chance) / 2, _MARGIN_BITS, len(first) / 8))
