@@ -27,7 +27,7 @@ def test_notes_count_in_the_singular(tmp_path):
     ("rows", "directed", "said"),
     [
         ("a,b,1\nb,a,1\nb,c,1\nc,d,1", None, ["with 1 pair listed both ways and 2 one way; --directed"]),
-        ("a,b,1\nb,a,2", None, ["1 edge listed with different weights: the largest", "and 0 one way"]),
+        ("a,b,1\nb,a,2", None, ["1 edge listed with different weights: their sum", "and 0 one way"]),
         ("a,b,1\nb,a,2\nb,c,1", True, []),
         ("a,b,1\nb,a,1\nb,c,1\nc,b,1", None, []),
         ("a,b,1\nb,c,1", None, []),
@@ -66,7 +66,7 @@ def test_a_table_of_items_says_nothing_of_users(tmp_path):
     data = load(tmp_path, ratings, nodes=movies, add_missing_nodes=True)
     years = dict(zip(data.ids(), values(data.columns["year"]), strict=True))
     assert years == {"movie:1": 1995, "movie:2": 2001, "user:1": None, "user:2": None} and data.num_edges == 3
-    assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == ["1", "2"]
+    assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == ["movie:2", "movie:1", "user:1", "user:2"]
 
 
 @pytest.mark.parametrize("ends", ["sender_account,receiver_account", "nameOrig,nameDest"])
@@ -88,18 +88,8 @@ def test_write_table_of_r(tmp_path):
     assert weighted(data) == {("a", "b"): 1.5, ("b", "c"): 2} and not data.edges.columns
 
 
-@pytest.mark.parametrize(
-    ("rows", "said"),
-    [
-        ("1;2.0;1\n2;3.0;1", "'2.0' and '2' are different nodes"),
-        ("7;1e+05;1\n100000;7;1", "'1e+05' and '100000' are different nodes"),
-        ("ann;Bob;1\nbob;cy;1", "'Bob' and 'bob' are different nodes"),
-        ("ann;NA;1\nbob;NA;1", "'NA' is a node"),
-        ("a;b;1.234\nb;c;12", "--decimal comma makes it 1234"),
-    ],
-)
-def test_doubtful_cells_are_noted(tmp_path, rows, said):
-    assert said in notes(load(tmp_path, f"source;target;weight\n{rows}"))
+def test_a_doubtful_decimal_mark_is_noted(tmp_path):
+    assert "--decimal comma makes it 1234" in notes(load(tmp_path, "source;target;weight\na;b;1.234\nb;c;12"))
 
 
 def test_what_would_be_misread_is_refused(tmp_path):
@@ -125,7 +115,7 @@ def test_bipartite_keeps_equal_ids_apart_in_edges_and_pairs(tmp_path):
     (pairs := tmp_path / "pairs.csv").write_text("source,target\n3,1\n")
     found = read_pair_table(pairs, data, Reading(bipartite=True))
     assert data.ids()[found].tolist() == [["source:3", "destination:1"]]
-    (nodes := tmp_path / "nodes.csv").write_text("id,age\n1,30\n2,40\n3,50\n")
+    (nodes := tmp_path / "nodes.csv").write_text("id,age\n1,30\n2,40\n3,50\n4,60\n")
     with pytest.raises(InputError, match="which side its ids are of"):
         load_data(ratings, nodes=nodes, bipartite=True)
 

@@ -100,3 +100,13 @@ def test_molecules_with_their_targets_could_be_edges(tmp_path):
     with pytest.raises(InputError, match=r"--smiles-column column_1.*--layout edge-list"):
         load(tmp_path, text)
     assert load(tmp_path, text, layout="edge-list").num_nodes == 5
+
+
+def test_many_rows_may_leave_off_their_blank_cells(tmp_path):
+    edges = "from,to\n0,1\n"
+    rows = ["id,age,height,city", *(f"{row},30,1.5,Bern" for row in range(7)), *(f"{row},40" for row in range(7, 12))]
+    data = load(tmp_path, edges, nodes="\n".join(rows))
+    assert values(data.columns["height"]) == [1.5] * 7 + [None] * 5
+    assert "5 rows stop early" in "; ".join(data.notes)
+    with pytest.raises(InputError, match="line 9 has 2 cells"):
+        load(tmp_path, edges, nodes="\n".join(rows[:9]))

@@ -20,6 +20,8 @@ from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MAX_TITLE_ROWS = 30
+# Fewer rows that stop at one column are faults.
+_LEAST_SHORT_ROWS = 5
 _BLANK = re.compile(BLANK, re.IGNORECASE)
 _NUMBER = re.compile(r"[+\-\u2212]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|\d+[-/]\d+[-/]\d+([ T].*)?", re.IGNORECASE)
 
@@ -82,7 +84,7 @@ def _table(name: str, cells: Cells, clues: Clues) -> Table:
 
     if clues.role != "data" and (table := _label_lists(name, cells, header)):
         return table
-    arrays = _columns(cells, len(header or sample[0]))
+    arrays = _columns(cells, len(header or sample[0]), bool(header))
     columns = {}
     for place, (title, array) in enumerate(zip(header or [""] * len(arrays), arrays, strict=True)):
         if title in columns:
@@ -237,7 +239,7 @@ def _drop_totals(cells: Cells, clues: Clues) -> None:
             cells.rows, cells.lines = cells.rows[:-1], cells.lines[:-1]
 
 
-def _columns(cells: Cells, width: int) -> list[pa.Array]:
+def _columns(cells: Cells, width: int, headed: bool) -> list[pa.Array]:
     require_width(cells.where, width)
     starts, values = as_numpy(cells.rows.offsets), cells.rows.values
     widths = np.diff(starts)
@@ -245,14 +247,25 @@ def _columns(cells: Cells, width: int) -> list[pa.Array]:
         # Empty cells at the end of a row are no fault, whether the header has them or a row.
         filled = np.flatnonzero(as_numpy(pc.not_equal(values, "")))
         needed = filled[np.searchsorted(filled, starts[1:]) - 1] - starts[:-1] + 1
-        if (bad := np.flatnonzero((needed > width) | (widths < min(width, needed.max())))).size:
+        is_short = widths < min(width, needed.max())
+        # Some programs leave off a row's last cells if they are blank. Between spaces, any cell could be missing.
+        is_habit = is_short & (np.bincount(widths)[widths] >= _LEAST_SHORT_ROWS) & (widths > 1)
+        is_habit &= headed and cells.separator != " "
+        if is_habit.any():
+            cells.notes.append(f"{counted(int(is_habit.sum()), 'row')} stop early, so their last cells are blank")
+        if (bad := np.flatnonzero((needed > width) | (is_short & ~is_habit))).size:
             raise InputError(
                 f"{cells.where}, {cells.unit} {cells.lines[bad[0]]} has {counted(widths[bad[0]], 'cell')}, and the "
                 f"table has {counted(width, 'column')}. Correct the row, and put text that holds a separator "
                 "in quotes."
             )
-    empty = pa.repeat(pa.scalar("", TEXT), len(widths))
-    return [values.take(starts[:-1] + place) if place < widths.min() else empty for place in range(width)]
+    shortest = widths.min()
+    return [
+        values.take(starts[:-1] + place)
+        if place < shortest
+        else values.take(pa.array(starts[:-1] + place, mask=widths <= place)).fill_null("")
+        for place in range(width)
+    ]
 
 
 def _label_lists(name: str, cells: Cells, header: list[str] | None) -> Table | None:

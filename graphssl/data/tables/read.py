@@ -31,9 +31,9 @@ from graphssl.data.tables.folders import (
     suffix,
     unzipped,
 )
-from graphssl.data.tables.graphs import add_rows, key_sources, read_graphs
+from graphssl.data.tables.graphs import add_rows, read_graphs
 from graphssl.data.tables.header import Clues, to_table
-from graphssl.data.tables.keys import Keyed, id_column, rows_of
+from graphssl.data.tables.keys import Keyed, id_column, key_sources, rows_of
 from graphssl.data.tables.matrices import FeatureFile, read_matrix
 from graphssl.data.tables.smiles import has_header_above_smiles, read_molecules, smiles_column
 from graphssl.data.tables.sources import label_of, open_source
