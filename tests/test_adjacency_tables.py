@@ -32,6 +32,8 @@ WRITERS = {
     "no row labels": lambda frame, path: frame.to_csv(path, index=False),
     "R": lambda frame, path: frame.to_csv(path, sep=" ", index_label=False),
     "blanks and decimal commas": lambda frame, path: frame.replace(0, np.nan).to_csv(path, sep=";", decimal=","),
+    "totals": lambda frame, path: pd.concat([frame, frame.sum().to_frame("Total").T]).to_csv(path),
+    "trailing separator": lambda frame, path: frame.to_csv(path, lineterminator=",\n"),
     "title": lambda frame, path: path.write_text("Who knows whom\n\n" + frame.to_csv()),
     "net.xlsx": lambda frame, path: frame.to_excel(path, startrow=1),
     "net.parquet": lambda frame, path: frame.rename(columns=str).to_parquet(path),
@@ -108,6 +110,7 @@ def test_a_table_of_flags_is_a_matrix_only_if_the_user_says_so(tmp_path):
     ("text", "message"),
     [
         (",a,b,c\na,0,1,0\nb,1,0,-1\nc,0,1,0\n", "line 3: a weight is -1"),
+        (",a,b,c\na,0,1,0\nb,1,0,l\nc,0,1,0\n", "line 3: .* is 'l', which is not a number"),
         (",a,b,c\na,0,1,0\nb,1,0,1\n", "'a' names a row and a column"),
     ],
 )

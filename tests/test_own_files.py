@@ -66,7 +66,12 @@ def test_a_table_of_items_says_nothing_of_users(tmp_path):
     data = load(tmp_path, ratings, nodes=movies, add_missing_nodes=True)
     years = dict(zip(data.ids(), values(data.columns["year"]), strict=True))
     assert years == {"movie:1": 1995, "movie:2": 2001, "user:1": None, "user:2": None} and data.num_edges == 3
-    assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == ["movie:2", "movie:1", "user:1", "user:2"]
+    assert load(tmp_path, ratings, nodes="id,movieId\n1,2\n2,1\n").ids().tolist() == [
+        "movie:2",
+        "movie:1",
+        "user:1",
+        "user:2",
+    ]
 
 
 @pytest.mark.parametrize("ends", ["sender_account,receiver_account", "nameOrig,nameDest"])

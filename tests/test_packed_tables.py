@@ -136,9 +136,7 @@ def test_the_cache_sees_a_new_part(tmp_path, monkeypatch, given):
 
 
 def test_a_folder_of_a_databases_tables_is_not_guessed():
-    with pytest.raises(
-        InputError, match=r"'qualifying\.csv', 'results\.csv' in .* could each be --data"
-    ):
+    with pytest.raises(InputError, match=r"'qualifying\.csv', .*'results\.csv' in .* could each be --data"):
         load_data(shared("relational/Formula1"))
     with pytest.raises(InputError, match=r"'paper_authors\.csv', 'paper_subjects\.csv' in .* could each be --data"):
         load_data(shared("relational/ACM"))

@@ -78,8 +78,15 @@ def test_neo4j_admins_types_are_no_part_of_the_names(tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("", "{0}"), ("", "{0} ZINC0{1}"), ("", "{0},{1}.5"), ("", "m{1}\t{0}"), ("mol,pIC50\n", "{0},{1}.5")],
-    ids=["alone", "named", "with a value", "after an id", "unusual header"],
+    [
+        ("", "{0}"),
+        ("", "{0} ZINC0{1}"),
+        ("", "{0},{1}.5"),
+        ("", "m{1}\t{0}"),
+        ("mol,pIC50\n", "{0},{1}.5"),
+        ("Assay export,\n,\n", "{0},{1}.5"),
+    ],
+    ids=["alone", "named", "with a value", "after an id", "unusual header", "title"],
 )
 def test_smiles_are_told_by_what_they_are(tmp_path, header, row):
     text = header + "\n".join(row.format(smiles, place) for place, smiles in enumerate(MOLECULES))
@@ -104,7 +111,11 @@ def test_molecules_with_their_targets_could_be_edges(tmp_path):
 
 def test_many_rows_may_leave_off_their_blank_cells(tmp_path):
     edges = "from,to\n0,1\n"
-    rows = ["id,age,height,city", *(f"{row},30,1.5,Bern" for row in range(7)), *(f"{row},40" for row in range(7, 12))]
+    rows = [
+        "id,age,height,city",
+        *(f"{row},30,1.5,Bern" for row in range(7)),
+        *(f"{row},40" for row in range(7, 12)),
+    ]
     data = load(tmp_path, edges, nodes="\n".join(rows))
     assert values(data.columns["height"]) == [1.5] * 7 + [None] * 5
     assert "5 rows stop early" in "; ".join(data.notes)

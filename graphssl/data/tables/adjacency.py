@@ -61,10 +61,10 @@ def _split_at_spaces(cells: Cells) -> Cells:
 
 
 def _as_cells(table: Table, rows: int) -> Cells:
-    """Return the first rows of a frame or a Parquet file as CSV would have them, with the index first."""
+    """Return the first rows and the last of a typed table as CSV would have them, with the index first."""
     index = table.index or ("index" if "index" in table.columns else None)
     order = sorted(table.columns, key=lambda name: name != index)
-    part = table.take(np.arange(min(rows, len(table))))
+    part = table.take(np.union1d(np.arange(min(rows, len(table))), len(table) - 1))
     flat = pa.concat_arrays([part.text(name) for name in order])
     flat = flat.take(np.arange(len(flat)).reshape(len(order), -1).T.ravel())
     body = pa.LargeListArray.from_arrays(np.arange(len(part) + 1) * len(order), flat)

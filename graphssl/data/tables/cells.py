@@ -58,7 +58,9 @@ def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
     """Trimming takes the CR off a CRLF later, so only a file with other CRs is copied."""
     text = read_text(path, notes)
     if re.match(r"\0?([^\0]\0){4}", text):
-        raise InputError(f"{path} has zero bytes between its letters, as UTF-16 without a mark does. Save it as UTF-8.")
+        raise InputError(
+            f"{path} has zero bytes between its letters, as UTF-16 without a mark does. Save it as UTF-8."
+        )
     if "\r" in text and (text.count("\r") > text.count("\r\n") or '"' in text):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return pc.split_pattern(pa.array([text], TEXT), "\n").values

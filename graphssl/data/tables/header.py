@@ -132,6 +132,9 @@ def _title_rows(sample: list[list[str]], clues: Clues) -> int:
         is_full = len(row) == width and filled[place] >= max(usual, width - 1)
         # Details such as `Source,ERP` can be as wide as a table, so below them it takes only usual names.
         is_header = filled[place] >= min(width, 2) and all(map(names.is_usual, filter(None, row)))
+        is_header = is_header or (
+            width > 1 and "smiles" in map(names.key, row[:SAMPLE_ROWS]) and not clues.format_1
+        )
         is_first = top is None and width > 2 and _is_named(row, clues) and not _has_numbers(row[:2])
         if is_full and (is_header or is_first):
             recurs = any(set(row[:2]) & set(other) for other in sample[place + 1 :] if other != row)

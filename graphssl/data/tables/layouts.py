@@ -11,11 +11,11 @@ from graphssl.data.tables import names
 from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.table import as_numpy, coded
+from graphssl.data.tables.values import BLANK
 from graphssl.errors import InputError
 
 # What people put in a matrix for an edge, besides a number.
 MARKS = "x|true"
-_BLANKS = ("", "-", "na", "nan", "false")
 _TOTALS = ("all", "total", "grandtotal", "sum")
 # An edge list without a header has at most so many columns.
 _NARROW = 4
@@ -39,7 +39,7 @@ def names_alike(row: str, column: str) -> bool:
 
 
 def find_grid(cells: Cells, height: int, layout: str | None, layout_before: str | None) -> Grid | None:
-    """Return where the matrix is, if the table is one. `cells` has at least the first of its `height` rows."""
+    """Return where the matrix is, if the table is one. `cells` has the first and the last of its `height` rows."""
     sample = pc.list_slice(cells.rows[:SAMPLE_ROWS], 0, SAMPLE_ROWS).to_pylist()
     widths = as_numpy(pc.list_value_length(cells.rows[:SAMPLE_ROWS]))
     width = int(widths[-1])
@@ -85,17 +85,23 @@ def _guess(
 ) -> tuple[Grid | None, bool]:
     """Return the matrix that the table could be, and whether it surely is."""
     labels = header[1:] if len(header) == width else header  # R's `write.table` leaves out the corner.
+    while (
+        len(labels) > 1 and not labels[-1] and not any("".join(row[len(labels) : len(labels) + 1]) for row in rows)
+    ):
+        labels = labels[:-1]
     owners, inner = [row[0] for row in rows[1:]], _numbers([row[1:] for row in rows[1:]])
     whole = None if cells.headed or len(header) != width else _numbers(rows)
     below, bottom = _numbers(rows[1:]), height
-    if names.key(labels[-1] if labels else "") in _TOTALS and names.key(cells.rows[-1].as_py()[0]) in _TOTALS:
-        labels, bottom = labels[:-1], height - 1
+    if labels and names.key(labels[-1]) in _TOTALS:
+        labels = labels[:-1]
+    if names.key(cells.rows[-1].as_py()[0]) in _TOTALS:
+        bottom -= 1
         owners = owners[: bottom - top - 1]
     labelled = Grid(top + 1, bottom, len(labels), True, labels)
     is_labelled = inner is not None and cells.headed is not False and len(set(owners)) == len(owners) > 0
     has_corner = len(header) < width or (not header[0] and all(labels))
 
-    if is_labelled and bottom - top - 1 == len(labels) == len(set(labels)):
+    if (is_labelled or has_corner) and bottom - top - 1 == len(labels) == len(set(labels)):
         are_same = set(owners) <= set(labels) or all(map(names_alike, owners, labels))
         if are_same and (has_corner or whole is None or width > _NARROW):
             return labelled, True
@@ -140,7 +146,13 @@ def _numbers(rows: list[list[str]]) -> Float[np.ndarray, "rows columns"] | None:
     for text in {cell for row in rows for cell in row}:
         try:
             is_mark = re.fullmatch(MARKS, text, re.IGNORECASE)
-            numbers[text] = 0.0 if text.lower() in _BLANKS else 1.0 if is_mark else float(text.replace(",", "."))
+            numbers[text] = (
+                0.0
+                if re.fullmatch(f"{BLANK}|false", text, re.IGNORECASE)
+                else 1.0
+                if is_mark
+                else float(text.replace(",", "."))
+            )
         except ValueError:
             return None
     return np.nan_to_num(np.array([[numbers[cell] for cell in row] for row in rows]))

@@ -42,13 +42,20 @@ def are_smiles(texts: list[str]) -> bool:
 
 def has_header_above_smiles(cells: Cells) -> bool | None:
     """Whether a table with a column of SMILES has a header, or `None` if the rest of its first row must tell."""
-    first, *body = pc.list_slice(cells.rows[:50], 0, 5).to_pylist() or [[]]
-    for place, cell in enumerate(first):
-        if are_smiles([row[place] for row in body if len(row) > place] or [cell]):
-            if _SMILES.fullmatch(cell):
-                return False
-            is_word = re.fullmatch(r"[^\W\d][\w ]*", cell) and not re.search(r"CC|cc", cell)
-            return True if is_word and all(len(row) == len(first) for row in body) else None
+    rows = pc.list_slice(cells.rows[:50], 0, 5).to_pylist()
+    for place in range(len(rows[-1]) if rows else 0):
+        column = [row[place] if len(row) > place else "" for row in rows]
+        top = next((line for line, cell in enumerate(column) if _SMILES.fullmatch(cell)), len(rows))
+        if not are_smiles(column[top:]):
+            continue
+        is_word = [bool(re.fullmatch(r"[^\W\d][\w ]*", cell)) and not re.search("CC|cc", cell) for cell in column]
+        if top == 1 and is_word[0] and len(rows[0]) == len(rows[1]) and all(rows[0]):
+            return True
+        # A title fills one cell, and a row whose molecule is mistyped has no word in its place.
+        are_titles = [len(rows[-1]) > 1 and sum(map(bool, row)) == 1 for row in rows[:top]]
+        may_name = any(is_word[line] and not are_titles[line] for line in range(top))
+        says_smiles = "smiles" in " ".join([*cells.comment, *(cell for row in rows[:top] for cell in row)]).lower()
+        return None if may_name or says_smiles else False
     return None
 
 
