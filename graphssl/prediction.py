@@ -1,6 +1,6 @@
 """Running the snapshot of a `Head` on embeddings, in chunks of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import jax
 import numpy as np
@@ -78,13 +78,20 @@ def predict_pairs(
 
 
 def best_new_links(
-    head: Snapshot, z: Embeddings, partners: Partners, sources: Int[np.ndarray, " sources"], count: int
+    head: Snapshot,
+    z: Embeddings,
+    partners: Partners,
+    sources: Int[np.ndarray, " sources"],
+    count: int,
+    on_sources: Callable[[int, int], None] | None = None,
 ) -> tuple[Int[np.ndarray, "links 2"], Float[np.ndarray, " links"]]:
     """For each source in turn, its `count` best partners that no known link leads to, best first."""
     ends, linked = _ends(head, z), partners.linked()
     size = int(np.clip(SCORES_PER_BLOCK // len(z), 1, 256))
     found = []
     for start in range(0, len(sources), size):
+        if on_sources:
+            on_sources(start, len(sources))
         block = sources[start : start + size]
         others = np.flatnonzero(np.isin(partners.group, partners.wanted[block])).astype(np.int32)
         firsts = np.resize(block, size).astype(np.int32)

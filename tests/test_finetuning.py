@@ -67,7 +67,9 @@ def test_a_node_model_reproduces_its_score_and_predicts_on_another_graph(encoder
     )
     own = {"linear": ["pretrained"], "full": ["pretrained", "scratch"], "scratch": ["scratch"]}[mode]
     assert list(results.rows) == [*own, "untrained", "raw", "propagated"]
-    assert results.verdict.baseline == max(list(results.rows)[1:], key=lambda name: results.rows[name].validation)
+    assert results.best_model.row == max(results.rows, key=lambda name: results.rows[name].validation)
+    strongest = max(list(results.rows)[1:], key=lambda name: results.rows[name].validation)
+    assert results.verdict.baseline == {"linear": "untrained", "full": "scratch", "scratch": strongest}[mode]
     assert results.kept["test"] in results.rows[own[0]].values
     assert results.kept["validation"] >= results.rows[own[0]].validation
     assert_same(encoder.embed(data), before)
@@ -139,11 +141,12 @@ def test_absent_test_nodes_change_no_weight_in_pretraining_or_after():
     assert models[0][2] > 0.8 > models[1][2]
 
 
-def test_from_scratch_the_scalers_come_from_the_training_rows():
-    graph = towns()
-    results = graphssl.finetune("gcn", load(graph), mode="scratch", **NODES | ENCODER, activation="relu")
-    train = [values["x"] for _, values in graph.nodes(data=True) if values["part"] == "train"]
-    np.testing.assert_allclose(results.model.encoder.manifest.schema.features[0].centre, np.mean(train, axis=0))
+@pytest.mark.parametrize("inductive", [False, True])
+def test_from_scratch_the_scalers_come_from_the_rows_that_are_not_hidden(inductive):
+    graph, settings = towns(), NODES | ENCODER | {"activation": "relu", "inductive": inductive}
+    results = graphssl.finetune("gcn", load(graph), mode="scratch", **settings)
+    seen = [values["x"] for values in graph.nodes.values() if not (inductive and values["part"] == "test")]
+    np.testing.assert_allclose(results.model.encoder.manifest.schema.features[0].centre, np.mean(seen, axis=0))
 
 
 @cpu_only
@@ -199,7 +202,7 @@ def test_a_curriculum_reaches_all_labels_before_patience_runs(encoder):
 def test_a_link_model_reuses_what_was_held_out_and_reproduces_its_score(link_encoder, tmp_path, mode):
     graph, data = towns(), load(towns())
     settings = {"epochs": 25} if mode == "linear" else LINKS
-    results = graphssl.finetune(link_encoder, data, mode=mode, out=tmp_path / "model", **settings)
+    results = graphssl.finetune(link_encoder, data, mode=mode, no_refit=True, out=tmp_path / "model", **settings)
     assert (results.task, results.metric, list(results.rows)[-2:]) == (
         "link",
         "roc-auc",
@@ -292,7 +295,10 @@ def test_another_split_than_the_held_out_one_is_refused(link_encoder):
 
 def test_a_fine_tuned_encoder_remembers_its_labels_and_edges(link_encoder):
     tuned = graphssl.finetune(link_encoder, load(towns()), task="node", mode="full", **NODES).model.encoder
-    assert graphssl.finetune(tuned, load(towns())).rows["pretrained"].mean > 0.8
+    results = graphssl.finetune(tuned, load(towns()))
+    assert results.rows["pretrained"].mean > 0.8
+    assert results.tuned_before
+    assert "Pretraining" not in str(results)
     with pytest.raises(InputError, match="was fine-tuned on the labels of"):
         graphssl.finetune(tuned, load(towns()), split="random:0.2,0.2")
     with pytest.raises(InputError, match="saw links"):
@@ -346,7 +352,9 @@ def test_values_come_back_in_their_own_unit():
         molecules(60),
         {"depth": 1, "width": 8, "norm": "none", "dropout": 0, "epochs": 60, "lr": 0.05, "patience": 0},
     )
-    results = graphssl.finetune(None, graphs, mode="scratch", label="size", split="time:0.6,0.2", **settings)
+    results = graphssl.finetune(
+        None, graphs, mode="scratch", label="size", split="time:0.6,0.2", no_refit=True, **settings
+    )
     table = pd.DataFrame(results.model.predict(graphs)).assign(truth=[graph.graph["size"] for graph in graphs])
     assert table.split.tolist() == ["train"] * 36 + ["validation"] * 12 + ["test"] * 12
     error = metrics.root_mean_squared_error(table.truth[48:], table.prediction[48:])
@@ -424,7 +432,8 @@ def test_a_bipartite_model_proposes_from_the_sending_side_and_can_use_its_given_
     assert (results.split, list(results.rows)[-1]) == ("given", "three-step-paths")
     new = pd.DataFrame(results.model.predict(data, top_k=2))
     assert (set(new.source.str[:4]), set(new.destination.str[:4]), len(new)) == ({"user"}, {"item"}, 60)
-    assert not set(zip(new.source, new.destination, strict=True)) & set(zip(edges[0], edges[1], strict=True))
+    known = edges[edges[2] != "test"]
+    assert not set(zip(new.source, new.destination, strict=True)) & set(zip(known[0], known[1], strict=True))
     scores = [results.model.predict(data, pairs="test", all_edges=choice)["score"] for choice in (False, True)]
     assert not np.allclose(*scores)
 

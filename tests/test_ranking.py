@@ -32,7 +32,7 @@ def test_the_method_the_seed_and_the_baseline_are_chosen_on_validation():
     }
     ranking = rank(collected, ["a", "b"], ACCURACY)
     assert list(ranking.rows) == ["b", "a", "propagated", "raw"]
-    assert (ranking.best_seed, ranking.rival) == (1, "propagated")
+    assert (ranking.best_seed, ranking.best.baseline, ranking.best.row) == (1, "propagated", "propagated")
     assert ranking.rows["b"].std == pytest.approx(np.std([0.8, 0.78], ddof=1))
     assert ranking.rows["raw"].std is None
     gain = ranking.differences["propagated"]
@@ -49,7 +49,7 @@ def test_the_lowest_error_ranks_first():
 
 def test_a_win_over_a_flattered_scratch_must_hold_against_the_rest():
     scores = {"a": (0.8, 0.8), "scratch": (0.9, 0.5), "scratch-a": (0.85, 0.5), "raw": (0.7, 0.8)}
-    assert rank({name: seeds(pair) for name, pair in scores.items()}, ["a"], ACCURACY).rival == "raw"
+    assert rank({name: seeds(pair) for name, pair in scores.items()}, ["a"], ACCURACY).best.baseline == "raw"
 
 
 def test_a_method_that_lacks_a_seed_is_shown_and_not_ranked():

@@ -97,6 +97,8 @@ def test_a_study_has_the_scores_that_finetune_gives(study, data):
     assert study.rows["scratch"].values[1] == pytest.approx(scratch.rows["scratch"].mean)
     assert study.best == max(METHODS, key=lambda name: study.rows[name].validation)
     assert graphssl.load(study.checkpoint).manifest.training.method == study.best
+    assert (study.verdict.question, study.verdict.baseline) == ("pretraining", "untrained-dgi")
+    assert study.best_model.row == max(study.rows, key=lambda name: study.rows[name].validation)
     assert str(study).endswith(str(study.checkpoint))
     assert graphssl.Study.read(study.folder / "study.json") == study
 
@@ -302,8 +304,8 @@ def test_released_runs_get_a_report_without_their_data(tmp_path, name):
     folder = shutil.copytree(FIXTURES / name, tmp_path / name)
     saved = json.loads((folder / "results.json").read_text())
     assert saved["verdict"]["sentence"] in text_of(graphssl.write_report(folder))
-    (folder / "results.json").write_text(json.dumps(saved | {"format_version": 2}))
-    with pytest.raises(graphssl.InputError, match="format 2"):
+    (folder / "results.json").write_text(json.dumps(saved | {"format_version": 3}))
+    with pytest.raises(graphssl.InputError, match="format 3"):
         graphssl.write_report(folder)
 
 

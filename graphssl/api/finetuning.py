@@ -18,8 +18,8 @@ from graphssl.api.encoder import PretrainedEncoder, load
 from graphssl.api.holding_out import labelled_level
 from graphssl.api.inputs import checkpoint_encoding, scratch_encoding
 from graphssl.api.keeping import kept_model
-from graphssl.api.leaks import has_seen, require_no_leak
-from graphssl.api.run_folder import require_plain_path
+from graphssl.api.leaks import has_seen, held_out_split, require_no_leak
+from graphssl.api.model import Model
 from graphssl.api.trials import Plan, make_plan
 from graphssl.api.tuning_folder import finish, resumable, resumed_settings, run_fingerprint
 from graphssl.data import digits
@@ -27,9 +27,11 @@ from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits import SplitRule
 from graphssl.errors import InputError
-from graphssl.evaluation.comparison import Comparison, compare
+from graphssl.evaluation.comparison import Comparison, Kept, compare
 from graphssl.evaluation.fitting import Trainer
-from graphssl.evaluation.rows import RowFitter
+from graphssl.evaluation.refitting import refit_on_everything
+from graphssl.evaluation.rows import OnProgress, RowFitter
+from graphssl.evaluation.saved_outputs import scored_outputs
 from graphssl.nn.encoder import Encoder
 from graphssl.report.results import Results
 from graphssl.sampling.choice import settle
@@ -50,9 +52,12 @@ def finetune(
     resume: bool = False,
     on_score: Callable[[int, int], None] | None = None,
     on_epoch: OnEpoch | None = None,
+    on_progress: OnProgress | None = None,
     **settings: Any,
 ) -> Results:
     """Make a model for a node, link or graph task, and score it beside its baselines.
+
+    Unless the split is the data's own, the model that is kept is then fitted again on all labels or links.
 
     Args:
         encoder: An encoder, or the folder of a run. Default: the config's `checkpoint`. `mode="scratch"` needs
@@ -63,6 +68,8 @@ def finetune(
         resume: Go on with the unfinished run in `out`.
         on_score: Called with the number of scores done and their total.
         on_epoch: Called after each epoch of each training, with its metrics and the most epochs that it may take.
+        on_progress: Called with how much of a step is done, its total, and its name: a row, "intervals" or
+            "refitting".
         **settings: Any flag of `graphssl finetune`, such as `task="link"`, `mode="full"` or `seeds=5`.
 
     Raises:
@@ -75,7 +82,7 @@ def finetune(
         encoder, settings = None, {**settings, "encoder": encoder}
     given = read_settings(settings, config, fields_of(GROUPS))
     folder = None if out is None else Path(out).expanduser()
-    return run_finetuning(encoder, data, given, folder, resume, on_score, on_epoch)
+    return run_finetuning(encoder, data, given, folder, resume, on_score, on_epoch, on_progress)
 
 
 @jax.enable_x64(False)
@@ -87,6 +94,7 @@ def run_finetuning(
     resume: bool,
     on_score: Callable[[int, int], None] | None = None,
     on_epoch: OnEpoch | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Results:
     given = resumed_settings(folder, given) if resume else given
     team = Team(given.get("devices"))
@@ -102,22 +110,25 @@ def run_finetuning(
         logger.info("%s", dataset.with_notes())
     dataset, settings, plan = prepare(encoder, dataset, given)
 
-    if folder is not None and settings.trains:
-        require_plain_path(folder)
     main, config = settings.main, to_yaml(settings.flat())
     pretrained = encoder.network if encoder and main.mode != "scratch" else None
     trainer = Trainer(settings.tuning, main.class_weights == "balanced", on_epoch)
-    fitter = RowFitter(
-        settings, pretrained, trainer, has_fingerprints(dataset, main.task), folder and folder / files.STATE
-    )
+    state = folder and folder / files.STATE
+    fitter = RowFitter(settings, pretrained, trainer, has_fingerprints(dataset, main.task), state, on_progress)
+    # What such an encoder gains over an untrained one may come from labels, and not from pretraining.
+    tuned_before = bool(encoder and pretrained and encoder.manifest.training.tuned_on)
+    control = None if tuned_before else {"linear": "untrained", "full": "scratch"}.get(main.mode)
     fingerprint = run_fingerprint(dataset, plan, pretrained) if folder or team.processes > 1 else ""
     with resumable(folder, config, fingerprint, resume, dataset) if folder else nullcontext():
         if settings.trains:
             shared = replace(main, checkpoint=None, data=None), replace(settings.tuning, memory=None)
             team.require_same(fingerprint, *shared, settings.links, settings.architecture)
-        comparison = compare(fitter, plan.trials, on_score)
-        model = kept_model(comparison.kept, plan, settings, encoder, config)
+        comparison = compare(fitter, plan.trials, control, on_score)
+        refits = comparison.kept.fit.head is not None and not (plan.rule.is_own or main.no_refit)
+        refitted = refit_on_everything(fitter, comparison) if refits else None
+        model = kept_model(comparison, refitted, plan, settings, encoder, config)
         results = _results(dataset, settings, plan, comparison, _setting(encoder, dataset, settings, plan), model)
+        results = dataclasses.replace(results, tuned_before=tuned_before)
         if folder is not None:
             finish(folder, results)
     return results
@@ -135,7 +146,7 @@ def prepare(
     encoder: PretrainedEncoder | None, data: Dataset, given: Mapping[str, Any]
 ) -> tuple[Dataset, Finetuning, Plan]:
     """Settle every setting and split, and refuse what cannot work. Nothing is written."""
-    held = encoder.manifest.held_out if encoder and encoder.was_trained_on(data) else None
+    held = held_out_split(encoder, data) if encoder else None
     unlabelled_links = data.links and not data.targets
     task = given.get("task") or (held.task if held else "link" if unlabelled_links else labelled_level(data))
     if held and held.task == task == "link" and encoder and data.directed != encoder.manifest.schema.directed:
@@ -149,7 +160,7 @@ def prepare(
     saved = encoder.manifest.architecture if encoder else None
     features = sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories))
     settings = resolve({**given, **recorded}, saved, collection=data.is_collection, features=features)
-    encoding = checkpoint_encoding(encoder.manifest, data) if encoder else scratch_encoding(data, settings)
+    encoding = checkpoint_encoding(encoder.manifest, data, task) if encoder else scratch_encoding(data, settings)
     plan = make_plan(data, settings, encoding, held)
     first = plan.trials[0].problem
     encoding.encode(first.schema, data if plan.inductive else first.seen)
@@ -186,10 +197,9 @@ def _setting(encoder: PretrainedEncoder | None, data: Dataset, settings: Finetun
 
 
 def _results(
-    data: Dataset, settings: Finetuning, plan: Plan, comparison: Comparison, setting: str, model: Any
+    data: Dataset, settings: Finetuning, plan: Plan, comparison: Comparison, setting: str, model: Model | None
 ) -> Results:
-    main, metric, kept = settings.main, plan.trials[0].problem.metric, comparison.kept
-    scores = {"validation": None if kept.test is None else kept.fit.validation, "test": kept.test}
+    main, metric = settings.main, plan.trials[0].problem.metric
     return Results(
         data=data.name,
         **{name: asdict(main)[name] for name in ("task", "mode", "metric", "probe", "split")},
@@ -206,6 +216,15 @@ def _results(
         metrics=comparison.metrics,
         differences=comparison.differences,
         verdict=comparison.verdict,
-        kept=model and {"seed": kept.seed, "epoch": kept.fit.outcome and kept.fit.outcome.kept_epoch, **scores},
+        kept=None if model is None else _kept(comparison.kept, model),
+        best_model=comparison.best,
+        names=list(plan.target.names) if plan.target else [],
         model=model,
+        outputs=scored_outputs(comparison),
     )
+
+
+def _kept(kept: Kept, model: Model) -> dict[str, Any]:
+    head, epoch = model.manifest, kept.fit.outcome and kept.fit.outcome.kept_epoch
+    scores = {"validation": head.validation, "test": head.test}
+    return {"seed": kept.seed, "epoch": epoch, **scores, "refitted": head.refitted}

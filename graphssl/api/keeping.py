@@ -4,28 +4,36 @@ import numpy as np
 from msgspec.structs import replace
 
 from graphssl.api.encoder import PretrainedEncoder
+from graphssl.api.leaks import exposure_of
 from graphssl.api.model import Model
 from graphssl.api.trials import Plan
-from graphssl.checkpoint.manifest import Exposure, HeadManifest, Manifest, TrainedOn, Training, library_versions
-from graphssl.checkpoint.saved_split import SavedSplit, packed
-from graphssl.data.sketch import Sketch
-from graphssl.evaluation.comparison import Kept
+from graphssl.checkpoint.learned_rows import LearnedRows
+from graphssl.checkpoint.manifest import HeadManifest, Manifest, TrainedOn, Training, library_versions
+from graphssl.checkpoint.saved_split import SavedSplit
+from graphssl.evaluation.comparison import Comparison
+from graphssl.evaluation.fitting import Fit
 from graphssl.evaluation.problems import LabelProblem, Problem
+from graphssl.evaluation.saved_outputs import scored_outputs
 from graphssl.settings.finetuning import Finetuning
 
 
 def kept_model(
-    kept: Kept, plan: Plan, settings: Finetuning, pretrained: PretrainedEncoder | None, config: bytes
+    comparison: Comparison,
+    refitted: tuple[Problem, Fit] | None,
+    plan: Plan,
+    settings: Finetuning,
+    pretrained: PretrainedEncoder | None,
+    config: bytes,
 ) -> Model | None:
-    """`None` after a probe that only scores."""
-    problem, fit, task = kept.problem, kept.fit, settings.main.task
+    """Make it of the `refitted` fit, or else of the scored one. A probe that only scores gives `None`."""
+    kept, task = comparison.kept, settings.main.task
+    problem, fit = refitted or (kept.problem, kept.fit)
     if fit.head is None or fit.encoder is None or task is None:
         return None
     data = TrainedOn.of(problem.data, problem.schema.narrow(problem.data).fingerprint())
-    split = None
-    if kept.test is not None:
-        parts = problem.split if isinstance(problem, LabelProblem) else problem.links
-        split = SavedSplit.of(task, str(plan.rule), problem.seed, parts)
+    parts = kept.problem.split if isinstance(kept.problem, LabelProblem) else kept.problem.links
+    split = SavedSplit.of(task, str(plan.rule), kept.problem.seed, parts)
+    is_scored = not (refitted and len(comparison.answered) > 1)  # No one fold stands for a model of all labels.
     head = HeadManifest(
         task=task,
         kind=plan.target.kind if plan.target else "links",
@@ -33,32 +41,35 @@ def kept_model(
         names=plan.target.names if plan.target else ("link",),
         shape=fit.head.shape,
         data=data,
-        split=split,
+        split=split if is_scored else None,
         metric=problem.metric.name,
-        validation=None if kept.test is None or np.isnan(fit.validation) else fit.validation,
-        test=kept.test,
+        validation=kept.fit.validation if is_scored and not np.isnan(kept.fit.validation) else None,
+        test=kept.test if is_scored else None,
         bipartite=not isinstance(problem, LabelProblem) and problem.partners.sides is not None,
+        refitted=refitted is not None,
+        validation_messages=task == "link" and plan.rule.is_own and not settings.main.no_refit,
+        learned=_learned(problem, settings) if isinstance(problem, LabelProblem) else None,
     )
+    outputs = scored_outputs(comparison) if task == "link" and refitted else {}
+    schema = problem.schema.profiled(problem.data)
     if pretrained and settings.main.mode == "linear":
-        return Model(PretrainedEncoder(pretrained.network, pretrained.manifest, None), fit.head, head, config)
+        frozen = PretrainedEncoder(pretrained.network, replace(pretrained.manifest, schema=schema), None)
+        return Model(frozen, fit.head, head, config, outputs)
 
     assert fit.outcome is not None
     earlier = pretrained.manifest if pretrained and settings.main.mode == "full" else None
     method = earlier.training.method if earlier else "scratch"
     manifest = Manifest(
         architecture=settings.architecture,
-        schema=problem.schema,
+        schema=schema,
         data=data,
         training=Training(method, kept.seed, versions=library_versions(), tuned_on=task, **vars(fit.outcome)),
-        held_out=split if task == "link" or plan.inductive else None,
-        seen=(*(earlier.exposures if earlier else ()), _exposure(problem, data.fingerprint)),
+        held_out=split if (task == "link" or plan.inductive) and not refitted else None,
+        seen=(*(earlier.seen if earlier else ()), exposure_of(problem)),
     )
-    return Model(PretrainedEncoder(fit.encoder, manifest, None), fit.head, head, config)
+    return Model(PretrainedEncoder(fit.encoder, manifest, None), fit.head, head, config, outputs)
 
 
-def _exposure(problem: Problem, fingerprint: str) -> Exposure:
-    exposure = Exposure(fingerprint, Sketch.of(problem.schema.narrow(problem.seen)))
-    if not isinstance(problem, LabelProblem):
-        return exposure
-    rows = np.concatenate([part for part in (problem.split.train, problem.split.validation) if part is not None])
-    return replace(exposure, labels=problem.target.columns, level=problem.level, rows=packed(rows))
+def _learned(problem: LabelProblem, settings: Finetuning) -> LearnedRows:
+    """The training loop may set some training rows aside for validation, and a probe does not."""
+    return LearnedRows.of(problem.data, problem.level, (problem.parts if settings.trains else problem.split).train)

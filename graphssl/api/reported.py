@@ -18,6 +18,7 @@ from graphssl.data.non_edges import Partners
 from graphssl.errors import InputError
 from graphssl.evaluation.answers import Answers, Sheet
 from graphssl.evaluation.problems import link_questions
+from graphssl.evaluation.saved_outputs import read_outputs
 from graphssl.metrics import Metric
 from graphssl.report.curves import Curve, read_curves
 from graphssl.report.results import Results
@@ -74,7 +75,7 @@ class ReportedStudy:
     def predictions(self, *_: Any) -> Predictions:
         study = self.results
         assert study.kept is not None
-        rows, seed = [study.best, *([study.verdict.baseline] if study.verdict else [])], study.kept["seed"]
+        rows, seed = [study.best, *([study.choice.baseline] if study.choice else [])], study.kept["seed"]
         sheets = {study.title(row): Answers.read(scores_path(self.folder, row, seed)).pooled() for row in rows}
         return Predictions(f"the best checkpoint: {study.best}, seed {seed}", study.names, sheets)
 
@@ -114,12 +115,17 @@ class ReportedRun:
         return read_settings({}, self.folder / files.CONFIG if self.config else None, fields_of(GROUPS))
 
     def predictions(self, encoder: PretrainedEncoder | None, data: Dataset | None) -> Predictions:
-        """Those of its model. Without a model that has a test part, its probe is fitted again."""
+        """Those that it saved. Format 1 saved none: its model gives them, or its probe is fitted again."""
         results = self.results
         assert results is not None
+        title = results.title(next(iter(results.rows)))
+        if results.best_model is not None:
+            if (saved := read_outputs(self.folder, "test")) is None:
+                raise InputError(f"{self.folder / files.TEST_OUTPUTS} is missing.")
+            seed = f", of seed {results.kept['seed']}" if results.kept else ""
+            return Predictions(f"the model that was scored{seed}", results.names, {title: saved.pooled()})
         if encoder is None or data is None:
             raise InputError("That needs the data and the encoder.")
-        title = results.title(next(iter(results.rows)))
         if self.model and self.model.manifest.split:
             source = f"the kept model, of seed {results.kept['seed']}" if results.kept else "the kept model"
             return Predictions(source, self.model.manifest.names, {title: self._tested(data)})
@@ -143,7 +149,8 @@ class ReportedRun:
         rows, target = head.split.rows(data).test, data.target(head.task).recast(head.kind)
         if target.names != head.names or not target.labelled[rows].all():
             raise InputError(f"The labels of {data.name} have changed since the model was fitted.")
-        return Sheet(target.values[rows], rows, _outputs(self.model.predict(data))[rows])
+        outputs = _outputs(self.model.predict(replace(data, rejected=())))
+        return Sheet(target.values[rows], rows, outputs[rows])
 
 
 def _outputs(table: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -11,16 +11,19 @@ import jax
 
 from graphssl import files
 from graphssl.api.reporting import write_report
-from graphssl.api.run_folder import claimed, continued, require_plain_path
+from graphssl.api.run_folder import claimed, continued, write_scores
 from graphssl.api.study_design import Design, design_study
 from graphssl.api.study_runs import OnProgress, Runner
 from graphssl.api.tuning_folder import run_fingerprint
 from graphssl.data.load import OBJECTS
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
-from graphssl.evaluation.ranking import on_budget, rank
+from graphssl.evaluation.questions import effect_of_pretraining
+from graphssl.evaluation.ranking import Ranking, on_budget, rank
 from graphssl.evaluation.verdict import Verdict, outcome_of
+from graphssl.metrics import Metric
 from graphssl.report.curves import require_tensorboard
+from graphssl.report.publishing import require_room
 from graphssl.report.study import REPORT, RUNS, SCORES, STUDY, TABLES, TENSORBOARD, Health, Study, encoder_title
 from graphssl.settings.fields import read_settings, to_yaml
 from graphssl.settings.study import FREE_ON_RESUME, study_fields
@@ -69,7 +72,7 @@ def compare(
         try:
             runner.run()
             study = _study(design, runner)
-            files.write_atomically(folder / STUDY, study.to_json().encode())
+            write_scores(folder, STUDY, study.to_json().encode())
             write_report(folder, design.data, tensorboard=tensorboard)
         except KeyboardInterrupt:
             how = f"graphssl compare --resume --out {shlex.quote(str(folder))}"
@@ -80,16 +83,16 @@ def compare(
 
 def _checked(folder: Path, given: Mapping[str, Any], resume: bool, data: Any) -> Mapping[str, Any]:
     """The settings, with those of the study that is resumed, if the folder is fit for them."""
-    require_plain_path(folder)
     if not resume:
         files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
         for name in (STUDY, REPORT, RUNS, SCORES, TABLES, TENSORBOARD):
-            if (folder / name).exists():
+            if os.path.lexists(folder / name):
                 raise InputError(
                     f"{folder} already has {name}, which a study would write to. Choose another --out."
                 )
         return given
     given = continued(folder, given, lambda path: read_settings({}, path, study_fields()), FREE_ON_RESUME)
+    require_room(folder, "Move it out of the study's folder.")
     if data is None and given.get("data", OBJECTS) == OBJECTS:
         raise InputError(f"The study in {folder} began on Python objects. Resume it from Python, with them.")
     return given
@@ -100,15 +103,11 @@ def _study(design: Design, runner: Runner) -> Study:
     if not collected.keys() & set(methods):
         raise InputError(f"No method could be scored. The first to fail was {runner.failures[0]}")
     metric, scoring = plan.trials[0].problem.metric, design.first.fitter.settings
-    ranking = rank(collected, methods, metric)
+    ranking = rank(collected, methods, metric, lambda done, total: runner.tell(f"intervals: {done / total:.0%}"))
     kept = collected[next(iter(ranking.rows))][ranking.best_seed]
     several, trains = len(ranking.seeds) > 1, design.settings.mode == "full" or scoring.main.probe == "head"
     drawn = several and (plan.rule.is_random or design.settings.task == "link")
-    verdict = None
-    if ranking.rival:
-        outcome = outcome_of(ranking.differences[ranking.rival], metric)
-        covers = ["test items", *["splits"] * drawn, *["seeds"] * several]
-        verdict = Verdict(outcome, ranking.rival, covers, ranking.test_items)
+    covers = ["test items", *["splits"] * drawn, *["seeds"] * several]
     budgets = [
         on_budget(count, runner.collected(count), methods, ranking.seeds, metric) for count in design.budgets
     ]
@@ -131,7 +130,8 @@ def _study(design: Design, runner: Runner) -> Study:
         undefined=plan.undefined,
         metrics=ranking.metrics,
         differences=ranking.differences,
-        verdict=verdict,
+        verdict=_verdict(design, ranking, covers, metric),
+        best_model=ranking.best,
         kept={"seed": ranking.best_seed, "validation": kept.validation, "test": kept.test(metric)},
         methods=list(methods),
         titles=_titles(design),
@@ -142,6 +142,19 @@ def _study(design: Design, runner: Runner) -> Study:
         failures=runner.failures,
         folder=runner.folder,
     )
+
+
+def _verdict(design: Design, ranking: Ranking, covers: list[str], metric: Metric) -> Verdict | None:
+    """Judge the best method against its own encoder without pretraining, if that was scored."""
+    method, found = next(iter(ranking.rows)), ranking.differences
+    control = f"{'scratch' if design.settings.mode == 'full' else 'untrained'}-{design.twins(method)[0]}"
+    if control in found:
+        outcome = effect_of_pretraining(ranking.answered, method, found[control], metric)
+        return Verdict(outcome, control, covers, ranking.test_items, "pretraining")
+    if ranking.best is None:
+        return None
+    strongest = ranking.best.baseline
+    return Verdict(outcome_of(found[strongest], metric), strongest, covers, ranking.test_items)
 
 
 def _titles(design: Design) -> dict[str, str]:

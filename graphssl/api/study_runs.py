@@ -1,11 +1,10 @@
 """Working through a study. Each run and each score is saved once it is done, and skipped if it is there."""
 
 import logging
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,6 +18,7 @@ from graphssl.errors import DivergedError, InputError
 from graphssl.evaluation.answers import Answers
 from graphssl.report.study import Failure, run_path, scores_path
 from graphssl.settings.study import for_pretraining, for_scoring
+from graphssl.training.state_files import remove_states
 
 logger = logging.getLogger(__name__)
 
@@ -74,16 +74,16 @@ class Runner:
         if (run / files.ENCODER_JSON).is_file() and not (run / files.STATE).exists():
             return load(run)
         if not (resume := (run / files.CONFIG).is_file()):
-            shutil.rmtree(run / files.STATE, ignore_errors=True)  # It was stopped before its first epoch.
-        self._tell(f"{method}, seed {seed}")
+            remove_states(run / files.STATE)  # It was stopped before its first epoch.
+        self.tell(f"{method}, seed {seed}")
         encoder = pretrain(
             self.design.data,
             out=run,
             resume=resume,
-            on_epoch=lambda row, most: self._tell(f"{method}, seed {seed}: epoch {row['epoch']} of {most}"),
+            on_epoch=lambda row, most: self.tell(f"{method}, seed {seed}: epoch {row['epoch']} of {most}"),
             **for_pretraining(self.design.given, method, seed),
         )
-        shutil.rmtree((run / files.STATE).rename(run / ".spent"))
+        remove_states((run / files.STATE).rename(run / ".spent"))
         return encoder
 
     def _score(self, scorer: Scorer, name: str, row: str, seed: int) -> None:
@@ -94,7 +94,9 @@ class Runner:
             path, earlier = scores_path(self.folder, row, seed, budget), self.scored[budget].get(row, [])
             with self._surviving(row, seed, budget):
                 if not path.is_file():
-                    self._tell(f"scoring {row}, seed {seed}" + (f", {budget:,} labels" if budget else ""))
+                    work = f"scoring {row}, seed {seed}" + (f", {budget:,} labels" if budget else "")
+                    self.tell(work)
+                    self._follow(scorer, work)
                     if earlier and budget is None and self._repeats(scorer, name):
                         answers = Answers.read(scores_path(self.folder, row, earlier[0]))
                     else:
@@ -104,6 +106,12 @@ class Runner:
                         metric = scorer.plan.trials[0].problem.metric.name
                         logger.info("%s, seed %d: validation %s %.4g", row, seed, metric, answers.validation)
                 self.scored[budget][row] = [*earlier, seed]
+
+    def _follow(self, scorer: Scorer, work: str) -> None:
+        """Pass on the progress of the scorer's next fit."""
+        fitter = scorer.fitter
+        fitter.on_progress = lambda done, total, _: self.tell(f"{work}: {done / total:.0%}")
+        fitter.trainer = replace(fitter.trainer, on_epoch=lambda row, _: self.tell(f"{work}: epoch {row['epoch']}"))
 
     def _repeats(self, scorer: Scorer, name: str) -> bool:
         """Whether no seed changes the row. Each seed draws its own non-edges."""
@@ -123,7 +131,7 @@ class Runner:
             self.failures.append(Failure(row, seed, budget, message))
             logger.warning("Going on without %s", self.failures[-1], exc_info=not known)
 
-    def _tell(self, detail: str) -> None:
+    def tell(self, detail: str) -> None:
         if self.on_progress:
             settings = self.design.settings
             self.on_progress(

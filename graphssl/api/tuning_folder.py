@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shlex
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,16 +17,19 @@ from graphssl.api.run_folder import claimed, continued
 from graphssl.api.trials import Plan
 from graphssl.data.dataset import Dataset
 from graphssl.errors import InputError
+from graphssl.evaluation.refitting import CHOOSING
+from graphssl.evaluation.saved_outputs import write_outputs
 from graphssl.nn.encoder import Encoder
 from graphssl.report.results import Results
 from graphssl.settings.fields import fields_of, read_settings
 from graphssl.settings.finetuning import GROUPS
+from graphssl.training.state_files import remove_states
 
 
 def resumed_settings(folder: Path | None, given: Mapping[str, Any]) -> dict[str, Any]:
     if folder is not None and (folder / files.RESULTS).is_file():
         raise InputError(f"The run in {folder} has finished, so there is nothing to resume. Start a new one.")
-    free = ("save_every", "checkpoint", "memory", "devices")
+    free = ("save_every", "checkpoint", "memory", "devices", "no_refit")
     return continued(folder, given, _saved_settings, free)
 
 
@@ -67,11 +69,14 @@ def finish(folder: Path, results: Results) -> None:
     lines = []
     for path in sorted((folder / files.STATE).glob(f"*/{files.METRICS}")):
         row, seed, fold = path.parent.name.split("-")
+        if fold == CHOOSING:
+            continue
         trial = {"row": row, "seed": int(seed), "fold": int(fold) if fold.isdecimal() else None}
         lines += [json.dumps(trial | json.loads(line)) + "\n" for line in path.read_bytes().splitlines()]
     if lines:
         files.write_atomically(folder / files.METRICS, "".join(lines).encode())
+    write_outputs(folder, results.outputs)
     if results.model:
         results.model.write(folder)
     files.write_atomically(folder / files.RESULTS, results.to_json().encode())
-    shutil.rmtree(folder / files.STATE)
+    remove_states(folder / files.STATE)

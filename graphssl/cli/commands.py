@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,9 +80,11 @@ def _method_summary(method: Method) -> str:
 
 def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSettings, folder: Path) -> None:
     from graphssl.api.finetuning import finetune as score
+    from graphssl.api.run_folder import write_scores
+    from graphssl.evaluation.saved_outputs import OUTPUT_FILES
 
     try:
-        with progress_bar("Probing") as advance:
+        with _scoring_progress("Probing") as callbacks:
             results = score(
                 encoder,
                 data,
@@ -89,12 +92,16 @@ def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSett
                 seed=settings.run.seed,
                 devices=1,
                 memory=settings.run.memory,
-                on_score=advance,
+                no_refit=True,
+                **callbacks,
             )
     except InputError as error:
         logger.warning("The encoder is saved, but was not scored. %s", error)
         return
-    files.write_atomically(folder / files.RESULTS, results.to_json().encode())
+    results = replace(results, kept=None)  # Its model is not saved.
+    for part, answers in results.outputs.items():
+        write_scores(folder, OUTPUT_FILES[part], answers.to_bytes())
+    write_scores(folder, files.RESULTS, results.to_json().encode())
     print(f"\n{printable(results)}")
 
 
@@ -122,17 +129,9 @@ def finetune(arguments: Sequence[str]) -> None:
     name = "probe" if given.get("mode", "linear") == "linear" else given["mode"]
     with (
         nullcontext(out) if resume or not leads else _folder(out, name) as folder,
-        progress_bar("Fitting") as advance,
+        _scoring_progress("Fitting") as callbacks,
     ):
-        scores = [0, None]
-
-        def on_score(done: int, total: int) -> None:
-            scores[:] = done, total
-            advance(done, total)
-
-        results = run_finetuning(
-            None, None, given, folder, resume, on_score, lambda row, _: advance(*scores, f"epoch {row['epoch']}")
-        )
+        results = run_finetuning(None, None, given, folder, resume, **callbacks)
     if leads:
         print(printable(f"\n{results}\n\n{_kept(results)} in {folder}"))
 
@@ -140,9 +139,31 @@ def finetune(arguments: Sequence[str]) -> None:
 def _kept(results: "Results") -> str:
     if results.kept is None:
         return f"--probe {results.probe} keeps no model. The scores are"
-    if results.kept["test"] is None:
-        return "The scores, and a model fitted on all labels, are"
+    if results.kept["refitted"]:
+        return f"The scores, and a model fitted again on all {'links' if results.task == 'link' else 'labels'}, are"
     return f"The scores, and the model of seed {results.kept['seed']}, are"
+
+
+@contextmanager
+def _scoring_progress(title: str) -> Iterator[dict[str, Any]]:
+    """Give the callbacks of `finetune`. They move a bar over the scores, and say what is being worked on."""
+    with progress_bar(title) as advance:
+        scores: list[int | None] = [0, None]
+        step = ""
+
+        def on_score(done: int, total: int) -> None:
+            scores[:] = done, total
+            advance(done, total)
+
+        def on_progress(done: int, total: int, name: str) -> None:
+            nonlocal step
+            step = name
+            advance(*scores, f"{name}: {done / total:.0%}" if done else name)
+
+        def on_epoch(row: dict[str, float], _: int) -> None:
+            advance(*scores, f"{step}: epoch {row['epoch']}")
+
+        yield {"on_score": on_score, "on_epoch": on_epoch, "on_progress": on_progress}
 
 
 def _path(text: str) -> Path:

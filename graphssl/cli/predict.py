@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
+from graphssl.cli.terminal import progress_bar
 from graphssl.errors import InputError
 from graphssl.settings.fields import fields_of, read_settings
 from graphssl.settings.finetuning import PredictSettings
@@ -32,7 +33,8 @@ def predict(arguments: Sequence[str]) -> None:
     require_writable(out)
     from graphssl.api.model import load_model
 
-    table = load_model(folder).predict(**given)
+    with progress_bar("Predicting") as advance:
+        table = load_model(folder).predict(**given, on_progress=lambda done, total: advance(done, total, "nodes"))
     guarded = write_table(out, table)
     logger.info("Wrote %s predictions to %s", f"{len(next(iter(table.values()))):,}", out)
     if guarded:

@@ -47,7 +47,9 @@ def _say_less() -> None:
     said: set[str] = set()
 
     def is_news(record: logging.LogRecord) -> bool:
-        wanted = record.levelno >= logging.WARNING or record.name.startswith("graphssl.api.study")
+        wanted = record.levelno >= logging.WARNING or record.name.startswith(
+            ("graphssl.api.study", "graphssl.cli.terminal")
+        )
         if is_new := wanted and record.getMessage() not in said:
             said.add(record.getMessage())
         return is_new
@@ -62,14 +64,15 @@ def report(arguments: Sequence[str]) -> None:
     parser.usage = "%(prog)s FOLDER [flags]"
     parser.add_argument("folder", metavar="FOLDER", help="The folder of the study or the run.")
     parser.add_argument("--data", help="Its data, if that has moved. Default: the data that it records.")
+    parser.add_argument("--out", help="A folder for the report. Default: FOLDER.")
     parser.add_group("report", ReportSettings)
     parser.add_group("reading", Reading)
     typed = parser.typed(arguments)
-    folder, data = typed.pop("folder"), typed.pop("data", None)
+    folder, data, out = typed.pop("folder"), typed.pop("data", None), typed.pop("out", None)
     given = convert_all(typed, fields_of([ReportSettings, Reading]))
 
     tune_process()
     from graphssl.api.reporting import write_report
 
     _say_less()
-    print(printable(f"The report is {write_report(folder, data, **given)}"))
+    print(printable(f"The report is {write_report(folder, data, out=out, **given)}"))

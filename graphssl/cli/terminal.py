@@ -2,10 +2,15 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 
 from graphssl.report.text import printable
+
+# Without a terminal, progress is a plain line this often.
+SECONDS_PER_LINE = 10.0
 
 
 class _Handler(logging.Handler):
@@ -33,10 +38,35 @@ def library_messages() -> Iterator[None]:
 
 
 @contextmanager
+def _progress_lines(title: str) -> Iterator[Callable[..., None]]:
+    """Log the latest state from a thread, so that a step which reports nothing for long still shows life."""
+    state, ended = title, threading.Event()
+
+    def advance(done: int, total: int | None, detail: str = "") -> None:
+        nonlocal state
+        state = title + (f" {done:,}/{total:,}" if total else "") + (f" {detail}" if detail else "")
+
+    def log() -> None:
+        for lines in count(1):
+            if ended.wait(SECONDS_PER_LINE):
+                return
+            logging.getLogger(__name__).info("%s (after %.0f s)", state, lines * SECONDS_PER_LINE)
+
+    thread = threading.Thread(target=log, daemon=True)
+    thread.start()
+    try:
+        yield advance
+    finally:
+        ended.set()
+        thread.join()
+
+
+@contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """A function of (done, total, detail) that moves a bar on stderr, if that is a terminal."""
+    """A function of (done, total, detail) that moves a bar on stderr, or without a terminal feeds plain lines."""
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        with _progress_lines(title) as advance:
+            yield advance
         return
     from rich import progress
     from rich.console import Console

@@ -1,5 +1,6 @@
-"""What one row of a study answered under one seed. It is saved, so that rows fitted at any time can be paired."""
+"""What one row of a table answered under one seed. It is saved, so that rows fitted at any time can be paired."""
 
+import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from graphssl.evaluation.rows import RowFitter
 from graphssl.metrics import Metric, Outputs, Truth, mean_defined
 
 FORMAT_VERSION = 1
+_STUDY_CURE = "Delete it, and graphssl compare --resume scores that row again."
 
 
 class Sheet(NamedTuple):
@@ -48,31 +50,30 @@ class Answers:
         """All folds as one."""
         return Sheet(*map(np.concatenate, zip(*self.sheets, strict=True)))
 
+    def to_bytes(self) -> bytes:
+        """Return the content of its `.npz` file."""
+        stream, sizes = io.BytesIO(), [len(sheet.items) for sheet in self.sheets]
+        np.savez(
+            stream,
+            format_version=FORMAT_VERSION,
+            validation=self.validation,
+            sizes=sizes,
+            **self.pooled()._asdict(),
+        )
+        return stream.getvalue()
+
     def write(self, path: Path) -> None:
-        truth, items, outputs = self.pooled()
-        sizes = [len(sheet.items) for sheet in self.sheets]
-        with files.replacing(path) as stream:
-            np.savez(
-                stream,
-                format_version=FORMAT_VERSION,
-                validation=self.validation,
-                sizes=sizes,
-                truth=truth,
-                items=items,
-                outputs=outputs,
-            )
+        files.write_atomically(path, self.to_bytes())
 
     @classmethod
-    def read(cls, path: Path) -> "Answers":
+    def read(cls, path: Path, cure: str = _STUDY_CURE) -> "Answers":
         try:
             with path.open("rb") as stream, np.load(stream, allow_pickle=False) as saved:
                 if (version := int(saved["format_version"])) <= FORMAT_VERSION:
                     columns = [np.split(saved[name], np.cumsum(saved["sizes"])[:-1]) for name in Sheet._fields]
                     return cls(float(saved["validation"]), [Sheet(*parts) for parts in zip(*columns, strict=True)])
         except (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile):
-            raise InputError(
-                f"{path} is missing or damaged. Delete it, and graphssl compare --resume scores that row again."
-            ) from None
+            raise InputError(f"{path} is missing or damaged. {cure}") from None
         raise InputError(
             f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it."
         )

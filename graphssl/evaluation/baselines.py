@@ -1,5 +1,8 @@
 """Representations and link scores that need no training."""
 
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
 import jax
 import numpy as np
 from flax import nnx
@@ -18,6 +21,9 @@ HOPS = 2
 # Wider features reach a trained head as this many principal directions.
 MOST_WIDTH = 256
 _PAIRS_PER_BLOCK = 2**13
+
+# Called with the number of pairs done and their total.
+OnPairs: TypeAlias = Callable[[int, int], None]
 
 
 def untrained(architecture: Architecture, inputs: Inputs, seed: int) -> Encoder:
@@ -58,23 +64,35 @@ class Unlearned(Encoder):
         nnx.update(self.layer_at(0), {"linear": {"weight": weight}})
 
 
+def _blocks(pairs: Int[np.ndarray, "pairs 2"], size: int, on_pairs: OnPairs | None) -> Iterator[np.ndarray]:
+    for start in range(0, len(pairs), size):
+        if on_pairs:
+            on_pairs(start, len(pairs))
+        yield pairs[start : start + size]
+
+
 def common_neighbours(
-    data: Dataset, pairs: Int[np.ndarray, "pairs 2"], adamic_adar: bool
+    data: Dataset, pairs: Int[np.ndarray, "pairs 2"], adamic_adar: bool, on_pairs: OnPairs | None = None
 ) -> Float[np.ndarray, " pairs"]:
     """Their number, or the sum of 1 / log(degree) over them. Weights and directions are not used."""
     adjacency = data.adjacency()
     worth = 1 / np.log(np.maximum(adjacency.sum(axis=1), 2)) if adamic_adar else np.ones(data.num_nodes)
-    blocks = np.split(pairs, np.arange(_PAIRS_PER_BLOCK, len(pairs), _PAIRS_PER_BLOCK))
+    blocks = _blocks(pairs, _PAIRS_PER_BLOCK, on_pairs)
     return np.concatenate([(adjacency[block[:, 0]] * adjacency[block[:, 1]]) @ worth for block in blocks])
 
 
-def three_step_paths(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Float[np.ndarray, " pairs"]:
+def three_step_paths(
+    data: Dataset, pairs: Int[np.ndarray, "pairs 2"], on_pairs: OnPairs | None = None
+) -> Float[np.ndarray, " pairs"]:
     """What common neighbours are to two sides, which have none (Kovács et al. 2019).
 
     Each path counts 1 / sqrt(the product of its two inner nodes' degrees).
     """
     adjacency = data.adjacency()
     step = adjacency @ sparse.diags_array(np.maximum(adjacency.sum(axis=1), 1) ** -0.5)
-    size = max(2**23 // data.num_nodes, 1)
-    blocks = np.split(pairs, np.arange(size, len(pairs), size))
-    return np.concatenate([((step[block[:, 0]] @ step) * adjacency[block[:, 1]]).sum(axis=1) for block in blocks])
+    order, scores = np.argsort(pairs[:, 0], kind="stable"), []
+    for block in _blocks(pairs[order], max(2**23 // data.num_nodes, 1), on_pairs):
+        firsts, place = np.unique(block[:, 0], return_inverse=True)  # Pairs with one first node share its paths.
+        reached, ends = (step[firsts] @ step).toarray(), adjacency[block[:, 1]].tocoo()
+        scores.append(np.bincount(ends.row, reached[place[ends.row], ends.col], len(block)))
+    return np.concatenate(scores)[np.argsort(order)]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphssl.data.targets import Split
 from graphssl.evaluation.fitting import Fit
-from graphssl.evaluation.problems import LabelProblem, Problem
+from graphssl.evaluation.problems import Problem
+from graphssl.evaluation.questions import best_model, effect_of_pretraining
 from graphssl.evaluation.rows import RowFitter
-from graphssl.evaluation.verdict import Answered, Difference, Verdict, differences, outcome_of
+from graphssl.evaluation.verdict import Answered, Best, Difference, Verdict, differences, outcome_of
 from graphssl.metrics import NAMES, Metric, mean_defined
 
 _USUAL_K = 20
@@ -35,10 +35,12 @@ class Trial(NamedTuple):
 
 
 class Kept(NamedTuple):
+    """The first row's fit that is best on validation data."""
+
     seed: int
     problem: Problem
     fit: Fit
-    test: float | None  # A model that is fitted on all labels has no test score.
+    test: float
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,26 @@ class Comparison:
     rows: dict[str, Row]
     differences: dict[str, Difference]
     verdict: Verdict
+    best: Best
     # Each row's mean test score by every metric that its outputs allow.
     metrics: dict[str, dict[str, float]]
     varied: list[str]
     kept: Kept
+    fits: list[Fit]  # Of the first row, without their weights.
+    answered: list[Answered]  # Under the kept seed, for each fold.
 
 
 def compare(
-    fitter: RowFitter, trials: Sequence[Trial], on_score: Callable[[int, int], None] | None = None
+    fitter: RowFitter,
+    trials: Sequence[Trial],
+    control: str | None,
+    on_score: Callable[[int, int], None] | None = None,
 ) -> Comparison:
-    """With folds, a seed's score is the mean over its folds."""
-    first, folded = trials[0].problem, trials[-1].fold > 0
+    """Fit and score every row. With folds, a seed's score is the mean over its folds.
+
+    `control` is the row that differs from the first by pretraining alone, if there is one.
+    """
+    first = trials[0].problem
     metric, names = first.metric, fitter.names(first)
     subject, one_split = names[0], all(trial.problem is first for trial in trials)
     fits: dict[str, list[Fit]] = {name: [] for name in names}
@@ -75,10 +86,6 @@ def compare(
                 on_score(sum(map(len, fits.values())), len(names) * len(trials))
         answered.append(Answered(seed, problem.questions("test"), {name: fits[name][-1].outputs for name in names}))
     assert kept is not None
-    if folded and isinstance(first, LabelProblem):
-        everything = Split(np.flatnonzero(first.target.labelled), None, np.zeros(0, int))
-        problem = replace(first, split=everything, inductive=False)
-        kept = Kept(trials[0].seed, problem, fitter.refit(subject, problem, fits[subject], trials[0].seed), None)
 
     seeds = len({trial.seed for trial in trials})
     rows = {}
@@ -87,30 +94,22 @@ def compare(
         std = float(tests.std(ddof=1)) if seeds > 1 and (fitter.is_seeded(name) or not one_split) else None
         validation = mean_defined(np.array([fit.validation for fit in fits[name]]))
         rows[name] = Row(float(tests.mean()), std, tests.tolist(), float(validation))
-    found, items = differences(answered, {name: row.values for name, row in rows.items()}, subject, metric)
-    strongest = judge_against(rows, found, metric)
-    splits = ["splits"] * (seeds > 1 and not one_split)
-    seeded = seeds > 1 and (fitter.is_seeded(subject) or fitter.is_seeded(strongest))
-    verdict = Verdict(
-        outcome_of(found[strongest], metric), strongest, ["test items", *splits, *["seeds"] * seeded], items
-    )
+    values = {name: row.values for name, row in rows.items()}
+    found, items = differences(answered, values, subject, metric, fitter.progress("intervals"))
+    best = best_model({name: row.validation for name, row in rows.items()}, found, metric)
+    against, splits = control or best.baseline, ["splits"] * (seeds > 1 and not one_split)
+    seeded = seeds > 1 and (fitter.is_seeded(subject) or fitter.is_seeded(against))
+    covers = ["test items", *splits, *["seeds"] * seeded]
+    if control:
+        outcome = effect_of_pretraining(answered, subject, found[control], metric)
+        verdict = Verdict(outcome, control, covers, items, "pretraining")
+    else:
+        verdict = Verdict(outcome_of(found[against], metric), against, covers, items)
     weights = "random weights" if fitter.settings.trains else "untrained encoder's weights"
     varied = [*["split"] * len(splits), *[weights] * (seeds > 1)]
-    return Comparison(
-        rows, found, verdict, {name: all_metrics(answered, name, metric) for name in names}, varied, kept
-    )
-
-
-def judge_against(rows: dict[str, Row], found: dict[str, Difference], metric: Metric) -> str:
-    """The baseline that is strongest on validation data.
-
-    The best of many epochs flatters a trained row's validation score. So a win over scratch counts only if the
-    strongest of the other baselines is beaten too.
-    """
-    ranked = sorted(found, key=lambda name: -np.nan_to_num(metric.sign * rows[name].validation, nan=-np.inf))
-    frozen = next((name for name in ranked if not name.startswith("scratch")), ranked[0])
-    first, second = (outcome_of(found[name], metric) for name in (ranked[0], frozen))
-    return frozen if first == "helped" != second else ranked[0]
+    metrics = {name: all_metrics(answered, name, metric) for name in names}
+    of_kept = [part for part in answered if part.seed == kept.seed]
+    return Comparison(rows, found, verdict, best, metrics, varied, kept, fits[subject], of_kept)
 
 
 def _scores(answered: Sequence[Answered], name: str, metric: Metric) -> np.ndarray:

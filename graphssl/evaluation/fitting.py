@@ -18,6 +18,7 @@ from graphssl.sampling.choice import build_sampler
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.finetuning import Tuning
 from graphssl.tasks.supervised import TaskSetup, standardisation
+from graphssl.training.journal import Journal
 from graphssl.training.loop import OnEpoch, Outcome, Validation, train
 
 # After each epoch, the norms' statistics are measured on at most this many clean training batches.
@@ -36,6 +37,7 @@ class Fit:
     head: Head | None = None
     choice: Any = None
     outcome: Outcome | None = None
+    validation_outputs: Outputs | None = None
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,11 @@ class Trainer:
         validate = problem.answerer("validation")
         head, outcome = self.train(problem, encoder, encoder_lr, seed, folder, validate)
         kept = Snapshot.of(encoder), Snapshot.of(head)
-        validation = problem.metric(problem.questions("validation").truth, validate(*kept))
-        return Fit(validation, problem.answerer("test")(*kept), encoder, head, outcome=outcome)
+        outputs = validate(*kept)
+        validation = problem.metric(problem.questions("validation").truth, outputs)
+        return Fit(
+            validation, problem.answerer("test")(*kept), encoder, head, outcome=outcome, validation_outputs=outputs
+        )
 
     def train(
         self,
@@ -92,11 +97,7 @@ class Trainer:
 
         grace = tuning.curriculum_epochs * (tuning.curriculum != "none")
         validation = Validation(validate, grace) if answerer else None
-        journal = None
-        if folder is not None:
-            from graphssl.training.journal import Journal  # Orbax is slow to import.
-
-            journal = Journal(folder)
+        journal = None if folder is None else Journal(folder)
         outcome = train(
             encoder, objective, sampler, run, journal, self.on_epoch, encoder_lr=encoder_lr, validation=validation
         )

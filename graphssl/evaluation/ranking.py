@@ -1,6 +1,6 @@
 """Methods and baselines in the order of their validation scores, and paired test intervals for the first."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from graphssl.errors import InputError
 from graphssl.evaluation.answers import Answers
-from graphssl.evaluation.comparison import Row, all_metrics, judge_against
+from graphssl.evaluation.comparison import Row, all_metrics
 from graphssl.evaluation.problems import Questions
-from graphssl.evaluation.verdict import Answered, Difference, differences
+from graphssl.evaluation.questions import best_model
+from graphssl.evaluation.verdict import Answered, Best, Difference, differences
 from graphssl.metrics import Metric, mean_defined
 
 # By row and then by seed. What failed is absent.
@@ -26,8 +27,9 @@ class Ranking:
     differences: dict[str, Difference]
     metrics: dict[str, dict[str, float]]
     test_items: int
-    rival: str | None  # The baseline that the verdict is against.
+    best: Best | None  # Unless no baseline was scored.
     best_seed: int  # Of the first row.
+    answered: list[Answered]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,12 @@ class Budget:
     differences: dict[str, Difference]
 
 
-def rank(collected: Collected, methods: Collection[str], metric: Metric) -> Ranking:
+def rank(
+    collected: Collected,
+    methods: Collection[str],
+    metric: Metric,
+    on_draws: Callable[[int, int], None] | None = None,
+) -> Ranking:
     """On the seeds of the method that finished most. At least one method must have answers."""
     seeds = max((sorted(collected.get(name, {})) for name in methods), key=len)
     whole = _having(collected, seeds)
@@ -48,16 +55,18 @@ def rank(collected: Collected, methods: Collection[str], metric: Metric) -> Rank
     order = sorted(rows, key=lambda n: (n not in whole, n not in methods, -_merit(rows[n].validation, metric)))
     rows, best = {name: rows[name] for name in order}, order[0]
     answered = _paired(whole, seeds)
-    found, items = differences(answered, {name: rows[name].values for name in rows if name in whole}, best, metric)
+    ranked = {name: row for name, row in rows.items() if name in whole}
+    found, items = differences(answered, {name: row.values for name, row in ranked.items()}, best, metric, on_draws)
     against = {name: difference for name, difference in found.items() if name not in methods}
     return Ranking(
         seeds,
         rows,
         found,
-        {name: all_metrics(answered, name, metric) for name in rows if name in whole},
+        {name: all_metrics(answered, name, metric) for name in ranked},
         items,
-        judge_against(rows, against, metric) if against else None,
+        best_model({name: row.validation for name, row in ranked.items()}, against, metric) if against else None,
         max(seeds, key=lambda seed: _merit(whole[best][seed].validation, metric)),
+        answered,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from statistics import median_high
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -27,6 +27,9 @@ _HEURISTICS: dict[str, Callable[..., np.ndarray]] = {
     "three-step-paths": baselines.three_step_paths,
 }
 
+# Called with how much of a step is done, its total, and what the step is.
+OnProgress: TypeAlias = Callable[[int, int, str], None]
+
 
 @dataclass
 class RowFitter:
@@ -37,6 +40,7 @@ class RowFitter:
     trainer: Trainer
     fingerprints: bool
     state: Path | None = None
+    on_progress: OnProgress | None = None
     _represented: dict[str, tuple[Any, Matrix]] = field(default_factory=dict)
 
     def names(self, problem: Problem) -> list[str]:
@@ -63,25 +67,34 @@ class RowFitter:
         forest = name == "fingerprints" or self.settings.main.probe == "forest"
         return name == "untrained" or forest or self.is_trained(name)
 
-    def fit(self, name: str, problem: Problem, seed: int, fold: int) -> Fit:
+    def progress(self, step: str) -> Callable[[int, int], None]:
+        """Return a function that reports how much of `step` is done, and its total."""
+        return lambda done, total: self.on_progress(done, total, step) if self.on_progress else None
+
+    def fit(self, name: str, problem: Problem, seed: int, fold: int | str) -> Fit:
+        self.progress(name)(0, 1)
         if self.is_trained(name):
             folder = self.state and self.state / f"{name}-{seed}-{fold}"
             return self.trainer.fit(
                 problem, self._encoder(name, problem, seed), self._encoder_lr(name), seed, folder
             )
         if isinstance(problem, LabelProblem):
-            return replace(self._probe(name, problem, seed).fit(problem.split, seed), encoder=self.pretrained)
-        score = partial(_HEURISTICS[name], problem.seen)
+            return replace(
+                self._probe(name, problem, seed).fit(problem.split, seed, problem.constraints),
+                encoder=self.pretrained,
+            )
+        score = partial(_HEURISTICS[name], problem.seen, on_pairs=self.progress(name))
         validation = problem.metric(problem.questions("validation").truth, problem.answer("validation", score))
         return Fit(validation, problem.answer("test", score))
 
-    def refit(self, name: str, problem: LabelProblem, fits: Sequence[Fit], seed: int) -> Fit:
+    def refit(self, name: str, problem: Problem, fits: Sequence[Fit], seed: int) -> Fit:
         """On a problem that only trains, with the folds' median number of epochs or their commonest choice."""
         if not self.is_trained(name):
+            assert isinstance(problem, LabelProblem)
             choice, train = Counter(fit.choice for fit in fits).most_common(1)[0][0], problem.split.train
             outputs, head = self._probe(name, problem, seed).refit(train, train[:1], choice, seed)
             return Fit(np.nan, outputs, self.pretrained, head)
-        epochs = median_high(fit.outcome.kept_epoch for fit in fits if fit.outcome)
+        epochs = max(median_high(fit.outcome.kept_epoch for fit in fits if fit.outcome), 1)
         trainer = replace(
             self.trainer, tuning=msgspec.structs.replace(self.settings.tuning, epochs=epochs, patience=0)
         )

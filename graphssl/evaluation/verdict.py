@@ -4,9 +4,9 @@ Both rows are scored on the same resamples of the test items. To the variance of
 of its mean over seeds, and Student's t, with Satterthwaite's degrees of freedom, gives the interval.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Float
@@ -22,6 +22,8 @@ LEAST_ITEMS = 20
 _WEIGHTS_PER_BLOCK = 2**22
 # Past this many test items, half the draws are enough.
 _MANY_ITEMS = 50_000
+
+Outcome: TypeAlias = Literal["helped", "hurt", "no clear difference"]
 
 
 class Answered(NamedTuple):
@@ -43,20 +45,38 @@ class Difference:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Against the baseline that is strongest on validation data. The interval `covers` these sources of luck."""
+    """The first row against one `baseline`. The interval `covers` these sources of luck.
 
-    outcome: Literal["helped", "hurt", "no clear difference"]
+    If the `question` is "pretraining", the baseline is the same encoder without it. Where the table cannot answer
+    that, the question is "baselines", and the baseline is the strongest one.
+    """
+
+    outcome: Outcome
     baseline: str
     covers: list[str]
     test_items: int
+    question: Literal["pretraining", "baselines"] = "baselines"
+
+
+@dataclass(frozen=True)
+class Best:
+    """The `row` that is best on validation data, and how the first row tests against the strongest `baseline`."""
+
+    row: str
+    baseline: str
+    outcome: Literal["better", "worse", "no clear difference"]
 
 
 def differences(
-    answered: Sequence[Answered], values: Mapping[str, Sequence[float]], subject: str, metric: Metric
+    answered: Sequence[Answered],
+    values: Mapping[str, Sequence[float]],
+    subject: str,
+    metric: Metric,
+    on_draws: Callable[[int, int], None] | None = None,
 ) -> tuple[dict[str, Difference], int]:
     """Against each other row, and the number of different test items. `values` has a score for each seed."""
     items = np.unique(np.concatenate([part.questions.items for part in answered]))
-    resampled = _resampled(answered, items, metric) if len(items) >= LEAST_ITEMS else None
+    resampled = _resampled(answered, items, metric, on_draws) if len(items) >= LEAST_ITEMS else None
     found = {}
     for name in values.keys() - {subject}:
         by_seed = np.subtract(values[subject], values[name])
@@ -74,13 +94,15 @@ def differences(
 
 
 def _resampled(
-    answered: Sequence[Answered], items: np.ndarray, metric: Metric
+    answered: Sequence[Answered], items: np.ndarray, metric: Metric, on_draws: Callable[[int, int], None] | None
 ) -> dict[str, Float[np.ndarray, " draws"]]:
     """Each row's mean score over the splits. An item has one Poisson weight in a draw, wherever it is tested."""
     rng, draws = np.random.default_rng(0), DRAWS // (2 if len(items) > _MANY_ITEMS else 1)
     places = [np.searchsorted(items, part.questions.items) for part in answered]
     blocks: dict[str, list[np.ndarray]] = {name: [] for name in answered[0].outputs}
     for block in np.array_split(np.arange(draws), min(-(-draws * len(items) // _WEIGHTS_PER_BLOCK), draws)):
+        if on_draws:
+            on_draws(int(block[0]), draws)
         weights = rng.poisson(1, (len(block), len(items))).astype(np.float64)
         scored: dict[int, np.ndarray] = {}  # A row that no seed changes repeats its outputs.
         for name, found in blocks.items():
@@ -91,7 +113,7 @@ def _resampled(
     return {name: np.concatenate(found) for name, found in blocks.items()}
 
 
-def outcome_of(difference: Difference, metric: Metric) -> Literal["helped", "hurt", "no clear difference"]:
+def outcome_of(difference: Difference, metric: Metric) -> Outcome:
     if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
         return "no clear difference"
     return "helped" if metric.sign * difference.mean > 0 else "hurt"

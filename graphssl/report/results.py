@@ -10,10 +10,11 @@ import msgspec
 
 from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Row
-from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Difference, Verdict
+from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Best, Difference, Verdict, outcome_of
+from graphssl.metrics import Metric
 from graphssl.report.text import one_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ROW_TITLES = {
     "pretrained": "pretrained encoder",
     "scratch": "trained from scratch",
@@ -39,8 +40,9 @@ class Results:
     """Scores of an encoder and its baselines. Printing it gives the table and the verdict.
 
     The first of the `rows` is "pretrained", or in that mode "scratch". Each row has `mean`, `std`, `values`
-    (test scores, one for each seed) and `validation`. `model` is the kept `graphssl.Model`, or `None` after a
-    probe that only scores. `docs/checkpoints.md` describes every field.
+    (test scores, one for each seed) and `validation`. `verdict` says whether pretraining helped, and
+    `best_model` which row is best. `model` is the kept `graphssl.Model`, or `None` after a probe that only scores.
+    `docs/checkpoints.md` describes every field.
     """
 
     data: str
@@ -64,14 +66,24 @@ class Results:
     differences: dict[str, Difference] = field(default_factory=dict)
     verdict: Verdict | None = None
     kept: dict[str, Any] | None = None
+    best_model: Best | None = None
+    names: list[str] = field(default_factory=list)  # Of the classes, labels or values.
+    # Whether the checkpoint had been trained on labels or links already.
+    tuned_before: bool = False
     model: Any = field(default=None, compare=False, repr=False)
+    # The first row's `Answers` under the kept seed, by part. They are saved in files of their own.
+    outputs: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def to_json(self) -> str:
         """The content of `results.json`."""
         saved = [each.name for each in fields(self) if each.compare]
-        values = {name: value for name, value in asdict(replace(self, model=None)).items() if name in saved}
+        values = {
+            name: value for name, value in asdict(replace(self, model=None, outputs={})).items() if name in saved
+        }
         if self.verdict:
             values["verdict"]["sentence"] = self.sentence
+        if self.best_model:
+            values["best_model"]["sentence"] = self.best_sentence
         plain = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN.
         return json.dumps({"format_version": FORMAT_VERSION, **plain}, indent=2) + "\n"
 
@@ -94,6 +106,8 @@ class Results:
 
     def title(self, name: str) -> str:
         """Of a row."""
+        if name == "pretrained" and self.tuned_before:
+            return "checkpoint's encoder"
         return _ROW_TITLES.get(name, one_line(name))
 
     def number(self, value: float, sign: str = "") -> str:
@@ -122,24 +136,64 @@ class Results:
         )
         return f"{self.number(difference.mean, '+')}{unit} against {rival} ({sure})"
 
+    @property
+    def judges_pretraining(self) -> bool:
+        """Whether `verdict` compares the encoder with the same one without pretraining."""
+        return self.verdict is not None and self.verdict.question == "pretraining"
+
+    @property
+    def headline(self) -> str:
+        return self.best_headline if self.best_model and not self.judges_pretraining else self._effect()
+
     def _effect(self) -> str:
         assert self.verdict is not None
         what, outcome = "Training from scratch" if self.mode == "scratch" else "Pretraining", self.verdict.outcome
         return f"{what} {'made ' * (outcome == 'no clear difference')}{outcome}"
 
     @property
-    def headline(self) -> str:
-        return self._effect()
+    def best_headline(self) -> str:
+        assert self.best_model is not None
+        words = {"better": "The model beats the best baseline", "worse": "A baseline is better"}
+        return words.get(self.best_model.outcome, "The model does not clearly beat the best baseline")
 
     @property
     def sentence(self) -> str:
-        """The verdict in plain words."""
+        """The verdict in plain words: whether pretraining helped, or if the table cannot tell, `best_sentence`."""
         if self.verdict is None:
             return ""
-        sign, against = -1 if self.kind == "regression" else 1, self.rows[self.verdict.baseline]
-        is_first = all(sign * self.rows[name].validation <= sign * against.validation for name in self.baselines)
-        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(self.verdict.baseline)}"
-        return f"{self._effect()}: {self.against(self.differences[self.verdict.baseline], rival)}."
+        if self.best_model and not self.judges_pretraining:
+            return self.best_sentence
+        difference, effect = self.differences[self.verdict.baseline], self._effect()
+        if not self.judges_pretraining:  # Format 1 had one verdict, against the strongest baseline.
+            return f"{effect}: {self._against_strongest(self.verdict.baseline)}."
+        control = "the same encoder " + ("trained from scratch" if self.mode == "full" else "untrained")
+        is_vetoed = self.verdict.outcome != outcome_of(difference, Metric(self.metric, self.kind))
+        veto = ", but it does not clearly beat a constant guess" * is_vetoed
+        return f"{effect}: {self.against(difference, control)}{veto}."
+
+    @property
+    def best_sentence(self) -> str:
+        """Which model is best, and whether a baseline beats the first row, in plain words."""
+        if (best := self.best_model) is None:
+            return ""
+        own = self._first_row()
+        standing = {"better": f"{own} is ahead", "worse": f"a baseline beats {own}"}
+        tested = standing.get(best.outcome, f"{own} is not clearly ahead or behind")
+        chosen = f"Best model on validation data: {self.title(best.row)}"
+        return f"{chosen}. On test data {tested}: {self._against_strongest(best.baseline)}."
+
+    def _first_row(self) -> str:
+        return f"the {'model that is kept' if self.kept else 'first row'} ({self.title(next(iter(self.rows)))})"
+
+    def sentences(self) -> list[str]:
+        """The answers to both questions, as far as the table has them."""
+        return [self.sentence, self.best_sentence] if self.judges_pretraining else [self.sentence]
+
+    def _against_strongest(self, baseline: str) -> str:
+        sign, score = -1 if self.kind == "regression" else 1, self.rows[baseline].validation
+        is_first = not any(sign * self.rows[name].validation > sign * score for name in self.baselines)
+        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(baseline)}"
+        return self.against(self.differences[baseline], rival)
 
     def heading(self) -> list[str]:
         task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
@@ -166,6 +220,8 @@ class Results:
     def notes(self) -> list[str]:
         """How to read the table."""
         lines = []
+        if self.tuned_before:
+            lines.append("The checkpoint was trained on a task already, so the table cannot judge pretraining.")
         if self.verdict and self.differences[self.verdict.baseline].low is not None:
             items = f"the {self.verdict.test_items:,} test {'pair' if self.task == 'link' else self.task}s"
             covered = [items, *(f"{len(self.seeds)} {source}" for source in self.verdict.covers[1:2])]
@@ -195,7 +251,7 @@ class Results:
                 interval = self.interval(difference)
                 line += f"  {self.number(difference.mean, '+'):>6}" + (f" ({interval})" if interval else "")
             lines.append(line.rstrip())
-        return "\n".join([*lines, "", self.sentence, *self.notes()])
+        return "\n".join([*lines, "", *self.sentences(), *self.notes()])
 
 
 def _with_nan(values: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from statistics import fmean
 
 from graphssl.checkpoint.manifest import Manifest
 from graphssl.data.wording import counted
+from graphssl.evaluation.questions import STANDINGS
 from graphssl.evaluation.ranking import Budget
+from graphssl.evaluation.verdict import Best
 from graphssl.report.results import Results
 from graphssl.report.summary.layout import table
 from graphssl.report.text import one_line
@@ -84,7 +86,6 @@ class Study(Results):
 
     methods: list[str] = field(default_factory=list)
     titles: dict[str, str] = field(default_factory=dict)
-    names: list[str] = field(default_factory=list)  # Of the classes, labels or values.
     unlabelled: bool = False
     budgets: list[Budget] = field(default_factory=list)
     diagnostics: dict[str, Health] = field(default_factory=dict)
@@ -116,18 +117,32 @@ class Study(Results):
         return first + (super().sentence or "No baseline could be scored.")
 
     @property
+    def choice(self) -> Best | None:
+        """`best_model`, or in format 1 what its one verdict says."""
+        if self.best_model or self.verdict is None:
+            return self.best_model
+        return Best(self.best, self.verdict.baseline, STANDINGS[self.verdict.outcome])
+
+    @property
     def headline(self) -> str:
-        assert self.verdict is not None
-        words = {"helped": f"Pretrain with {self.best}", "hurt": "A baseline is better"}
-        return words.get(self.verdict.outcome, "The best method does not clearly beat the best baseline")
+        return super().headline if self.judges_pretraining else self.best_headline
+
+    @property
+    def best_headline(self) -> str:
+        assert self.choice is not None
+        words = {"better": f"Pretrain with {self.best}", "worse": "A baseline is better"}
+        return words.get(self.choice.outcome, "The best method does not clearly beat the best baseline")
 
     @property
     def advice(self) -> str:
         """What to use. The checkpoint's path completes it."""
-        if self.verdict is None or self.verdict.outcome == "helped":
+        if self.choice is None or self.choice.outcome == "better":
             return "Use the checkpoint"
-        how = "better" if self.verdict.outcome == "hurt" else "as good, as far as this test can tell"
-        return f"A baseline is {how}: {self.title(self.verdict.baseline)}. The best checkpoint is"
+        how = "better" if self.choice.outcome == "worse" else "as good, as far as this test can tell"
+        return f"A baseline is {how}: {self.title(self.choice.baseline)}. The best checkpoint is"
+
+    def _first_row(self) -> str:
+        return f"the best method ({self.best})"
 
     @property
     def fewest_labels(self) -> str:

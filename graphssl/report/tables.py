@@ -70,9 +70,6 @@ def write_tables(folder: Path, results: Results) -> None:
         ]
         cells = results.budget_cells() + results.gain_cells()
         _write(folder / "budgets", f"{results.heading()[0]}, by the number of labels", cells, records)
-    else:  # A study may go on without its budgets.
-        for suffix in ("csv", "md", "tex"):
-            (folder / f"budgets.{suffix}").unlink(missing_ok=True)
 
 
 def _records(

@@ -68,6 +68,13 @@ class FinetuneSettings(Group, frozen=True):
         Literal["none", "balanced"], Meta(description="balanced gives each class the same weight in the loss.")
     ] = "none"
     node_features: NodeFeatures = ()
+    no_refit: Annotated[
+        bool,
+        Meta(
+            description="Keep the model that was scored. By default, unless the split is the data's own, the model "
+            "is fitted again on all labels or links."
+        ),
+    ] = False
 
 
 class Tuning(Scale, frozen=True):
@@ -140,7 +147,9 @@ class PredictSettings(Group, frozen=True):
         Meta(description="How many new links to propose for each node. Default: 10."),
     ] = None
     sources: Annotated[tuple[str, ...], Meta(description="The nodes to propose links for. Default: all.")] = ()
-    all_edges: Annotated[bool, Meta(description="The links that the model held out carry messages too.")] = False
+    all_edges: Annotated[
+        bool, Meta(description="Every held-out link is known and carries messages, the data's own test links too.")
+    ] = False
 
 
 GROUPS: tuple[type[Group], ...] = (FinetuneSettings, Reading, Tuning, LinkSettings, Architecture)

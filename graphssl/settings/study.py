@@ -56,7 +56,7 @@ def _without(group: type[Group], names: Collection[str]) -> type[Group]:
     return msgspec.defstruct(group.__name__, kept, bases=(Group,), frozen=True)  # type: ignore[return-value]
 
 
-_TAKEN = ("checkpoint", *fields_of([StudySettings, DataSettings, RunSettings]))
+_TAKEN = ("checkpoint", "no_refit", *fields_of([StudySettings, DataSettings, RunSettings]))
 STUDY_GROUPS: dict[str, type[Group]] = {
     "study": StudySettings,
     "data": _without(DataSettings, ["hold_out_links"]),
