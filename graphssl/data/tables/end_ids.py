@@ -69,7 +69,7 @@ def read_end_ids(
         if not cased.equals(ids):
             sides = None if sides is None else sides[positions(coded_ids(cased)[1], cased)]
             ends, ids = respelled(ends, cased)
-    is_edge = (ends >= 0).all(axis=1)
+    is_edge = (ends[:, 0] >= 0) & (ends[:, 1] >= 0)
     if not is_edge.all():
         ends = np.where(ends < 0, ends[:, ::-1], ends)
     return EndIds(ends, ids, is_edge, keyed, evidence.prefixes, sides)

@@ -167,7 +167,8 @@ def drop_other_names(table: Table, columns: tuple[str, str], choices: Choices) -
         for name in [name for name in table.free if marks & set(names.words(name)) and name not in spoken_for]:
             if table.is_nested(name) or (_mostly(table, name, r"[-+.,\de]+") and not names.is_id(name)):
                 continue
-            if np.array_equal(*(coded(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end))):
+            codes = [coded(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end)]
+            if np.array_equal(codes[0], codes[1]):
                 copies.append(name)
     if copies:
         table.use(*copies)

@@ -31,7 +31,7 @@ class Overlap:
 
     @cached_property
     def shared(self) -> Bool[np.ndarray, " ids"]:
-        return self.held.all(axis=0)
+        return self.held[0] & self.held[1]
 
     @cached_property
     def numbers(self) -> Float[np.ndarray, " ids"]:
