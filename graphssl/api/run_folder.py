@@ -1,7 +1,6 @@
 """Claiming a folder for a new run, and checking that a resumed run is still the same run."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,12 +24,6 @@ _OWN_KEYS = {
     STUDY: {"task", "metric", "rows"},
 }
 _CURE = "Move it out of the run's folder."
-
-
-def require_plain_path(folder: Path) -> None:
-    """Orbax takes a path with brackets for a pattern, and saves nothing there."""
-    if re.search(r"\[.+\]", str(folder.resolve())):
-        raise InputError(f"A run's state cannot be kept in {folder.resolve()}. Choose an --out without [ and ].")
 
 
 def continued(
