@@ -121,3 +121,8 @@ def test_many_rows_may_leave_off_their_blank_cells(tmp_path):
     assert "5 rows stop early" in "; ".join(data.notes)
     with pytest.raises(InputError, match="line 9 has 2 cells"):
         load(tmp_path, edges, nodes="\n".join(rows[:9]))
+
+
+def test_molecules_with_flags_are_no_matrix(tmp_path):
+    data = load(tmp_path, "mol,p,q,r\nCCO,1,0,0\nCCN,0,1,0\nc1ccccc1,1,0,0\nCCCl,0,0,1\n")
+    assert data.labels().shape == (4, 3)

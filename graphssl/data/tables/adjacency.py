@@ -14,6 +14,7 @@ from graphssl.data.tables import values
 from graphssl.data.tables.cells import ROWS, SAMPLE_ROWS, Cells
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.layouts import MARKS, Grid, find_grid, is_adjacency_list, names_alike
+from graphssl.data.tables.smiles import are_smiles
 from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, coded_ids, joined, matches, positions
 from graphssl.data.tables.workbooks import require_values
 from graphssl.errors import InputError
@@ -35,6 +36,8 @@ def read_adjacency(name: str, label: str, source: Cells | Table, choices: Choice
     if not height:
         return None
     head = _as_cells(source, SAMPLE_ROWS) if isinstance(source, Table) else source
+    if layout is None and are_smiles(pc.list_element(head.rows[:50], 0).to_pylist()):
+        return None
     grid = None if layout == "adjacency-list" else find_grid(head, height, layout, choices.earlier.layout)
     if grid is None and isinstance(source, Cells):
         source = _split_at_spaces(source)
