@@ -41,8 +41,8 @@ def test_format_1_models_give_their_recorded_outputs(name):
 
 def test_format_1_sketches_still_recognise_their_data():
     (seen,) = graphssl.load(FIXTURES / "format-1" / "model-dot").manifest.seen
-    assert seen.sketch.overlaps(model_data("dot"))
-    assert not seen.sketch.overlaps(graphssl.load_data(nx.circulant_graph(40, [3, 4])))
+    assert seen.sample.sketch.overlaps(model_data("dot"))
+    assert not seen.sample.sketch.overlaps(graphssl.load_data(nx.circulant_graph(40, [3, 4])))
 
 
 def test_format_1_trains_on(tmp_path):
@@ -77,7 +77,7 @@ def edited(change):
         ("encoder.json", lambda content: content[:-40], "cut off or damaged"),
         ("encoder.json", lambda content: b"\xff\xfe", "cut off or damaged"),
         ("encoder.json", None, "no encoder yet"),
-        ("encoder.json", edited(lambda m: m.update(format_version=2, schema=None)), "format 2.*Upgrade"),
+        ("encoder.json", edited(lambda m: m.update(format_version=3, schema=None)), "format 3.*Upgrade"),
         ("encoder.json", edited(lambda m: m["architecture"].update(depth=3)), r"blocks\.2\..* does not fit"),
         ("encoder.json", edited(lambda m: m["architecture"].update(width=9)), "does not fit"),
         ("encoder.json", edited(lambda m: m["architecture"].update(encoder="os:system")), "not registered"),

@@ -18,12 +18,12 @@ from graphssl.api.encoder import PretrainedEncoder
 from graphssl.api.holding_out import visible_part
 from graphssl.api.inputs import fit_inputs
 from graphssl.api.run_folder import claimed, continued, remove_scores
-from graphssl.checkpoint.manifest import Exposure, Manifest, TrainedOn, Training, library_versions
+from graphssl.checkpoint.exposure import Exposure
+from graphssl.checkpoint.manifest import Manifest, TrainedOn, Training, library_versions
 from graphssl.checkpoint.store import write_encoder
 from graphssl.data import digits
 from graphssl.data.dataset import Dataset
 from graphssl.data.load import OBJECTS
-from graphssl.data.sketch import Sketch
 from graphssl.data.splits import SplitRule
 from graphssl.diagnostics import diagnose, sampled_rows
 from graphssl.errors import DivergedError, InputError
@@ -139,7 +139,7 @@ def run_pretraining(
             training=Training(settings.method, run.seed, versions=library_versions(), **vars(outcome)),
             diagnostics=diagnostics,
             held_out=visible.held_out,
-            seen=(Exposure(fingerprint, Sketch.of(inputs.schema.narrow(visible.data))),),
+            seen=(Exposure.of(inputs.schema, data, visible.held_out),),
         )
         if outcome.epochs and folder is not None:
             write_encoder(folder, encoder, manifest)

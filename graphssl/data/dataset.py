@@ -50,6 +50,8 @@ class Dataset:
     smiles: Shaped[np.ndarray, " graphs"] | None = None
     # The input rows that gave no graph: each one's position among all rows, its id and the reason.
     rejected: tuple[tuple[int, str, str], ...] = ()
+    # Whether it is read, split and encoded by the rules of format 1, to reproduce a run of that format.
+    format_1: bool = False
 
     def __post_init__(self) -> None:
         if self.num_graphs == 0:

@@ -5,7 +5,7 @@ import numpy as np
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import make_edges
-from graphssl.data.splits import stratified_split
+from graphssl.data.stratified import stratified_split
 from graphssl.data.targets import Target
 
 NAME = "digits"
