@@ -96,6 +96,10 @@ def test_a_code_is_the_same_with_a_decimal_point(read):
     assert schema.encode(new).nodes.tolist() == [[1, 0], [0, 1]]
 
 
+def test_minus_one_below_many_measurements_is_missing(read):
+    assert np.isnan(read(label=[-1, -1, *VECTORS[0] ** 2]).labels()).sum() == 2
+
+
 def test_objects_follow_the_same_rule():
     graph = nx.path_graph(4)
     nx.set_node_attributes(graph, dict(enumerate(["a", "b", "unknown", "a"])), "label")
@@ -158,6 +162,7 @@ def test_a_printed_list_is_several_labels(read, cells):
         ([str(np.arange(2000.0))] * 2, "cut short"),
         (["[0.5, 1]", "[0.5, 1]", "[0.5, 1, 2]"], "one length"),
         (["$5", "€6"], "one currency"),
+        (["5 USD", "6 EUR"], "one currency"),
     ],
 )
 def test_cells_that_cannot_be_compared_are_refused(read, cells, message):
@@ -170,6 +175,16 @@ def test_cells_that_cannot_be_compared_are_refused(read, cells, message):
     [
         (["5%", "0.07"], [0.05, 0.07]),
         (["5%", "7"], [5, 7]),
+        (["68.5 kg", "", "70 kg"], [68.5, None, 70]),
+        (["1 day", "2 days"], [1, 2]),
+        (["USD 5.50", "USD 6"], [5.5, 6]),
+        (["1.5k", "2M", "30"], [1500, 2e6, 30]),
+        (["12B", "3K"], ["12B", "3K"]),
+        (["31", "-999", "0"], [31, None, 0]),
+        (["-800", "-999"], [-800, -999]),
+        (["555 864 6732", "555 120 4640"], ["555 864 6732", "555 120 4640"]),
+        (["[[1, 2], [3, 4]]"] * 2, [[1, 2, 3, 4]] * 2),
+        (["['red', 'big']", "['red']"], ["red big", "red"]),
         (["1 234", "12 345"], [1234, 12345]),
         (["1,5", "2,25"], [1.5, 2.25]),
         (["(5)", "(7)"], [-5, -7]),

@@ -47,7 +47,7 @@ def test_what_a_run_ignored_stays_ignored():
 def test_ids_are_no_features_even_with_blanks(caplog):
     graph = nx.path_graph(6)
     nx.set_node_attributes(graph, dict(enumerate("abcde")), "name")
-    nx.set_edge_attributes(graph, {edge: str(edge) for edge in graph.edges}, "key")
+    nx.set_edge_attributes(graph, {edge: f"e{edge[0]}" for edge in graph.edges}, "key")
     encoder = graphssl.pretrain(graph, "dgi", encoder="gin", **TINY)
     assert encoder.manifest.schema.given == []
     assert encoder.was_trained_on(load_data(graph))

@@ -100,7 +100,7 @@ def _cleared_numbers(target: Target, unlabelled: Sequence[str], where: str) -> t
             f"a missing label beside no and yes, and --unlabelled {KEEP_ALL} a number to predict."
         )
     else:
-        numbers = [number for number in (-1.0, -999.0, -9999.0, -99999.0) if _is_apart(values, number)]
+        numbers = [-1.0] if _is_minus_one_apart(values) else missing_nines(values)
     if not (found := [number for number in sorted(numbers) if (values == number).any()]):
         return target, []
     values = np.where(np.isin(values, found), np.nan, values)
@@ -109,11 +109,17 @@ def _cleared_numbers(target: Target, unlabelled: Sequence[str], where: str) -> t
     return cleared, [f"{number:g}" for number in found]
 
 
-def _is_apart(values: np.ndarray, number: float) -> bool:
-    others = values[~np.isnan(values) & (values != number)]
-    if number == -1 and (np.sum(values == -1) < 2 or len(np.unique(others)) < 10):
-        return False
-    return bool(len(others)) and bool(others.min() > number / 10)
+def missing_nines(values: np.ndarray) -> list[float]:
+    """Return the numbers such as -999 that lie so far below all other values that they must mean a missing one."""
+    lowest = np.fmin.reduce(values, axis=None, initial=0)
+    is_apart = lowest in (-999, -9999, -99999) and not ((values > lowest) & (values < lowest / 10)).any()
+    return [float(lowest)] if is_apart else []
+
+
+def _is_minus_one_apart(values: np.ndarray) -> bool:
+    """Return whether -1 recurs below many values, of which none is negative."""
+    negative = values[values < 0]
+    return len(negative) > 1 and bool((negative == -1).all()) and len(np.unique(values[values >= 0])) >= 10
 
 
 def _is_number(text: str) -> bool:

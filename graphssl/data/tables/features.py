@@ -14,7 +14,9 @@ from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.matrices import MAX_WIDTH
 from graphssl.data.tables.table import TEXT, Table, as_numpy
-from graphssl.data.tables.vectors import number_lists
+from graphssl.data.tables.units import without_unit
+from graphssl.data.tables.vectors import number_lists, word_lists
+from graphssl.data.unlabelled import missing_nines
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.settings.reading import Reading
@@ -66,13 +68,21 @@ def column_of_texts(name: str, cells: Sequence[str | None], where: str) -> Colum
 def _feature(table: Table, name: str, choices: Choices) -> Column:
     if table.is_nested(name):
         return _from_lists(table, name, table.columns[name])
-    if not choices.format_1 and (lists := number_lists(table, name)) is not None:
-        return _as_sets(lists) if _are_sets(lists) else _from_lists(table, name, lists)
+    if not choices.format_1:
+        if (lists := number_lists(table, name)) is not None:
+            return _as_sets(lists) if _are_sets(lists) else _from_lists(table, name, lists)
+        if (lists := word_lists(table, name)) is not None:
+            return _from_lists(table, name, lists)
+        if (bare := without_unit(table, name)) is not None:
+            table.columns[name] = bare
     if not values.are_codes(table, name):
         is_date = not choices.format_1 and not _DATE_WORDS.isdisjoint(names.words(name))
         found = None if is_date and values.are_compact_dates(table, name) else values.numbers(table, name, choices)
         if found is None and (found := values.dates(table, name, choices)) is not None:
             choices.note(table, f"{name!r} holds dates, taken as numbers")
+        elif found is not None and not choices.format_1 and (nines := missing_nines(found)):
+            choices.note(table, f"{nines[0]:g} in {name!r} is a missing value")
+            found = np.where(np.isin(found, nines), np.nan, found)
         if found is not None:
             return found[:, None]
     return values.categories(table, name, choices)

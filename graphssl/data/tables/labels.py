@@ -11,6 +11,7 @@ from graphssl.data.tables import names, values
 from graphssl.data.tables.choices import Choices
 from graphssl.data.tables.features import is_coordinate
 from graphssl.data.tables.table import TEXT, Table, as_numpy, as_text, coded, matches
+from graphssl.data.tables.units import without_unit
 from graphssl.data.tables.vectors import number_lists, word_lists
 from graphssl.data.targets import Target
 from graphssl.data.unlabelled import NO_CLASS_WORDS, named_values
@@ -80,6 +81,9 @@ def read_target(table: Table, columns: list[str], choices: Choices) -> Target:
         return Target.of_classes(name, values.categories(table, name, choices, is_label=True))
     found = {}
     for name in columns:
+        bare = None if choices.format_1 else without_unit(table, name)
+        if bare is not None and matches(bare, r".*\d[.,]\d.*").any():  # `36 months` and `60 months` are classes.
+            table.columns[name] = bare
         if _has_word_among_numbers(table, name, choices) and len(columns) == 1:
             return Target.of_classes(name, values.categories(table, name, choices, is_label=True))
         # Measurements with bounds among them, such as >10000, are no classes.
@@ -134,7 +138,7 @@ def _lists(table: Table, name: str, choices: Choices) -> pa.Array | None:
 
 def _printed_lists(table: Table, name: str) -> pa.Array | None:
     if (lists := number_lists(table, name)) is None:
-        return word_lists(table.text(name))
+        return word_lists(table, name)
     are_whole = not (as_numpy(lists.flatten()) % 1 != 0).any() and not matches(table.text(name), r".*\..*").any()
     return lists.cast(pa.list_(pa.int64())) if are_whole else lists
 

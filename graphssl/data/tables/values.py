@@ -74,8 +74,10 @@ def are_numbers(texts: pa.Array) -> Bool[np.ndarray, " texts"]:
     return matches(_plain(texts), "|".join(_NUMBER.values()))
 
 
-def _plain(texts: pa.Array) -> pa.Array:
+def _plain(texts: pa.Array, any_groups: bool = False) -> pa.Array:
     texts = pc.utf8_normalize(texts.fill_null(""), "NFKC")
+    if not any_groups:  # A phone or card number has groups of four digits, which are no thousands.
+        texts = pc.replace_substring_regex(texts, r"\d \d{4}|^\d{4,} \d", "_")
     for pattern, replacement in _SPELLINGS:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
@@ -134,7 +136,7 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
         words = [text and text.lower() for text in texts.to_pylist()]
         if set(words) <= {*TRUTH, None} and set(words) - {None} not in ({"f"}, {"n"}, {"t"}, {"y"}):
             return np.array([TRUTH.get(word, np.nan) for word in words], np.float64)
-    texts, read = _plain(texts), {}
+    texts, read = _plain(texts, any_groups=choices.format_1), {}
     for mark, thousands in (("point", ","), ("comma", ".")):
         digits = pc.replace_substring(pc.replace_substring(texts, thousands, ""), ",", ".")
         read[mark] = as_numpy(pc.if_else(matches(texts, _NUMBER[mark]), digits, None).cast(pa.float64()))

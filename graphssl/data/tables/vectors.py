@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data.tables import values
-from graphssl.data.tables.table import Table, coded, matches
+from graphssl.data.tables.table import Table, as_text, coded, matches
 from graphssl.errors import InputError
 
 _NUMBER = r"(?:[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf)|nan|na|null|none|true|false|\.\.\.)"
@@ -19,6 +19,7 @@ _WRAPPERS = (
     (r"np\.\w+\(([^()]*)\)", r"\1"),
     (r"(?s)^(?:array|tensor|DenseVector)\((\[.*\])(?:,\s*\w+=.*)?\)$", r"\1"),
     (r"^c\(", "("),
+    (r"\]\s*,?\s*\[", " "),
 )
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _SAMPLE = 200
@@ -58,7 +59,7 @@ def number_lists(table: Table, name: str) -> pa.Array | None:
 
 
 def _unwrapped(texts: pa.Array) -> pa.Array:
-    for pattern, replacement in _WRAPPERS if matches(texts, r".*\w\(.*").any() else ():
+    for pattern, replacement in _WRAPPERS if matches(texts, r".*\w\(.*|\[\[.*").any() else ():
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 
@@ -68,14 +69,18 @@ def _are_lists(texts: pa.Array) -> bool:
         return False
     if matches(texts, _BRACKETED).mean() >= 0.9:
         return True
-    # `1,5` and `1 234` are single numbers, and a phone number's groups begin with a plus or a zero.
+    # `1,5` and `1 234` are single numbers, and a phone number begins with a plus or a zero, or has even groups.
     is_list = matches(texts, _ITEMS) & ~matches(texts, r"\+.*|(.*\s)?0\d.*")
+    if matches(texts, r"\d{3,4}( \d{3,4})+").all():
+        return False
     return bool(is_list.all() and np.mean(~values.are_numbers(texts)) > 0.1)
 
 
-def word_lists(texts: pa.Array) -> pa.Array | None:
+def word_lists(table: Table, name: str) -> pa.Array | None:
     """Return cells such as `['a', 'b']` as lists of text, or `None` if they are something else."""
-    blank = matches(texts, values.BLANK)
+    if not matches(as_text(table.columns[name][: 50 * _SAMPLE]), r"\[.*").any():
+        return None
+    blank = matches(texts := table.text(name), values.BLANK)
     if blank.all() or not (blank | matches(texts, rf"\[\s*({_QUOTED}(\s*,?\s*{_QUOTED})*)?\s*\]")).all():
         return None
     inner = pc.replace_substring_regex(pc.if_else(blank, None, texts), r"""^\[\s*['"]?|['"]?\s*\]$""", "")
