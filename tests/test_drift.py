@@ -133,6 +133,15 @@ def test_an_odd_edge_marks_its_ends_and_its_graph():
         check_drift(schema, load_data([chain("1212")] * 30), "graph")
 
 
+def test_weights_in_another_unit_are_named():
+    edges = pd.DataFrame({"source": range(100), "target": range(1, 101), "weight": np.linspace(1, 5, 100)})
+    schema = fit_schema(load_data(edges))
+    with pytest.raises(InputError, match="'weight'"):
+        check_drift(schema, load_data(edges.assign(weight=edges["weight"] * 1000)), "node")
+    edges.loc[7, "weight"] = 5000
+    assert np.flatnonzero(check_drift(schema, load_data(edges), "node")).tolist() == [7, 8]
+
+
 def test_other_molecules_are_marked_and_never_refused():
     pytest.importorskip("rdkit")
     schema = fit_schema(load_data(pd.DataFrame({"smiles": ["CCO", "c1ccccc1N", "CC(=O)O"] * 30})))

@@ -19,7 +19,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.tables.names import listed, matching
 from graphssl.errors import InputError
 from graphssl.inputs.given import Given, Numbers, OneHot, Words
-from graphssl.inputs.profile import TAIL, FeatureProfile, find_gaps, sampled
+from graphssl.inputs.profile import TAIL, WEIGHTS, FeatureProfile, find_gaps, sampled
 from graphssl.inputs.schema import Schema
 
 logger = logging.getLogger(__name__)
@@ -84,6 +84,8 @@ def _profiled(schema: Schema, data: Dataset) -> Iterator[tuple[Given, FeaturePro
     for part in schema.given:
         if part.on == "node" or data.num_edges:
             yield part, profiles.get((part.on, part.name)) or _implied_profile(part)
+    if (weights := profiles.get((WEIGHTS.on, WEIGHTS.name))) and data.edges.is_weighted:
+        yield WEIGHTS, weights
 
 
 def _implied_profile(part: Given) -> FeatureProfile:
@@ -206,5 +208,8 @@ def _odd_rows(
 
 def _holders(odd: Bool[np.ndarray, " rows"], part: Given, data: Dataset, level: Level) -> np.ndarray:
     """Return the nodes or graphs that have these rows. An edge belongs to both of its ends."""
-    nodes = np.flatnonzero(odd) if part.on == "node" else data.edges.receivers[odd[data.edges.row]]
+    if part.on == "node":
+        nodes = np.flatnonzero(odd)
+    else:
+        nodes = data.edges.receivers[odd if part is WEIGHTS else odd[data.edges.row]]
     return np.unique(nodes if level == "node" else data.graph_of_node[nodes])

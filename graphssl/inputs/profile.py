@@ -5,7 +5,6 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy import sparse
 
 from graphssl import scratch
 from graphssl.data.columns import Matrix, dense
@@ -40,6 +39,16 @@ class FeatureProfile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
             raise ValueError("low, high, small and large differ in length")
 
 
+class Weights(Numbers, frozen=True):
+    """The edges' weights, which no schema encodes, as a feature with a row for each slot."""
+
+    def matrix(self, data: Dataset, width: int) -> Matrix:
+        return data.edges.weights[:, None]
+
+
+WEIGHTS = Weights("weight", "edge", (0.0,), (1.0,))
+
+
 class Gaps(NamedTuple):
     """The rows that have no value, and those whose value the encoder has no dimension for."""
 
@@ -68,7 +77,7 @@ def find_gaps(part: Given, data: Dataset) -> Gaps:
 
 
 def _empty_rows(matrix: Matrix) -> Bool[np.ndarray, " rows"]:
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return np.asarray(matrix.count_nonzero(axis=1) == 0)
     empty = np.zeros(matrix.shape[0], bool)
     for block in scratch.sweep(matrix):

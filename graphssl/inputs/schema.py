@@ -19,7 +19,7 @@ from graphssl.inputs.generated import Constant, Degrees, Identity, Random, Struc
 from graphssl.inputs.given import Fitted, Given, OneHot, fit_column
 from graphssl.inputs.identifiers import as_codes, is_id
 from graphssl.inputs.joining import fill, side_by_side, sparse_side_by_side
-from graphssl.inputs.profile import FeatureProfile, fit_profile
+from graphssl.inputs.profile import WEIGHTS, FeatureProfile, fit_profile
 from graphssl.inputs.text import is_free_text
 from graphssl.inputs.two_hop import with_two_hop_edges
 
@@ -84,6 +84,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def profiled(self, data: Dataset) -> "Schema":
         """Return the same encodings, with `data` as what new data is compared with."""
         parts = [part for part in self.given if part.on == "node" or data.num_edges]
+        parts += [WEIGHTS] if data.edges.is_weighted else []
         return msgspec.structs.replace(self, profile=tuple(fit_profile(part, data) for part in parts))
 
     def narrow(self, data: Dataset) -> Dataset:
