@@ -8,9 +8,9 @@ from graphssl.checkpoint.stored_array import StoredArray
 from graphssl.data.alignment import match_nodes
 from graphssl.data.coincidence import id_numbering, mostly_agree
 from graphssl.data.dataset import Dataset
-from graphssl.data.hashing import GraphHashes, Hashes, graph_hashes, id_hashes, is_molecular, mix
+from graphssl.data.hashing import GraphHashes, Hashes, graph_hashes, id_hashes, is_molecular
 from graphssl.data.link_index import LinkIndex
-from graphssl.data.matching import Match, Nodes, first_matches, unique_matches
+from graphssl.data.matching import Match, Nodes, first_matches, matches_in_turn, unique_matches
 
 # With fewer kinds of node, a graph recurs in unrelated data by chance.
 _LEAST_KINDS_OF_NODE = 8
@@ -67,7 +67,7 @@ class SeenGraphs(msgspec.Struct, frozen=True):
         order = id_numbering(data, "graph")[1]
         both = order[by_id[order] >= 0]
         ids_hold = mostly_agree(shapes.graphs[both], self.structure.values[by_id[both]])
-        match = unique_matches(_in_turn(hashes.graphs), _in_turn(earlier))
+        match = matches_in_turn(hashes.graphs, earlier)
         match = np.where(match < 0, first_matches(hashes.graphs, earlier), match)
         match = np.where(_counts(data, hashes, match >= 0, len(earlier) / data.num_graphs), match, -1)
         if ids_hold:
@@ -81,14 +81,6 @@ class SeenGraphs(msgspec.Struct, frozen=True):
         by_shape = first_matches(shapes.graphs, self.structure.values)
         is_known = (by_shape >= 0) & _is_varied(data, shapes)
         return np.where((match < 0) & is_known, by_shape, match) if is_known.mean() > 0.9 else match
-
-
-def _in_turn(keys: Hashes) -> Hashes:
-    """Make the first, second and later copies of a key differ."""
-    order = np.argsort(keys, kind="stable")
-    turn = np.zeros(len(keys), np.uint64)
-    turn[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return mix(keys + turn)
 
 
 def _is_varied(data: Dataset, hashes: GraphHashes) -> Bool[np.ndarray, " graphs"]:

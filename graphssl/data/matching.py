@@ -8,7 +8,7 @@ from jaxtyping import Int
 
 from graphssl.data.coincidence import id_numbering
 from graphssl.data.dataset import Dataset
-from graphssl.data.hashing import Hashes, id_hashes, row_hashes
+from graphssl.data.hashing import Hashes, id_hashes, mix, row_hashes
 from graphssl.data.link_index import LinkIndex
 
 # The earlier number of each node or graph, or -1.
@@ -49,6 +49,19 @@ def unique_matches(keys: Hashes, earlier: Hashes) -> Match:
 def _single_places(keys: Hashes) -> Int[np.ndarray, " places"]:
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
     return first[counts == 1]
+
+
+def matches_in_turn(keys: Hashes, earlier: Hashes) -> Match:
+    """Match the first copy of a key to its first copy, the second to the second, and so on."""
+    return unique_matches(_in_turn(keys), _in_turn(earlier))
+
+
+def _in_turn(keys: Hashes) -> Hashes:
+    """Make the first, second and later copies of a key differ."""
+    order = np.argsort(keys, kind="stable")
+    turn = np.zeros(len(keys), np.uint64)
+    turn[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return mix(mix(keys) + turn)
 
 
 def extended(match: Match, more: Match) -> Match:

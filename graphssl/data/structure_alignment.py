@@ -7,7 +7,7 @@ from scipy.sparse import csgraph
 
 from graphssl.data.hashing import Hashes, mix
 from graphssl.data.link_index import LinkIndex
-from graphssl.data.matching import Match, Nodes, extended, unique_matches
+from graphssl.data.matching import Match, Nodes, extended, matches_in_turn, unique_matches
 
 _MOST_STEPS = 20
 _LEAST_COMMON_NODES = 10
@@ -47,22 +47,22 @@ def _by_colours(links: LinkIndex, earlier: LinkIndex, ours: Hashes, theirs: Hash
 
 def _spread(nodes: Nodes, earlier: Nodes, match: Match) -> Match:
     """Go on to free nodes that have the same matched neighbours, with their features and degree to break ties."""
-    counts = [side.links.degrees() for side in (nodes, earlier)]
-    degrees = [mix(each.astype(np.uint64)) for each in counts]
+    degrees = [side.links.degrees() for side in (nodes, earlier)]
+    details = nodes.content + mix(degrees[0].astype(np.uint64)), earlier.content + mix(degrees[1].astype(np.uint64))
     for _ in range(_MOST_STEPS):
         before = match
         ours = np.where(match >= 0, mix(match.astype(np.uint64)), np.uint64(0))
         theirs = np.zeros(len(earlier.ids), np.uint64)
         theirs[match[match >= 0]] = ours[match >= 0]
         around = nodes.links.neighbour_sums(ours), earlier.links.neighbour_sums(theirs)
-        for detail in ((nodes.content + degrees[0], earlier.content + degrees[1]), (0, 0)):
-            keys = [
-                np.where((sums != 0) & (taken == 0), sums + more, np.uint64(unmatchable))
-                for unmatchable, (sums, taken, more) in enumerate(zip(around, (ours, theirs), detail, strict=True))
-            ]
-            match = extended(match, unique_matches(*keys))
-        if np.sum(match != before) < 0.05 * np.sum(match >= 0):
-            match = extended(match, _by_most_neighbours(nodes.links, earlier.links, match, counts))
+        is_open = (around[0] != 0) & (ours == 0), (around[1] != 0) & (theirs == 0)
+        plain = np.where(is_open[0], around[0], np.uint64(0)), np.where(is_open[1], around[1], np.uint64(1))
+        detailed = [keys + is_open[side] * details[side] for side, keys in enumerate(plain)]
+        match = extended(extended(match, unique_matches(*detailed)), unique_matches(*plain))
+        if np.sum(match != before) <= 0.05 * np.sum(match >= 0):
+            match = extended(match, _by_most_neighbours(nodes.links, earlier.links, match, degrees))
+        if np.sum(match != before) <= 0.001 * np.sum(match >= 0):  # Nothing tells the remaining twins apart.
+            match = extended(match, matches_in_turn(*detailed))
         if np.array_equal(match, before):
             break
     return match
@@ -113,6 +113,11 @@ def _in_common_region(nodes: Nodes, earlier: Nodes, match: Match) -> Bool[np.nda
     ends = ends[:, is_alike[ends].all(axis=0)]
     graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (len(match),) * 2)
     region = csgraph.connected_components(graph, directed=False)[1]
-    # Leaves and chains look alike in any sparse graph, so only nodes that branch count.
-    branching = np.bincount(region, agreeing > 2)[region]
-    return is_alike & (branching >= max(_LEAST_COMMON_NODES, np.log2(len(match) * len(earlier.ids))))
+    # Leaves and chains look alike in any sparse graph, and near-cliques in any dense one.
+    is_branched = np.bincount(region, agreeing > 2) >= max(
+        _LEAST_COMMON_NODES, np.log2(len(match) * len(earlier.ids))
+    )
+    sizes = np.bincount(region)
+    links = np.bincount(region[ends[0]], minlength=len(sizes))
+    bits = links * np.log2(np.maximum(sizes * (sizes - 1) / 2, 1) / np.maximum(links, 1))
+    return is_alike & (is_branched & (bits >= 0.8 * sizes * np.log2(sizes)))[region]
