@@ -12,6 +12,7 @@ import graphssl
 from graphssl import InputError, load_data
 from graphssl.api.holding_out import visible_part
 from graphssl.api.pretraining import prepare
+from graphssl.data.constraints import Constraints
 from graphssl.data.link_splits import link_rule, split_links
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
@@ -39,6 +40,12 @@ def test_nodes_are_split_by_time_and_so_are_inner_folds():
     (fold,) = rule.constraints(data, "node").inner_folds(split.train[:30], NODES.label.to_numpy(), 3, 0)
     assert_in_order(TIMES, fold.train, fold.test)
     assert len(fold.test) == 10
+
+
+def test_an_inner_cut_moves_to_where_both_sides_have_two_classes():
+    codes = np.isin(np.arange(30), [2, 12]).astype(int)
+    (fold,) = Constraints(times=np.arange(30.0)).inner_folds(np.arange(30), codes, 3, 0)
+    assert fold.test.tolist() == list(range(12, 30))
 
 
 def test_graphs_are_split_by_their_own_times_only():

@@ -47,9 +47,10 @@ def has_seen(encoder: PretrainedEncoder, data: Dataset) -> bool:
     """Whether its weights were shaped by this data, by a copy of it, or by much of it."""
     if encoder.was_trained_on(data):
         return True
+    narrow = encoder.manifest.schema.narrow(data)
     return any(
-        sampled_leaks.overlaps(each.exposure, each.data) if each.exposure.sample else each.is_mostly_shared()
-        for each in _overlaps(encoder, data)
+        sampled_leaks.overlaps(seen, narrow) if seen.sample else Overlap(seen, narrow).is_mostly_shared()
+        for seen in encoder.manifest.seen
     )
 
 

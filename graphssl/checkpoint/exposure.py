@@ -146,7 +146,7 @@ class Overlap:
 
     def is_mostly_shared(self) -> bool:
         """Return whether over half of either data set is in the other."""
-        level: Level = "node" if self.exposure.nodes and not self.data.is_collection else "graph"
-        level = level if self.exposure.graphs else "node"
+        by_node = self.exposure.graphs is None or (self.exposure.nodes and not self.data.is_collection)
+        level: Level = "node" if by_node else "graph"
         shared = np.sum(self.match(level) >= 0)
         return bool(2 * shared > min(self.data.count(level), self.recorded_count(level)))

@@ -33,11 +33,21 @@ def are_ordered(times: Float[np.ndarray, " rows"] | None) -> bool:
     return times is not None and len(times) > 0 and bool(np.fmin.reduce(times) < np.fmax.reduce(times))
 
 
-def latest(times: Float[np.ndarray, " rows"], share: float) -> Int[np.ndarray, " latest"]:
-    """Return about this share of the positions, the latest. Those of one time stay together, and blanks out."""
-    moments, sizes = np.unique(times[~np.isnan(times)], return_counts=True)
-    later = 1 - np.cumsum(sizes)[:-1] / sizes.sum()
-    return np.flatnonzero(times > moments[np.abs(later - share).argmin()])
+def latest(
+    times: Float[np.ndarray, " rows"], share: float, codes: Codes | None = None
+) -> Int[np.ndarray, " latest"]:
+    """Return about this share of the positions, the latest. Those of one time stay together, and blanks out.
+
+    With `codes`, the cut leaves two classes on each side if any cut does.
+    """
+    timed = np.flatnonzero(~np.isnan(times))
+    moments, sizes = np.unique(times[timed], return_counts=True)
+    earlier = np.cumsum(sizes)[:-1]
+    miss = np.abs(1 - earlier / len(timed) - share)
+    if codes is not None:
+        changes = np.flatnonzero(np.diff(codes[timed[np.argsort(times[timed])]])) + 1
+        miss += (earlier <= changes.min(initial=len(timed))) | (earlier >= changes.max(initial=0))
+    return np.flatnonzero(times > moments[miss.argmin()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +60,11 @@ class Constraints:
     def _groups(self, rows: Part) -> Codes | None:
         return None if self.groups is None else self.groups[rows]
 
-    def _by_time(self, rows: Part, share: float) -> Split | None:
+    def _by_time(self, rows: Part, codes: Codes, share: float) -> Split | None:
         """Test the latest rows, but for copies of earlier ones."""
         if self.times is None or not are_ordered(self.times[rows]):
             return None
-        later = rows[latest(self.times[rows], share)]
+        later = rows[latest(self.times[rows], share, codes[rows])]
         earlier = np.setdiff1d(rows, later)
         later = self.without_copies(later, earlier)
         return Split(earlier, None, later) if len(later) else None
@@ -64,7 +74,7 @@ class Constraints:
 
     def inner_folds(self, rows: Part, codes: Codes, folds: int, seed: int) -> list[Split]:
         """Divide `rows` into stratified folds. Rows with times give one fold, which tests the latest."""
-        if split := self._by_time(rows, 1 / folds):
+        if split := self._by_time(rows, codes, 1 / folds):
             return [split]
         inner = stratified_folds(codes[rows], folds, seed, self._groups(rows))
         usable = [fold for fold in inner if len(fold.train) and len(fold.test)]
@@ -75,7 +85,7 @@ class Constraints:
         if split.validation is not None:
             return split
         share = max(0.1, 2 / len(split.train))
-        if by_time := self._by_time(split.train, share):
+        if by_time := self._by_time(split.train, codes, share):
             return Split(by_time.train, by_time.test, split.test)
         inner = stratified_split(codes[split.train], 0, share, seed, self._groups(split.train))
         train, validation = split.train[inner.test], split.train[inner.validation]

@@ -11,11 +11,15 @@ from graphssl.data.matching import Match, Nodes, extended, matches_in_turn, uniq
 
 _MOST_STEPS = 20
 _LEAST_COMMON_NODES = 10
+_MANY_LINKS = 2_000_000
 _MOST_COMPARED_PAIRS = 5_000_000
 
 
 def match_by_structure(nodes: Nodes, earlier: Nodes, known: Match, by_content: Match) -> Match:
     """Extend `known` from nodes with unique surroundings, and keep the regions whose links then agree."""
+    fewer, more_links = sorted([len(nodes.links.lower), len(earlier.links.lower)])
+    if more_links > max(_MANY_LINKS, 4 * fewer):  # A small part of a large graph keeps no surroundings intact.
+        return known
     seeds = known
     for starts in ((nodes.content, earlier.content), (nodes.ids & np.uint64(0), earlier.ids & np.uint64(0))):
         for more in reversed(_by_colours(nodes.links, earlier.links, *starts)):
@@ -120,4 +124,5 @@ def _in_common_region(nodes: Nodes, earlier: Nodes, match: Match) -> Bool[np.nda
     sizes = np.bincount(region)
     links = np.bincount(region[ends[0]], minlength=len(sizes))
     bits = links * np.log2(np.maximum(sizes * (sizes - 1) / 2, 1) / np.maximum(links, 1))
+    bits -= 2 * np.bincount(region, most - agreeing)
     return is_alike & (is_branched & (bits >= 0.8 * sizes * np.log2(sizes)))[region]
