@@ -1,6 +1,5 @@
-"""Rows of cells to a table: finding the header below any title, and refusing ragged rows."""
+"""Rows of cells to a table: finding the header below any title."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -13,15 +12,14 @@ from pyarrow import compute as pc
 from graphssl.data.tables import names
 from graphssl.data.tables.cells import SAMPLE_ROWS, Cells
 from graphssl.data.tables.dialects import add_partitions, mark_tokens, strip_types
-from graphssl.data.tables.table import TEXT, Table, as_numpy, coded, matches, require_width
+from graphssl.data.tables.rows import read_attribute_dicts, read_label_lists, split_columns
+from graphssl.data.tables.table import TEXT, Table, as_numpy
 from graphssl.data.tables.values import BLANK
 from graphssl.data.tables.workbooks import require_values
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 MAX_TITLE_ROWS = 30
-# Fewer rows that stop at one column are faults.
-_LEAST_SHORT_ROWS = 5
 _BLANK = re.compile(BLANK, re.IGNORECASE)
 _NUMBER = re.compile(r"[+\-\u2212]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?|\d+[-/]\d+[-/]\d+([ T].*)?", re.IGNORECASE)
 
@@ -57,7 +55,7 @@ def to_table(name: str, cells: Cells, clues: Clues) -> Table:
 def _table(name: str, cells: Cells, clues: Clues) -> Table:
     sample = cells.rows[:SAMPLE_ROWS].to_pylist()
     if cells.separator == " " and all(re.fullmatch(r"\{.*\}", " ".join(row[2:])) for row in sample):
-        return _with_attributes(name, cells)
+        return read_attribute_dicts(name, cells)
     if (
         cells.separator == " "
         and clues.role != "data"
@@ -82,9 +80,9 @@ def _table(name: str, cells: Cells, clues: Clues) -> Table:
         raise InputError(f"{cells.where} has a header and no rows. Check that it was saved in full.")
     _drop_totals(cells, clues)
 
-    if clues.role != "data" and (table := _label_lists(name, cells, header)):
+    if clues.role != "data" and (table := read_label_lists(name, cells, header)):
         return table
-    arrays = _columns(cells, len(header or sample[0]), bool(header))
+    arrays = split_columns(cells, len(header or sample[0]), bool(header))
     columns = {}
     for place, (title, array) in enumerate(zip(header or [""] * len(arrays), arrays, strict=True)):
         if title in columns:
@@ -240,75 +238,3 @@ def _drop_totals(cells: Cells, clues: Clues) -> None:
         if has_gap and len(cells.rows) > 1 and pc.index(cells.rows[:-1].flatten(), word).as_py() < 0:
             cells.notes.append(f"the row of totals in {cells.unit} {cells.lines[-1]} skipped")
             cells.rows, cells.lines = cells.rows[:-1], cells.lines[:-1]
-
-
-def _columns(cells: Cells, width: int, headed: bool) -> list[pa.Array]:
-    require_width(cells.where, width)
-    starts, values = as_numpy(cells.rows.offsets), cells.rows.values
-    widths = np.diff(starts)
-    if (widths != width).any():
-        # Empty cells at the end of a row are no fault, whether the header has them or a row.
-        filled = np.flatnonzero(as_numpy(pc.not_equal(values, "")))
-        needed = filled[np.searchsorted(filled, starts[1:]) - 1] - starts[:-1] + 1
-        is_short = widths < min(width, needed.max())
-        # Some programs leave off a row's last cells if they are blank. Between spaces, any cell could be missing.
-        is_habit = is_short & (np.bincount(widths)[widths] >= _LEAST_SHORT_ROWS) & (widths > 1)
-        is_habit &= headed and cells.separator != " "
-        if is_habit.any():
-            cells.notes.append(f"{counted(int(is_habit.sum()), 'row')} stop early, so their last cells are blank")
-        if (bad := np.flatnonzero((needed > width) | (is_short & ~is_habit))).size:
-            raise InputError(
-                f"{cells.where}, {cells.unit} {cells.lines[bad[0]]} has {counted(widths[bad[0]], 'cell')}, and the "
-                f"table has {counted(width, 'column')}. Correct the row, and put text that holds a separator "
-                "in quotes."
-            )
-    shortest = widths.min()
-    return [
-        values.take(starts[:-1] + place)
-        if place < shortest
-        else values.take(pa.array(starts[:-1] + place, mask=widths <= place)).fill_null("")
-        for place in range(width)
-    ]
-
-
-def _label_lists(name: str, cells: Cells, header: list[str] | None) -> Table | None:
-    """An id and then any number of labels. One odd row in a table is a fault, and not such a list."""
-    widths = np.diff(as_numpy(cells.rows.offsets))
-    if header:
-        if len(header) != 2 or names.key(header[1]) != "labels" or (widths == 2).all():
-            return None
-    elif np.bincount(widths).max() > 0.95 * len(widths):
-        return None
-    rest = pc.list_slice(cells.rows, 1)
-    filled = pc.not_equal(rest.flatten(), "")
-    labels, rows = rest.flatten().filter(filled), as_numpy(pc.list_parent_indices(rest).filter(filled))
-    codes, distinct = coded(labels)
-    repeats = len(codes) - len(np.unique(rows * len(distinct) + codes))
-    if not header and (repeats > len(codes) / 10 or len(distinct) == len(codes)):
-        return None
-    if not header and matches(distinct, r"-?\d*[.,]\d+").any():
-        return None
-    lists = pa.LargeListArray.from_arrays(np.searchsorted(rows, np.arange(len(widths) + 1)), labels)
-    columns = dict(zip(header or ("id", "labels"), (pc.list_element(cells.rows, 0), lists), strict=True))
-    cells.notes.append("each line is an id and a list of labels")
-    return Table(name, cells.where, columns, cells.lines, cells.unit)
-
-
-def _with_attributes(name: str, cells: Cells) -> Table:
-    """As `networkx.write_edgelist` writes by default: two nodes and a dict."""
-    codes, texts = coded(pc.binary_join(pc.list_slice(cells.rows, 2), pa.scalar(" ", TEXT)))
-    records = []
-    for code, text in enumerate(texts.to_pylist()):
-        try:
-            records.append({str(key): str(value) for key, value in ast.literal_eval(text).items()})
-        except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
-            raise InputError(
-                f"{cells.where}, line {cells.lines[np.argmax(codes == code)]}: {text[:60]!r} is not a dict of "
-                "plain values. Write the edges with networkx.to_pandas_edgelist."
-            ) from None
-    columns = {
-        key: pa.array([record.get(key, "") for record in records], TEXT).take(codes)
-        for key in dict.fromkeys(key for record in records for key in record)
-    }
-    ends = {end: pc.list_element(cells.rows, place) for place, end in enumerate(("source", "target"))}
-    return Table(name, cells.where, columns | ends, cells.lines)

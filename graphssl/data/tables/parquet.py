@@ -28,9 +28,9 @@ def read_parquet(
     ranges = [_range_index(table) for table in tables]
     stored = _stored_index(tables[0])
     for place, partition in enumerate(partitions):
-        for name in [name for name in partition if name not in tables[place].column_names]:
-            column = pa.repeat(pa.scalar(partition[name], TEXT), len(tables[place]))
-            tables[place] = tables[place].append_column(name, column)
+        for key in [key for key in partition if key not in tables[place].column_names]:
+            column = pa.repeat(pa.scalar(partition[key], TEXT), len(tables[place]))
+            tables[place] = tables[place].append_column(key, column)
     try:
         table = tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
