@@ -7,15 +7,16 @@ from graphssl.graph.dense import unit_rows
 from graphssl.graph.edit import keep_edges, keep_nodes
 from graphssl.graph.features import keep_rows
 from graphssl.graph.hops import own_rows, scored
-from graphssl.graph.pool import pool
+from graphssl.graph.kernels.pool import pool
 from graphssl.graph.propagate import degrees, propagate
 from graphssl.graph.shards import all_rows, sum_over_shards
 from graphssl.nn.heads import MLP
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import Linear
-from graphssl.settings.fields import Group as Options
+from graphssl.settings.options import MethodOptions as Options
 from graphssl.settings.options import ViewOptions
-from graphssl.training.objective import Objective, Setup, masked_mean
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import Objective, Setup
 
 __all__ = [
     "MLP",

@@ -19,10 +19,10 @@ from graphssl.data.subsets import nodes_of
 from graphssl.errors import DivergedError
 from graphssl.graph.batch import Graph
 from graphssl.inputs.schema import Inputs
-from graphssl.layerwise import Layerwise
+from graphssl.layerwise import embed_by_layer
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
-from graphssl.sampling.packing import Packer, Table, assemble
+from graphssl.sampling.packing import FeatureTable, Packer, assemble
 from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph, make_sampler
 
 GRAPHS_PER_CHUNK = 128
@@ -41,7 +41,7 @@ def _goes_by_layer(inputs: Inputs, snapshot: Snapshot) -> bool:
 
 
 @partial(jax.jit, static_argnums=0)
-def _embed_batch(level: Level, encoder: Snapshot, table: Table, packed: Graph) -> Array:
+def _embed_batch(level: Level, encoder: Snapshot, table: FeatureTable, packed: Graph) -> Array:
     return encoder.module()(assemble(table, packed), pooled=level == "graph")
 
 
@@ -86,7 +86,7 @@ class Embedder:
         return jax.device_put(list(self._batches()))
 
     @cached_property
-    def _table(self) -> Table:
+    def _table(self) -> FeatureTable:
         return self._packer.table()
 
     def __call__(self, encoder: Snapshot) -> Float[np.ndarray, "rows width"]:
@@ -102,8 +102,8 @@ class Embedder:
 
     def _in_layers(self, encoder: Snapshot) -> Float[np.ndarray, "rows width"]:
         if self._level == "node":
-            return Layerwise(self._inputs)(encoder, self._rows)[0]
-        nodes, readout = Layerwise(self._inputs)(encoder)[0], encoder.module().architecture.readout
+            return embed_by_layer(self._inputs, encoder, self._rows)[0]
+        nodes, readout = embed_by_layer(self._inputs, encoder)[0], encoder.module().architecture.readout
         pooled = nodes.max(axis=0) if readout == "max" else getattr(nodes, readout)(axis=0, dtype=np.float64)
         return pooled[None].astype(np.float32)
 
@@ -130,7 +130,7 @@ def embed(
 
 
 @jax.jit
-def _batch_statistics(snapshot: Snapshot, table: Table, packed: Graph) -> Any:
+def _batch_statistics(snapshot: Snapshot, table: FeatureTable, packed: Graph) -> Any:
     encoder = snapshot.module()
     encoder(assemble(table, packed), training=True)
     return nnx.to_pure_dict(nnx.state(encoder, nnx.BatchStat))
@@ -148,7 +148,7 @@ class Calibrator:
         self._inputs, self._sampler, self._most_batches = inputs, sampler, most_batches
 
     @cached_property
-    def _batches(self) -> tuple[Table, list[Graph]]:
+    def _batches(self) -> tuple[FeatureTable, list[Graph]]:
         sampler = self._sampler
         if not isinstance(sampler, GraphBatches | WholeGraph):
             sampler = make_sampler(self._inputs, GRAPHS_PER_CHUNK, seed=0)
@@ -161,7 +161,7 @@ class Calibrator:
 
     def __call__(self, encoder: Snapshot) -> Snapshot:
         if "_batches" not in vars(self) and _goes_by_layer(self._inputs, encoder):
-            return Layerwise(self._inputs)(encoder, calibrating=True)[1]
+            return embed_by_layer(self._inputs, encoder, calibrating=True)[1]
         table, batches = self._batches
         statistics = jax.device_get([_batch_statistics(encoder, table, batch) for batch in batches])
         means = jax.device_put(jax.tree.map(lambda *values: np.mean(values, axis=0), *statistics))

@@ -21,10 +21,10 @@ from graphssl.data.columns import Matrix
 from graphssl.graph.batch import Graph, Nodes
 from graphssl.graph.features import pad_sparse
 from graphssl.inputs.schema import Inputs
-from graphssl.nn.norm import EPSILON
 from graphssl.nn.snapshot import Snapshot
-from graphssl.sampling.packing import Packer, placed
-from graphssl.sampling.samples import Numbers, pack_edges, padded, ranges
+from graphssl.nn.wiring import run_layers
+from graphssl.sampling.packing import Packer, put_on_device
+from graphssl.sampling.samples import Indices, pack_edges, padded, ranges
 
 VALUES_PER_CHUNK = 2**22
 
@@ -37,9 +37,9 @@ def _without_edges(nodes: int) -> Graph:
 
 @partial(jax.jit, static_argnums=0)
 def _project(depth: int, encoder: Snapshot, virtual: Array | None, x: Any) -> Array:
-    """A layer without hops runs whole."""
-    layer = encoder.module().layer_at(depth)
-    projected = layer.project(x if virtual is None else x + virtual)
+    """Project a chunk of rows. A layer without hops runs whole."""
+    module = encoder.module()
+    layer, projected = module.layer_at(depth), module.project_at(depth, x if virtual is None else x + virtual)
     return projected if layer.hops else layer(_without_edges(len(projected)), projected, None)
 
 
@@ -64,75 +64,88 @@ def _activate(depth: int, encoder: Snapshot, x: Array) -> Array:
 
 
 @partial(jax.jit, static_argnums=0)
-def _finish(depth: int, encoder: Snapshot, moments: Any, x: Array, earlier: Array | None = None) -> Array:
-    """PairNorm takes the whole graph's `moments`."""
-    block = encoder.module().blocks[depth]
-    if block.norm_name == "pair":
-        x = block.activation((x - moments[0][None]) * jax.lax.rsqrt(moments[1].sum() + EPSILON))
-    else:
-        x = block.finish(_without_edges(len(x)), x, False)
-    return x if earlier is None else x + earlier
+def _finish(depth: int, encoder: Snapshot, moments: Any, x: Array, skip: Array | None = None) -> Array:
+    return encoder.module().blocks[depth].finish(_without_edges(len(x)), x, skip, False, moments)
 
 
-class Layerwise:
-    """For one graph, and an encoder whose layers all say how many `hops` they make."""
+def embed_by_layer(
+    inputs: Inputs, snapshot: Snapshot, rows: Indices | None = None, calibrating: bool = False
+) -> tuple[Float[np.ndarray, "rows width"], Snapshot]:
+    """Embed all nodes of one graph, or `rows`, with an encoder whose layers all say how many `hops` they make.
 
-    def __init__(self, inputs: Inputs, values_per_chunk: int | None = None) -> None:
-        self._data, self._packer, self._values = inputs.data, Packer(inputs), values_per_chunk or VALUES_PER_CHUNK
+    If `calibrating`, batch norms first take the graph's statistics, and the returned encoder has them.
+    """
+    executor = _ChunkedExecutor(inputs, snapshot, rows, calibrating)
+    run_layers(snapshot.module().architecture, executor, inputs.nodes)
+    assert executor.embedding is not None
+    return executor.embedding if rows is None else executor.embedding[rows], executor.snapshot
 
-    def __call__(
-        self, snapshot: Snapshot, rows: Numbers | None = None, calibrating: bool = False
-    ) -> tuple[Float[np.ndarray, "rows width"], Snapshot]:
-        """Embeddings of all nodes or of `rows`. If `calibrating`, batch norms first take the graph's statistics."""
-        encoder = snapshot.module()
-        settings, everything = encoder.architecture, np.arange(self._data.num_nodes)
-        sees_all = rows is None or calibrating or settings.virtual_node or settings.norm == "pair"
-        needed = [everything if sees_all else np.unique(rows)]  # type: ignore[arg-type]
-        for _ in range(encoder.hops):
-            needed.append(self._widened(needed[-1]))
 
-        x: Matrix = self._packer.features
-        virtual, joined = None, None
-        for depth, block in enumerate(encoder.blocks):
-            if depth and settings.virtual_node:
-                total = self._moments(lambda rows: rows, x)[0][None] + (0 if virtual is None else virtual)
-                virtual = _virtual(depth - 1, snapshot, total)
-            layer, passed = encoder.layer_at(depth), x
-            if virtual is not None or not layer.hops or not _leaves_alone(layer.project, x):
-                passed = self._map(partial(_project, depth, snapshot, virtual), needed[-1], x)
-            projected = passed
-            for hop in range(1, layer.hops + 1):
-                needed.pop()
-                passed = self._pass(
-                    partial(_hop, depth, hop == layer.hops, snapshot), needed[-1], passed, projected
-                )
-            del projected
+class _ChunkedExecutor:
+    """Runs the layers on arrays with a row for every node, of which only the needed rows are computed."""
 
-            moments = self._moments(lambda rows: rows, passed) if block.norm_name == "pair" else None
-            if calibrating and block.norm_name == "batch":
-                measured = jax.device_put(self._moments(partial(_activate, depth, snapshot), passed))
-                names = [("blocks", depth, "norm", name) for name in ("mean", "variance")]
-                stats = flatten_dict(snapshot.stats) | dict(zip(names, measured, strict=True))
-                snapshot = replace(snapshot, stats=unflatten_dict(stats))
-            stores = [passed, x] if depth and settings.residual else [passed]
-            x = self._map(partial(_finish, depth, snapshot, moments), needed[-1], *stores)
-            del passed, stores
-            joined = self._join(joined, x, depth, settings.jumping_knowledge, encoder.width)
-        assert joined is not None
-        return joined if rows is None else joined[rows], snapshot
+    def __init__(self, inputs: Inputs, snapshot: Snapshot, rows: Indices | None, calibrating: bool) -> None:
+        self._data, self._packer, self._values = inputs.data, Packer(inputs), VALUES_PER_CHUNK
+        self.snapshot, self._encoder, self._calibrating = snapshot, snapshot.module(), calibrating
+        self.embedding: Store | None = None
+        self._filled: set[str] = set()
+        settings = self._encoder.architecture
+        sees_all = calibrating or settings.virtual_node or settings.norm == "pair"
+        # For each hop from the last to the first, the nodes that it computes; and then those of the input.
+        self._needed = [np.arange(self._data.num_nodes) if rows is None or sees_all else np.unique(rows)]
+        for _ in range(self._encoder.hops):
+            self._needed.append(self._widened(self._needed[-1]))
 
-    def _widened(self, rows: Numbers) -> Numbers:
+    def mean(self, x: Matrix) -> Array:
+        return jax.device_put(self._moments(lambda rows: rows, x)[0][None])
+
+    def virtual_node(self, depth: int, total: Array) -> Array:
+        return _virtual(depth, self.snapshot, total)
+
+    def convolve(self, depth: int, x: Matrix, virtual: Array | None) -> Matrix:
+        hops = self._encoder.layer_at(depth).hops
+        if virtual is not None or not hops or not _leaves_alone(partial(self._encoder.project_at, depth), x):
+            x = self._map(partial(_project, depth, self.snapshot, virtual), self._needed[-1], x)
+        projected = x
+        for hop in range(1, hops + 1):
+            self._needed.pop()
+            x = self._pass(partial(_hop, depth, hop == hops, self.snapshot), self._needed[-1], x, projected)
+        return x
+
+    def finish(self, depth: int, x: Matrix, skip: Matrix | None) -> Matrix:
+        norm = self._encoder.blocks[depth].norm_name
+        moments = self._moments(lambda rows: rows, x) if norm == "pair" else None
+        if self._calibrating and norm == "batch":
+            measured = jax.device_put(self._moments(partial(_activate, depth, self.snapshot), x))
+            names = [("blocks", depth, "norm", name) for name in ("mean", "variance")]
+            stats = flatten_dict(self.snapshot.stats) | dict(zip(names, measured, strict=True))
+            self.snapshot = replace(self.snapshot, stats=unflatten_dict(stats))
+        stores = [x] if skip is None else [x, skip]
+        return self._map(partial(_finish, depth, self.snapshot, moments), self._needed[-1], *stores)
+
+    def keep(self, block: str, x: Any) -> None:
+        if self._encoder.architecture.jumping_knowledge == "none":  # The one output needs no copy.
+            self.embedding = x
+            return
+        if self.embedding is None:
+            self.embedding = scratch.zeros((len(x), self._encoder.width))
+        joined, columns = self.embedding, self._encoder.embedding_blocks[block]
+        for rows in scratch.sweep(joined, x):
+            joined[rows, columns] = np.maximum(joined[rows, columns], x[rows]) if block in self._filled else x[rows]
+        self._filled.add(block)
+
+    def _widened(self, rows: Indices) -> Indices:
         """With their neighbours."""
         if 2 * len(rows) > self._data.num_nodes:
             return rows if len(rows) == self._data.num_nodes else np.arange(self._data.num_nodes)
         reached = np.zeros(self._data.num_nodes, bool)
         reached[rows] = True
-        for _, slots in self._blocks(rows, len(rows), self._values):
+        for _, slots in self._runs(rows, len(rows), self._values):
             reached[self._data.edges.senders[slots]] = True
         return np.flatnonzero(reached)
 
-    def _blocks(self, rows: Numbers, most_rows: int, most_slots: int) -> Iterator[tuple[Numbers, Numbers]]:
-        """Runs of `rows` with their slots. A hub with more than `most_slots` is alone in its block."""
+    def _runs(self, rows: Indices, most_rows: int, most_slots: int) -> Iterator[tuple[Indices, Indices]]:
+        """Runs of `rows` with their slots. A hub with more than `most_slots` is alone in its run."""
         degrees, start = self._data.degrees[rows], 0
         before = np.append(0, np.cumsum(degrees))
         while start < len(rows):
@@ -142,7 +155,7 @@ class Layerwise:
             yield rows[start:stop], ranges(self._data.row_starts[rows[start:stop]], degrees[start:stop])
             start = stop
 
-    def _chunks(self, rows: Numbers, stores: Sequence[Matrix]) -> Iterator[tuple[Numbers, list[Any]]]:
+    def _chunks(self, rows: Indices, stores: Sequence[Matrix]) -> Iterator[tuple[Indices, list[Any]]]:
         """Some of `rows`, and those rows of each store, padded to one shape."""
         width = stores[0].shape[1] if isinstance(stores[0], np.ndarray) else 512
         size = min(_power_of_two(self._values // max(width, 128)), self._data.num_nodes)
@@ -160,7 +173,7 @@ class Layerwise:
                 ],
             )
 
-    def _map(self, function: Callable[..., Array], rows: Numbers, *stores: Matrix) -> Store:
+    def _map(self, function: Callable[..., Array], rows: Indices, *stores: Matrix) -> Store:
         return self._stored((part, function(*chunks)) for part, chunks in self._chunks(rows, stores))
 
     def _moments(self, function: Callable[[Any], Any], store: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -171,15 +184,15 @@ class Layerwise:
             total, squares = total + values.sum(axis=0), squares + np.einsum("ij,ij->j", values, values)
         return np.float32(total / count), np.float32(np.maximum(squares / count - (total / count) ** 2, 0))  # type: ignore[return-value]
 
-    def _pass(self, function: Callable[..., Array], rows: Numbers, x: Any, projected: Any) -> Store:
+    def _pass(self, function: Callable[..., Array], rows: Indices, x: Any, projected: Any) -> Store:
         """Each slot has a row of its own for its sender, after the rows of the receivers."""
-        data, tables = self._data, (placed(x), placed(projected))
+        data, tables = self._data, (put_on_device(x), put_on_device(projected))
         items = max(len(data.edges.senders), data.num_nodes)
         most_slots = _power_of_two(min(self._values // x.shape[1], items))
         most_rows = _power_of_two(min(most_slots, 2 * most_slots * data.num_nodes // items))
 
-        def results() -> Iterator[tuple[Numbers, Array]]:
-            for part, slots in self._blocks(rows, most_rows, most_slots):
+        def results() -> Iterator[tuple[Indices, Array]]:
+            for part, slots in self._runs(rows, most_rows, most_slots):
                 count = max(most_slots, _power_of_two(len(slots)))
                 receivers = np.repeat(np.arange(len(part), dtype=np.int32), data.degrees[part])
                 nodes = np.append(padded(part, most_rows, dtype=np.int32), padded(data.edges.senders[slots], count))
@@ -202,7 +215,7 @@ class Layerwise:
             scratch.release(store)
         return passed
 
-    def _stored(self, results: Iterator[tuple[Numbers, Array]]) -> Store:
+    def _stored(self, results: Iterator[tuple[Indices, Array]]) -> Store:
         """Each result is written while the device computes the next."""
         waiting = next(results)
         store = scratch.zeros((self._data.num_nodes, waiting[1].shape[1]))
@@ -212,24 +225,13 @@ class Layerwise:
             _release(part, store)
         return store
 
-    def _join(self, joined: Store | None, x: Store, depth: int, how: str, width: int) -> Store:
-        if how == "none":
-            return x
-        joined = scratch.zeros((len(x), width)) if joined is None else joined
-        for block in scratch.sweep(joined, x):
-            if how == "concat":
-                joined[block, depth * x.shape[1] : (depth + 1) * x.shape[1]] = x[block]
-            else:
-                joined[block] = np.maximum(joined[block], x[block]) if depth else x[block]
-        return joined
-
 
 def _power_of_two(count: int) -> int:
     """The least that is at least `count`, and 1 for less."""
     return 1 << max(int(count) - 1, 0).bit_length()
 
 
-def _release(rows: Numbers, *stores: Any) -> None:
+def _release(rows: Indices, *stores: Any) -> None:
     for store in stores:
         if len(rows) and isinstance(store, np.ndarray):
             scratch.release(store[rows[0] : rows[-1] + 1])

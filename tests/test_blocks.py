@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 import graphssl
 from benchmarks.synthetic import power_law_graph
 from graphssl import scratch
-from graphssl.data import parse_cache, sketch
+from graphssl.data import hashing, parse_cache, sketch
 from graphssl.data.columns import Categories
 from graphssl.data.edges import make_edges
 from graphssl.data.sketch import Sketch
@@ -142,7 +142,7 @@ def first_fingerprint(data):
 
 def first_sketch(data):
     """As the first checkpoints define it."""
-    mix, of_texts = sketch._mix, sketch._of_texts
+    mix, of_texts = hashing.mix, hashing.text_hashes
     pairs = np.unique(np.sort([data.edges.senders, data.edges.receivers], axis=0), axis=1)
 
     def refined(colours):
@@ -167,7 +167,7 @@ def first_sketch(data):
 @pytest.mark.parametrize("source", SOURCES)
 def test_fingerprints_and_sketches_keep_their_values(small_blocks, monkeypatch, source):
     monkeypatch.setattr(sketch, "SIZE", 16)
-    monkeypatch.setattr(sketch, "_TEXTS_PER_BLOCK", 9)
+    monkeypatch.setattr(hashing, "_TEXTS_PER_BLOCK", 9)
     data = graphssl.load_data(SOURCES[source]())
     data.columns["sparse"] = sparse.csr_array(data.columns["bag"])
     assert data.fingerprint() == first_fingerprint(data)
@@ -176,13 +176,12 @@ def test_fingerprints_and_sketches_keep_their_values(small_blocks, monkeypatch, 
     assert data.fingerprint() == first_fingerprint(data)
 
 
-@pytest.mark.parametrize("train", [None, np.arange(30, 3, -2)])
 @pytest.mark.parametrize("edges", ["features", "types"])
 @pytest.mark.parametrize("source", SOURCES)
-def test_encoding_in_mapped_blocks_changes_no_bit(request, source, edges, train):
+def test_encoding_in_mapped_blocks_changes_no_bit(request, source, edges):
     def encoded():
         data = graphssl.load_data(SOURCES[source]())
-        return fit_schema(data, train, generated=("degree", "random"), edges=edges).encode(data)
+        return fit_schema(data, generated=("degree", "random"), edges=edges).encode(data)
 
     whole = encoded()
     request.getfixturevalue("small_blocks")

@@ -1,6 +1,7 @@
 """Each shortcut that is taken for speed gives what the plain way gives."""
 
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,16 +12,18 @@ from flax import nnx
 from scipy import sparse, stats
 
 import graphssl
+from graphssl import scratch
 from graphssl.augment.dropping import most_kept
 from graphssl.augment.views import two_views
 from graphssl.graph.compact import compact
-from graphssl.graph.dense import column_dots, row_dots
-from graphssl.graph.features import SparseFeatures, pad_sparse, times
+from graphssl.graph.dense import column_dots
+from graphssl.graph.features import SparseFeatures, matmul, pad_sparse
+from graphssl.graph.kernels.sddmm import sddmm
 from graphssl.graph.propagate import propagate, sender_rows, sum_messages
-from graphssl.methods.graphmae import _squared_outputs
 from graphssl.nn.activation import _prelu
 from graphssl.nn.dropout import dropout
 from graphssl.nn.encoder import Encoder
+from graphssl.objectives.graphmae.cosine import _squared_outputs
 from graphssl.sampling import locality, packing
 from graphssl.sampling.packing import Packer
 from graphssl.sampling.samplers import WholeGraph
@@ -29,7 +32,7 @@ from graphssl.settings.options import ViewOptions
 from graphssl.training import epochs, workspace
 from graphssl.training.compiler import compiler_options
 from tests.graphs import batch_of, cpu_only, dense_features, inputs_of, random_graph, scramble, typed_graph
-from tests.models import KEY
+from tests.models import KEY, model_and_settings
 from tests.test_kernels import normal, pulled_back
 
 
@@ -42,7 +45,7 @@ def test_dots_of_columns_and_of_rows_equal_numpy(rows, width):
     a, b = normal(0, rows, width), normal(1, rows, width)
     left, right = jnp.asarray(np.random.default_rng(0).integers(rows, size=(2, 40)))
     assert_close(jax.jit(column_dots)(a, b), np.einsum("ij,ij->j", a, b))
-    assert_close(jax.jit(row_dots)(a, b, left, right), (np.asarray(a) @ np.asarray(b).T)[left, right])
+    assert_close(jax.jit(sddmm)(a, b, left, right), (np.asarray(a) @ np.asarray(b).T)[left, right])
 
 
 def test_written_gradients_equal_the_automatic_ones():
@@ -82,7 +85,7 @@ def test_sparse_features_in_blocks_have_the_dense_product_and_gradient():
     features = jax.device_put(pad_sparse(matrix, 3203, matrix.nnz + 5))
     assert len(features.layout.blocks) == 3 and features.shape == (3203, 7)
     dense, weight, cotangent = np.pad(matrix.toarray(), ((0, 103), (0, 0))), normal(0, 7, 3), normal(1, 3203, 3)
-    found = pulled_back(lambda weight: times(features, weight), cotangent, weight)
+    found = pulled_back(lambda weight: matmul(features, weight), cotangent, weight)
     assert_close(found, (dense @ np.asarray(weight), dense.T @ np.asarray(cotangent)))
 
 
@@ -141,12 +144,12 @@ def test_a_view_has_too_many_nodes_less_than_once_in_a_million(rate, graphs, nod
     assert kept[most + 1 :].sum() < 1e-6
 
 
-def test_evened_batches_hold_each_graph_once_and_stay_mostly_as_drawn():
+def test_balanced_batches_hold_each_graph_once_and_stay_mostly_as_drawn():
     rng = np.random.default_rng(0)
     sizes = rng.geometric(1 / 12, 500) + 1
     inputs = inputs_of([nx.path_graph(size) for size in sizes])
     drawn = np.append(rng.permutation(500), [-1] * 4).reshape(-1, 8).T
-    evened = Packer(inputs).evened(drawn)
+    evened = Packer(inputs).balanced(drawn)
     assert sorted(evened.ravel()) == sorted(drawn.ravel())
     assert ((evened < 0) == (drawn < 0)).all() and 0 < (evened != drawn).mean() <= 1 / 16
     before, after = (np.append(sizes, 0)[members].sum(axis=1).std() for members in (drawn, evened))
@@ -162,12 +165,15 @@ def test_an_epoch_packed_in_parts_equals_one_packed_at_once(monkeypatch, slots):
     jax.tree.map(np.testing.assert_array_equal, packer.pack_in_parts(members, budget), packer.pack(members, budget))
 
 
+@cpu_only
 def test_large_epochs_train_as_small_ones(monkeypatch):
     graphs, settings = [nx.path_graph(size) for size in range(3, 19)], {"epochs": 3, "batch_size": 4, "width": 8}
     small = graphssl.pretrain(graphs, **settings).embed(graphs)
     monkeypatch.setattr(epochs, "_MOST_BYTES_AHEAD", 0)
-    monkeypatch.setattr(workspace, "_LARGE_BYTES", 0)
+    prepared = []
+    monkeypatch.setattr(workspace.Workspace, "prepare", lambda block: prepared.append(block._size))
     np.testing.assert_array_equal(graphssl.pretrain(graphs, **settings).embed(graphs), small)
+    assert len(prepared) == 3 and min(prepared) > 0
 
 
 @cpu_only
@@ -187,10 +193,10 @@ def test_a_renumbered_graph_gives_each_node_the_same_embedding(monkeypatch):
 def test_the_order_gathers_communities_and_leaves_a_good_order_alone():
     planted = nx.to_scipy_sparse_array(nx.planted_partition_graph(8, 500, 0.02, 0.0002, seed=0))
     shuffle = np.random.default_rng(0).permutation(4000)
-    community = shuffle[locality.near_order(planted[shuffle][:, shuffle])] // 500
+    community = shuffle[locality.locality_order(planted[shuffle][:, shuffle])] // 500
     assert (community[1:] == community[:-1]).mean() > 0.7
-    assert locality.near_order(nx.to_scipy_sparse_array(nx.path_graph(4000))).tolist() == list(range(4000))
-    assert sorted(locality.near_order(nx.to_scipy_sparse_array(nx.star_graph(3999)))) == list(range(4000))
+    assert locality.locality_order(nx.to_scipy_sparse_array(nx.path_graph(4000))).tolist() == list(range(4000))
+    assert sorted(locality.locality_order(nx.to_scipy_sparse_array(nx.star_graph(3999)))) == list(range(4000))
 
 
 @cpu_only
@@ -204,13 +210,45 @@ def test_a_whole_graph_takes_its_thin_features_as_sparse_only_if_it_may():
     np.testing.assert_array_equal(dense_features(free), dense_features(plain))
 
 
+@cpu_only
 @pytest.mark.parametrize("method", ["dgi", "graphmae"])
-def test_bfloat16_trains_nearly_as_float32_does(method):
-    """A CPU compiles these products and rounds nothing. A GPU rounds."""
-    graph = random_graph(40, 0, width=16)
-    exact, rounded = (
-        graphssl.pretrain(graph, method, width=32, epochs=10, precision=precision).embed(graph)
-        for precision in ("float32", "bfloat16")
-    )
+def test_bfloat16_gives_nearly_the_gradients_of_float32(monkeypatch, method):
+    """A CPU ignores a product's request to round, so the test rounds as an accelerator would."""
+    plain_matmul = jnp.matmul
+
+    def rounding_matmul(a, b, precision=None):
+        if precision == "BF16_BF16_F32":
+            a, b = (jax.lax.reduce_precision(x, exponent_bits=8, mantissa_bits=7) for x in (a, b))
+        return plain_matmul(a, b, precision=precision)
+
+    def gradients(precision):
+        pair, inputs, settings = model_and_settings(random_graph(40, 0, width=16), method, precision=precision)
+        step, state, constants = epochs.init_training(*pair, settings.run, 1)
+        found = jax.jit(partial(epochs.gradients, step))(constants, *state[:2], batch_of(inputs), KEY)[0]
+        return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(found)])
+
+    monkeypatch.setattr(jnp, "matmul", rounding_matmul)
+    exact, rounded = gradients("float32"), gradients("bfloat16")
     assert rounded.dtype == np.float32
-    assert np.abs(exact - rounded).max() < 0.02 * np.abs(exact).max()
+    assert 1e-4 < np.abs(exact - rounded).max() / np.abs(exact).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("size", "addresses", "returns"),
+    [
+        pytest.param(2**27, [1, 1, 1], [1, 0, 0], id="a block that stays"),
+        pytest.param(2**27, [1, 2, 2, 1], [1, 1, 0, 1], id="a block that moves"),
+        pytest.param(2**27, [1, 1.001], [1, 0], id="a block that shifts a little"),
+        pytest.param(2**20, [1, 2, 3], [1, 0, 0], id="a small block"),
+    ],
+)
+def test_a_workspace_gives_memory_back_when_its_large_block_has_moved(monkeypatch, size, addresses, returns):
+    """`addresses` are where the allocator would put the block before each call, in GiB."""
+    calls, block, found = [], workspace.Workspace(size, 0), []
+    monkeypatch.setattr(scratch, "return_freed_memory", lambda: calls.append(1))
+    for address in addresses:
+        monkeypatch.setattr(block, "_next_start", lambda address=address: int(address * 2**30))
+        calls.clear()
+        block.prepare()
+        found.append(len(calls))
+    assert found == returns

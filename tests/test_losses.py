@@ -14,7 +14,8 @@ from graphssl.graph.batch import with_features
 from graphssl.graph.dense import unit_rows
 from graphssl.graph.shuffle import random_order
 from graphssl.graph.walks import nodes_by_degree
-from graphssl.methods import masked_feature, ntxent
+from graphssl.objectives.graphcl import ntxent
+from graphssl.objectives.masked_feature import loss as masked_feature
 from graphssl.sampling.samplers import make_sampler
 from tests import models, reference
 from tests.graphs import batch_of, dense_features, inputs_of, live_edges, random_graph, scramble, typed_graph
@@ -232,7 +233,7 @@ def test_masked_edge_equals_the_definition_and_hides_what_it_scores(directed):
     visible, pairs = called(pair[1], "hide", batch, jax.random.split(KEY)[0])
     joined, left = ({frozenset(edge) for edge in edges} for edges in (whole.edges(), live_edges(visible)))
     positive = np.column_stack([pairs.anchor, pairs.neighbour])[pairs.is_positive]
-    negative = np.column_stack([pairs.anchor, pairs.stranger])[pairs.is_negative]
+    negative = np.column_stack([pairs.anchor, pairs.negative])[pairs.is_negative]
     assert sorted(map(sorted, positive)) == sorted(map(sorted, joined - left))
     assert len(positive) / len(joined) == pytest.approx(0.4, abs=0.15)
     assert len(negative) > 0.9 * len(positive)

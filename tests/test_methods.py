@@ -12,10 +12,9 @@ from graphssl import InputError
 from graphssl.graph.batch import with_features
 from graphssl.settings.methods import METHODS
 from graphssl.settings.registry import AUGMENTATIONS, LAYERS
-from tests.graphs import assert_same, batch_of, random_graph, typed_graph
+from tests.graphs import batch_of, random_graph, typed_graph
 from tests.models import KEY, loss_and_gradients, model
 
-KINDS = pytest.mark.parametrize("collection", [False, True], ids=["one graph", "collection"])
 ENCODERS = [
     {"encoder": "gcn", "norm": "batch", "drop_edge": 0.2},
     {"encoder": "gat", "heads": 2, "attention_dropout": 0.2, "norm": "layer"},
@@ -70,38 +69,6 @@ def test_every_method_traces_with_every_layer(method, layer):
 
     value, metrics = jax.eval_shape(loss, state, batch_of(inputs))
     assert {(figure.shape, figure.dtype) for figure in (value, *metrics.values())} == {((), np.dtype("float32"))}
-
-
-def awkward_collection():
-    """33 graphs for a batch size of 32, with a lone node, an edgeless graph and a giant."""
-    return [nx.empty_graph(1), nx.empty_graph(4), nx.barabasi_albert_graph(400, 2, seed=0)] + [
-        nx.gnp_random_graph(5 + seed % 7, 0.4, seed=seed) for seed in range(30)
-    ]
-
-
-def communities():
-    graph = nx.planted_partition_graph(4, 15, 0.3, 0.01, seed=0)
-    x = np.repeat(np.eye(4), 15, axis=0) + np.random.default_rng(0).normal(0, 0.3, (60, 4))
-    nx.set_node_attributes(graph, dict(enumerate(x)), "x")
-    return graph
-
-
-@KINDS
-@pytest.mark.parametrize("method", METHODS)
-def test_the_loss_falls_and_the_encoder_survives_saving(tmp_path, method, collection):
-    source, losses = graphssl.load_data(awkward_collection() if collection else communities()), []
-    before = source.fingerprint()
-    encoder = graphssl.pretrain(
-        source, method, width=16, depth=2, epochs=80, lr=0.01, batch_size=32,
-        on_epoch=lambda row, _: losses.append(row["loss"]),
-    )  # fmt: skip
-    assert np.mean(losses[-10:]) < 0.95 * np.mean(losses[:3])
-    assert source.fingerprint() == before
-    embeddings = encoder.embed(source)
-    assert embeddings.shape == (33 if collection else 60, encoder.width)
-    assert np.isfinite(embeddings).all()
-    encoder.save(tmp_path)
-    assert_same(graphssl.load(tmp_path).embed(source), embeddings)
 
 
 @pytest.mark.parametrize(

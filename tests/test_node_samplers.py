@@ -16,17 +16,18 @@ from scipy.stats import chisquare
 import graphssl
 from graphssl import InputError
 from graphssl.graph.edit import drop_edges
-from graphssl.graph.hops import scored, stage
-from graphssl.graph.propagate import degrees, mean_neighbours, smooth
+from graphssl.graph.hops import hop_block, scored
+from graphssl.graph.propagate import degrees, gcn_propagate, mean_neighbours
 from graphssl.sampling import clusters, saint
 from graphssl.sampling.clusters import ClusterSampler
 from graphssl.sampling.neighbours import NeighbourSampler, neighbourhood
 from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.targets import Links, Targets, Walks
 from graphssl.settings.methods import METHODS
+from tests.fixtures.seeded_losses import communities
 from tests.graphs import adjacency, assert_same, dense_features, inputs_of, random_graph, typed_graph
 from tests.models import KEY, batch_at, loss_and_gradients, sampled_model
-from tests.test_methods import ENCODERS, communities
+from tests.test_methods import ENCODERS
 
 SAMPLERS = ["neighbor", "cluster", "saint"]
 
@@ -95,8 +96,8 @@ def test_aggregation_and_loss_weights_are_unbiased_over_many_draws(by, monkeypat
     batch, drawn, count = batch_at(sampler), draws[0], len(draws[0].nodes)
     root, scaled = (a.sum(axis=1, keepdims=True) + 1) ** -0.5, a * scales(drawn)
     matrices = root * (scaled + np.eye(13)) * root.T, scaled / np.maximum(a.sum(axis=1, keepdims=True), 1e-9)
-    for function, matrix in zip((smooth, mean_neighbours), matrices, strict=True):
-        found = jax.jit(function)(stage(batch, 1), batch.nodes.features)
+    for function, matrix in zip((gcn_propagate, mean_neighbours), matrices, strict=True):
+        found = jax.jit(function)(hop_block(batch, 1), batch.nodes.features)
         np.testing.assert_allclose(found[:count], (matrix @ inputs.nodes)[drawn.nodes], atol=1e-5)
     np.testing.assert_allclose(scored(batch)[:count], 1 if drawn.weight is None else drawn.weight, rtol=1e-6)
 
@@ -158,11 +159,11 @@ def test_clusters_follow_communities_and_are_cached(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("name", SAMPLERS)
-def test_drawn_links_are_hidden_and_their_strangers_are_non_edges_of_the_other_side(name):
+def test_drawn_links_are_hidden_and_their_negatives_are_non_edges_of_the_other_side(name):
     graph = nx.bipartite.random_graph(20, 30, 0.25, seed=0)
     inputs, links = inputs_of(graph), np.array(sorted(graph.edges))
-    targets = Links(inputs.data, tuple(links.T), 2, flips=True, sides=np.arange(50) >= 20, share=0.5)
-    sampler, strangers = sampler_of(name, inputs, targets, size=24), 0
+    targets = Links(inputs.data, tuple(links.T), 2, flip_ends=True, sides=np.arange(50) >= 20, share=0.5)
+    sampler, negatives = sampler_of(name, inputs, targets, size=24), 0
     for step in range(4):
         batch = jax.device_get(batch_at(sampler, step))
         real, visible = batch.globals.items >= 0, adjacency(batch)
@@ -175,8 +176,8 @@ def test_drawn_links_are_hidden_and_their_strangers_are_non_edges_of_the_other_s
             assert visible[first, second] == visible[second, first] == 0
             for other in (batch.nodes.rows[place] for place in others if place >= 0):
                 assert (anchor < 20) != (other < 20) and not graph.has_edge(anchor, other)
-                strangers += 1
-    assert strangers > 40
+                negatives += 1
+    assert negatives > 40
 
 
 def test_drawn_walks_follow_edges_and_are_all_targets():
@@ -203,17 +204,6 @@ def test_padding_of_sampled_neighbours_reaches_no_loss_gradient_or_statistic(met
     np.testing.assert_allclose(*results, rtol=2e-3, atol=2e-4)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_loss_of_every_method_falls_on_subgraphs(method):
-    """The two samplers of subgraphs take turns."""
-    name, losses = SAMPLERS[1 + list(METHODS).index(method) % 2], []
-    graphssl.pretrain(
-        communities(), method, sampler=name, batch_size=40, epoch_steps=10, epochs=12, width=16, depth=1, lr=0.01,
-        on_epoch=lambda row, _: losses.append(row["loss"]),
-    )  # fmt: skip
-    assert np.mean(losses[-3:]) < 0.95 * losses[0]
-
-
 SAMPLED_RUN = {"method": "dgi", "depth": 2, "width": 8, "fan_out": 3, "batch_size": 16, "epoch_steps": 3}
 
 
@@ -225,24 +215,6 @@ def test_a_resumed_sampled_run_and_one_from_its_config_give_the_same_weights(tmp
     assert_same(resumed.embed(data), whole)
     assert_same(graphssl.pretrain(data, config=tmp_path / "whole/config.yaml").embed(data), whole)
     assert yaml.safe_load((tmp_path / "whole/config.yaml").read_text())["sampler"] == "neighbor"
-
-
-@pytest.mark.parametrize(
-    ("task", "name", "flags"),
-    [
-        ("node", "neighbor", {"norm": "batch"}),
-        ("node", "saint", {}),
-        ("link", "neighbor", {"negative_sampling": "hard"}),
-        ("link", "cluster", {"negative_sampling": "degree"}),
-    ],
-)
-def test_sampled_fine_tuning_learns(task, name, flags):
-    graph = communities()
-    nx.set_node_attributes(graph, {node: node // 15 for node in graph}, "label")
-    split = "random:0.4,0.2" if task == "node" else "random:0.7,0.15"
-    flags |= {"sampler": name, "batch_size": 40, "epoch_steps": 10, "epochs": 6, "width": 16, "depth": 1}
-    results = graphssl.finetune(None, graph, task=task, mode="scratch", split=split, **flags)
-    assert results.rows["scratch"].mean > 0.75
 
 
 def test_auto_samples_when_a_step_is_too_large_and_a_refusal_names_flags_that_fit(caplog, monkeypatch, tmp_path):

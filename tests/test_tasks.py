@@ -19,9 +19,9 @@ from graphssl.nn.task_heads import Head, HeadShape
 from graphssl.settings.finetuning import LinkSettings, Tuning
 from graphssl.tasks.curriculum import Curriculum, difficulty, ranks
 from graphssl.tasks.links import LinkTask
-from graphssl.tasks.negatives import Negatives
-from graphssl.tasks.supervised import Labels, TaskSetup
-from graphssl.training.objective import masked_mean
+from graphssl.tasks.negatives import LinkNegatives
+from graphssl.tasks.supervised import LabelLoss, TaskSetup
+from graphssl.training.losses import masked_mean
 from tests.graphs import batch_of, inputs_of, live_edges, scramble, typed_graph
 from tests.models import KEY
 
@@ -46,7 +46,7 @@ def test_the_loss_takes_the_training_labels_and_no_blank(kind, balanced):
     )
     if kind != "classes":
         values[::3, 1] = np.nan
-    labels = Labels(
+    labels = LabelLoss(
         Target("y", kind, values, tuple("abc")), train, task_setup(3, balanced and kind != "regression")
     )
     loss = jax.jit(lambda outputs: masked_mean(*labels(outputs, jnp.arange(40), jnp.ones(40, bool))))(outputs)
@@ -112,7 +112,7 @@ def test_link_heads_equal_their_formulas_and_propose_their_best_pairs(kind, pair
 def test_training_negatives_are_non_edges_of_the_other_side_with_the_right_odds(by_degree):
     graph = nx.bipartite.random_graph(12, 15, 0.25, seed=3)
     data = load_data(graph)
-    negatives = Negatives(Partners(data), links_of(data)[0], by_degree)
+    negatives = LinkNegatives(Partners(data), links_of(data)[0], by_degree)
     drawn, found = jax.jit(negatives)(KEY, jnp.zeros(20_000, jnp.int32))
     odds = np.array(
         [(node >= 12 and node not in graph[0]) * graph.degree[node] ** (0.75 * by_degree) for node in graph]
@@ -144,7 +144,7 @@ def test_hard_negatives_score_higher_than_uniform_ones():
     z, anchors, means = jnp.asarray(RNG.normal(size=(31, 4)), jnp.float32), jnp.arange(600) % 30, {}
     for sampling in ("uniform", "hard"):
         task, inputs = link_task(negative_sampling=sampling)
-        others, found = jax.jit(task.strangers)(KEY, anchors, z, z[:, None])
+        others, found = jax.jit(task.negative_ends)(KEY, anchors, z, z[:, None])
         assert not inputs.data.adjacency()[np.asarray(anchors)[found], np.asarray(others)[found]].any()
         means[sampling] = np.sum(np.asarray(z)[anchors] * np.asarray(z)[others], axis=1).mean()
     assert means["hard"] > means["uniform"] + 1

@@ -16,8 +16,8 @@ from flax import nnx
 
 import graphssl
 from graphssl import InputError
-from graphssl.methods.dgi import DGI
 from graphssl.nn.encoder import Encoder
+from graphssl.objectives.dgi.loss import DGI
 from graphssl.sampling.samplers import make_sampler
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.groups import RunSettings
@@ -105,6 +105,24 @@ def test_the_cosine_schedule_lowers_the_steps_to_nothing():
     assert steps == round(sum(5 * (1 + np.cos(np.pi * step / 9)) for step in range(9)))
 
 
+@pytest.mark.parametrize("schedule", ["constant", "cosine"])
+def test_runs_that_differ_only_in_their_rates_compile_once(caplog, schedule):
+    def compilations(lr, weight_decay, encoder_lr):
+        (encoder, sampler), run = (
+            parts(),
+            RunSettings(epochs=1, lr=lr, weight_decay=weight_decay, schedule=schedule),
+        )
+        objective = Scripted([1] * 13)  # A shape that no other test has compiled.
+        caplog.clear()
+        with jax.log_compiles():
+            loop.train(encoder, objective, sampler, run, encoder_lr=encoder_lr)
+        count = caplog.text.count("Compiling jit(_run_epochs)")
+        assert encoder.blocks[0].layer.linear.bias[0] == pytest.approx(encoder_lr, rel=1e-3)
+        return count
+
+    assert [compilations(*rates) for rates in [(0.1, 0, 0.1), (0.5, 0.01, 0.2), (0.3, 0.1, 0.03)]] == [1, 0, 0]
+
+
 @cpu_only
 def test_an_objectives_state_and_random_features_resume_exactly(tmp_path):
     def stop_at_three(row, _):
@@ -135,7 +153,7 @@ def test_the_length_of_calls_changes_no_bit(monkeypatch):
 def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
     encoder, sampler = parts()
     objective = DGI(Setup(encoder, inputs_of(random_graph(8, 0)), NoOptions(), 1, np.random.default_rng(0)))
-    program, state, constants = epochs.start(encoder, objective, RunSettings(), 1)
+    program, state, constants = epochs.init_training(encoder, objective, RunSettings(), 1)
     arguments = program, state, constants, sampler.table, sampler.epoch(0), 0, 1
     traced = jax.jit(epochs._run_epochs, static_argnums=0).trace(*arguments)
     assert ("cpu_csr_sparse_dense" in traced.lower(lowering_platforms=(platform,)).as_text()) == (platform == "cpu")
@@ -147,7 +165,7 @@ def test_every_training_step_lowers_for_gpus_and_tpus_in_bfloat16(method, collec
     source = [typed_graph(9, seed) for seed in range(4)] if collection else random_graph(40, 0, sparse=True)
     flags = {"precision": "bfloat16"} | ({"depth": 1} if collection else {"encoder": "gat", "depth": 2})
     pair, inputs, settings = models.model_and_settings(source, method, **flags)
-    (program, state, constants), sampler = epochs.start(*pair, settings.run, 1), make_sampler(inputs, 4, 0)
+    (program, state, constants), sampler = epochs.init_training(*pair, settings.run, 1), make_sampler(inputs, 4, 0)
     step = jax.tree.map(lambda array: array[0], sampler.epoch(0)), models.KEY
     traced = jax.jit(epochs.train_step, static_argnums=0).trace(program, constants, sampler.table, state[:3], step)
     for platform in ("cuda", "tpu"):
@@ -241,9 +259,8 @@ def test_resume_refuses_another_run_and_changes_nothing(tmp_path, run_folder, ch
 
 def test_a_damaged_state_is_an_error_and_not_a_fresh_start(tmp_path, run_folder):
     folder = shutil.copytree(run_folder, tmp_path / "run")
-    for file in (folder / "state" / "4").rglob("*"):
-        if file.is_file():
-            file.write_bytes(file.read_bytes()[:10])
+    file = folder / "state" / "4.safetensors"
+    file.write_bytes(file.read_bytes()[:10])
     with pytest.raises(InputError, match="Cannot resume"):
         graphssl.pretrain(out=folder, resume=True, epochs=6)
     assert (folder / "config.yaml").read_bytes() == (run_folder / "config.yaml").read_bytes()
@@ -255,9 +272,9 @@ def test_a_sweep_of_settings_does_not_use_up_the_memory_mappings():
 import graphssl, networkx as nx
 from graphssl.training import compiler
 compiler._MOST_MAPPINGS = 0
-for lr in (0.1, 0.2, 0.3):
+for dropout in (0.1, 0.2, 0.3):
     print(len(open("/proc/self/maps").readlines()))
-    graphssl.pretrain(nx.path_graph(9), "dgi", encoder="gcn", width=4, epochs=1, lr=lr)
+    graphssl.pretrain(nx.path_graph(9), "dgi", encoder="gcn", width=4, epochs=1, dropout=dropout)
 print(len(open("/proc/self/maps").readlines()))
 """
     root = Path(__file__).parents[1]

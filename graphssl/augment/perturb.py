@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import drop_edges, fill_tail, has_edge
-from graphssl.graph.pool import count_nodes
+from graphssl.graph.kernels.pool import count_nodes
 
 _TRIES = 3
 

@@ -13,7 +13,7 @@ from jaxtyping import Int, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import keep_nodes
-from graphssl.graph.pool import count_nodes
+from graphssl.graph.kernels.pool import count_nodes
 
 # Times are whole ticks, and a wait is at least one, so a node always joins after the neighbour that led to it.
 _TICKS = 256

@@ -1,15 +1,18 @@
 """Which pairs of nodes could be links, and drawing those that are not."""
 
+from functools import partial
+
 import numpy as np
 from jaxtyping import Bool, Int
 from scipy import sparse
 
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
+from graphssl.data.negative_sampler import Candidates, NegativeSampler, Nodes
 from graphssl.data.subsets import ends_of, pair_keys
 from graphssl.errors import InputError
 
-_ROUNDS = 16
+_TRIES = 17
 
 
 def find_sides(data: Dataset, expected: bool = False) -> Bool[np.ndarray, " nodes"] | None:
@@ -42,21 +45,25 @@ def known_links(data: Dataset) -> Int[np.ndarray, "pairs 2"]:
     return np.vstack([ends_of(data, data.edges.listed()), *own])
 
 
-class Partners:
-    """The nodes that each node could be linked to: those of its graph, and of the other side if there are two.
+def _is_among(keys: Int[np.ndarray, " links"], one: Nodes, other: Nodes) -> Bool[np.ndarray, " nodes"]:
+    """Return whether each pair is among the sorted `pair_keys` of some links."""
+    wanted = pair_keys(np.column_stack([one, other]))
+    return keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
 
-    They are `order[first[node]:last[node]]`.
+
+class Partners:
+    """The pairs of nodes that could be links, and negatives among them for evaluation.
+
+    These negatives avoid every known link, held-out ones too, so training must not draw from here.
     """
 
     def __init__(self, data: Dataset, bipartite: bool | None = None) -> None:
         """A model knows whether its kind of graph is `bipartite`. Otherwise the data decides."""
         self.data, self.sides = data, None if bipartite is False else find_sides(data, bool(bipartite))
-        self.group = 2 * data.graph_of_node + (0 if self.sides is None else self.sides)
-        self.wanted = self.group ^ (self.sides is not None)
-        self.order = np.argsort(self.group, kind="stable")
-        self.first = np.searchsorted(self.group[self.order], self.wanted)
-        self.last = np.searchsorted(self.group[self.order], self.wanted, side="right")
+        self.candidates, nodes = Candidates(data, self.sides), np.arange(data.num_nodes)
+        self.group, self.wanted = self.candidates.group(nodes), self.candidates.wanted_group(nodes)
         self._known = np.unique(pair_keys(known_links(data)))
+        self._sampler = NegativeSampler(self.candidates, avoid=partial(_is_among, self._known))
 
     def can_start(self) -> Bool[np.ndarray, " nodes"]:
         """Directed links between two sides start only on a side where edges start."""
@@ -64,50 +71,36 @@ class Partners:
             return np.ones(self.data.num_nodes, bool)
         return np.isin(self.sides, self.sides[known_links(self.data)[:, 0]])
 
-    def _is_free(self, pairs: Int[np.ndarray, "*pairs 2"]) -> Bool[np.ndarray, "*pairs"]:
-        keys = pair_keys(pairs)
-        nearest = self._known[np.minimum(np.searchsorted(self._known, keys), len(self._known) - 1)]
-        return (pairs[..., 0] != pairs[..., 1]) & (nearest != keys)
-
-    def _random(self, anchors: Int[np.ndarray, "*pairs"], rng: np.random.Generator) -> Int[np.ndarray, "*pairs 2"]:
-        return np.stack([anchors, self.order[rng.integers(self.first[anchors], self.last[anchors])]], axis=-1)
-
-    def _all(self, anchors: Int[np.ndarray, " anchors"]) -> Int[np.ndarray, "pairs 2"]:
-        counts = (self.last - self.first)[anchors]
-        places = np.arange(counts.sum()) + np.repeat(self.first[anchors] - np.cumsum(counts) + counts, counts)
-        pairs = np.column_stack([np.repeat(anchors, counts), self.order[places]])
-        return pairs[self._is_free(pairs)]
-
     def non_edges(self, count: int, rng: np.random.Generator) -> Int[np.ndarray, "pairs 2"]:
         """`count` different pairs, or all that there are, uniform among those that no known link joins."""
-        reach = (self.last - self.first) * self.can_start()
+        first, last = self.candidates.bounds(np.arange(self.data.num_nodes))
+        reach = (last - first) * self.can_start()
         dense = reach.sum() <= 8 * (len(self._known) + count) + 2 * len(reach)
-        pairs = rng.permutation(self._all(np.flatnonzero(reach))) if dense else np.zeros((0, 2), int)
+        pairs = rng.permutation(self._sampler.all_pairs(np.flatnonzero(reach))) if dense else np.zeros((0, 2), int)
         while True:  # Unless it is dense, most draws are new non-edges.
             pairs = pairs[np.sort(np.unique(pair_keys(pairs), return_index=True)[1])]
             if dense or len(pairs) >= count:
                 return pairs[:count]
-            drawn = self._random(rng.choice(len(reach), 2 * count, p=reach / reach.sum()), rng)
-            pairs = np.vstack([pairs, drawn[self._is_free(drawn)]])
+            anchors = rng.choice(len(reach), 2 * count, p=reach / reach.sum())
+            drawn = self._sampler.sample(anchors, rng, tries=1)
+            pairs = np.vstack([pairs, np.column_stack([anchors, drawn])[drawn >= 0]])
 
     def rivals(
         self, anchors: Int[np.ndarray, " anchors"], count: int, rng: np.random.Generator
     ) -> Int[np.ndarray, "anchors count"]:
         """For each anchor, uniform draws among the nodes that it has no link with."""
-        pairs = self._random(np.repeat(anchors, count), rng)
-        taken = np.flatnonzero(~self._is_free(pairs))
-        for _ in range(_ROUNDS):
-            pairs[taken] = self._random(pairs[taken, 0], rng)
-            taken = taken[~self._is_free(pairs[taken])]
-        for anchor in np.unique(pairs[taken, 0]):
-            if not len(free := self._all(np.array([anchor]))):
+        repeated = np.repeat(anchors, count)
+        drawn = self._sampler.sample(repeated, rng, _TRIES)
+        missing = np.flatnonzero(drawn < 0)
+        for anchor in np.unique(repeated[missing]):
+            if not len(free := self._sampler.all_pairs(np.array([anchor]))):
                 raise InputError(
                     f"Node {self.data.ids('node')[anchor]} is linked to every node that it could be, so MRR has "
                     "nothing to rank its links against. Use another --metric."
                 )
-            rows = taken[pairs[taken, 0] == anchor]
-            pairs[rows] = rng.choice(free, len(rows))
-        return pairs[:, 1].reshape(len(anchors), count)
+            rows = missing[repeated[missing] == anchor]
+            drawn[rows] = rng.choice(free[:, 1], len(rows))
+        return drawn.reshape(len(anchors), count)
 
     def linked(self) -> sparse.csr_array:
         """True where a known link leads from the row's node to the column's."""

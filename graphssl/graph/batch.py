@@ -8,7 +8,7 @@ An edge has two slots, one for each way that a message can cross it, in a direct
 by receiver and then sender. After them and their padding may come a short unsorted tail of `edges.spare` slots,
 for edges that an augmentation adds.
 
-A batch of sampled neighbours has `edges.rounds` (see `hops.py`), and only the slots that were drawn. One whose
+A batch of sampled neighbours has `edges.blocks` (see `hops.py`), and only the slots that were drawn. One whose
 opposite was not drawn is its own `reverse`.
 """
 
@@ -20,7 +20,7 @@ import jraph
 import numpy as np
 from jaxtyping import Bool, Int
 
-from graphssl.graph.sparse import Pattern
+from graphssl.graph.kernels.backends import Pattern
 
 Graph: TypeAlias = jraph.GraphsTuple
 
@@ -38,7 +38,7 @@ class Nodes(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Round:
+class Block:
     """The slots that lead to the nodes within some hops of a target. They are the first slots, and nodes."""
 
     transposed: Pattern  # Those slots by sender.
@@ -58,7 +58,7 @@ class Edges:
     types: Any = None  # int32 [edges], if the encoder takes them; -1 is no known type
     forward: Any = None  # bool [edges] in a directed graph: whether the slot points as its edge does
     spare: int = field(default=0, metadata={"static": True})
-    rounds: tuple[Round, ...] = ()  # The first leads to the targets.
+    blocks: tuple[Block, ...] = ()  # The first leads to the targets.
     # If only the slots of one direction are in use, their column of `nodes.degrees`.
     way: int | None = field(default=None, metadata={"static": True})
     # If not 0, no more of the batch's nodes are unmasked, and the encoder may leave the others out.

@@ -9,10 +9,10 @@ from jaxtyping import Bool, Float, Int
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import move_rows
 from graphssl.graph.edit import keep_nodes
-from graphssl.graph.pool import count_nodes
+from graphssl.graph.kernels.pool import count_nodes
 
 
-def places(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, " size"], Int[Array, " rows"]]:
+def compaction_maps(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, " size"], Int[Array, " rows"]]:
     """The `source` and `target` with which `move_rows` brings the first `size` rows in `keep` to the front."""
     rank = jnp.cumsum(keep, dtype=jnp.int32) - 1
     target = jnp.where(keep & (rank < size), rank, -1)
@@ -29,7 +29,7 @@ def compact(graph: Graph, x: Float[Array, "nodes width"]) -> tuple[Graph, Float[
     nodes, edges, size = graph.nodes, graph.edges, graph.edges.most_nodes + 1
     rank = jnp.cumsum(nodes.mask, dtype=jnp.int32) - 1
     graph = keep_nodes(graph, rank < size - 1)
-    source, target = places(graph.nodes.mask, size)
+    source, target = compaction_maps(graph.nodes.mask, size)
     merged, counts = jnp.clip(rank, 0, size - 1), count_nodes(graph, graph.nodes.mask)
     starts = edges.row_starts[jnp.append(source, -1)].at[0].set(0)
     return graph._replace(

@@ -5,7 +5,7 @@ from functools import reduce
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 _FOLD = 8
 # For sums that a lower `--precision` must leave alone.
@@ -23,21 +23,6 @@ def column_dots(a: Float[Array, "rows width"], b: Float[Array, "rows width"]) ->
     parts = [slice(part * size, (part + 1) * size) for part in range(_FOLD)]
     folded = reduce(jnp.add, (a[part] * b[part] for part in parts))
     return column_sums(folded) + jnp.sum(a[_FOLD * size :] * b[_FOLD * size :], axis=0)
-
-
-def row_dots(
-    a: Float[Array, "rows width"],
-    b: Float[Array, "columns width"],
-    rows: Int[Array, " pairs"],
-    columns: Int[Array, " pairs"],
-) -> Float[Array, " pairs"]:
-    """Those entries of `a @ b.T`. Rows wider than 32 need no array of pairs by width.
-
-    XLA computes a sum of up to 32 terms together with those terms. For a longer one it stores them all first.
-    """
-    lanes = 32 * -(-a.shape[1] // 1024) if a.shape[1] > 32 else a.shape[1]
-    a, b = (jnp.pad(x, ((0, 0), (0, -x.shape[1] % lanes))).reshape(len(x), -1, lanes) for x in (a, b))
-    return jnp.matmul((a[rows] * b[columns]).sum(axis=1), jnp.ones(lanes, a.dtype), precision=EXACT)
 
 
 @jax.custom_vjp

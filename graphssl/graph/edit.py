@@ -72,8 +72,18 @@ def fill_tail(graph: Graph, ends: Int[Array, "pairs 2"], valid: Bool[Array, " pa
 
 def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]) -> Bool[Array, "*pairs"]:
     """Whether the data joins these pairs, in either direction and masked or not."""
-    slot = first_slot(graph, senders, receivers)
-    return (slot < graph.edges.row_starts[receivers + 1]) & (graph.senders[slot] == senders)
+    return has_entry(graph.edges.row_starts, graph.senders, receivers, senders)
+
+
+def has_entry(
+    row_starts: Int[Array, " starts"],
+    columns: Int[Array, " entries"],
+    rows: Int[Array, "*pairs"],
+    wanted: Int[Array, "*pairs"],
+) -> Bool[Array, "*pairs"]:
+    """Return whether a CSR matrix with sorted columns has an entry at each of `rows` and `wanted`."""
+    place = search_rows(row_starts, columns, rows, wanted)
+    return (place < row_starts[rows + 1]) & (columns[place] == wanted)
 
 
 def first_slot(

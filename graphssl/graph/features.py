@@ -9,7 +9,8 @@ from jax import Array
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from scipy import sparse
 
-from graphssl.graph.sparse import Layout, Pattern, sparse_product
+from graphssl.graph.kernels.backends import Pattern
+from graphssl.graph.kernels.spmm import Layout, spmm
 
 _BLOCK_ROWS = 1024
 # Blocks pay if each of their columns has this many entries.
@@ -57,9 +58,9 @@ def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatu
     return SparseFeatures(layout, padded(matrix.data, np.float32))
 
 
-def times(x: Features, matrix: Float[Array, "features width"]) -> Float[Array, "nodes width"]:
+def matmul(x: Features, matrix: Float[Array, "features width"]) -> Float[Array, "nodes width"]:
     if isinstance(x, SparseFeatures):
-        return sparse_product(x.layout, jnp.asarray(x.values), matrix)
+        return spmm(x.layout, jnp.asarray(x.values), matrix)
     # By itself, JAX's setting rounds to bfloat16 on a TPU only. XLA can fail to compile that for a vector.
     is_rounded = jax.default_matmul_precision.value == "bfloat16" and min(*x.shape, *matrix.shape) > 1
     return jnp.matmul(x, matrix, precision="BF16_BF16_F32" if is_rounded else None)
@@ -107,7 +108,7 @@ def dense_rows(x: Features, rows: Int[Array, " rows"], columns: int) -> Float[Ar
     if not isinstance(x, SparseFeatures):
         return x[rows, :columns]
     pattern = x.layout.pattern
-    places = _places(rows, x.shape[0])[pattern.rows], pattern.columns
+    places = _positions(rows, x.shape[0])[pattern.rows], pattern.columns
     return jnp.zeros((len(rows), columns)).at[places].add(x.values, mode="drop")
 
 
@@ -118,11 +119,11 @@ def zero_entries(
     width = hidden.shape[1]
     if not isinstance(x, SparseFeatures):
         return x.at[rows, :width].set(jnp.where(hidden, 0, x[rows, :width]))
-    place, columns = _places(rows, x.shape[0])[x.layout.pattern.rows], x.layout.pattern.columns
+    place, columns = _positions(rows, x.shape[0])[x.layout.pattern.rows], x.layout.pattern.columns
     zeroed = jnp.where(place < len(rows), hidden[place, columns], jax.random.uniform(key, place.shape) < rate)
     return x._replace(values=jnp.where(zeroed & (columns < width), 0, x.values))
 
 
-def _places(rows: Int[Array, " rows"], nodes: int) -> Int[Array, " nodes"]:
+def _positions(rows: Int[Array, " rows"], nodes: int) -> Int[Array, " nodes"]:
     """Each node's position among `rows`, or their number if it is not there."""
     return jnp.full(nodes, len(rows)).at[rows].set(jnp.arange(len(rows)))

@@ -28,9 +28,9 @@ def scored(*views: Graph) -> Float[Array, " targets"]:
 
 def within(graph: Graph, hops: int) -> Graph:
     """With only the nodes within `hops` of a target, for norms and pooling. Features and edges are as before."""
-    if hops >= len(graph.edges.rounds):
+    if hops >= len(graph.edges.blocks):
         return graph
-    last = graph.edges.rounds[hops]
+    last = graph.edges.blocks[hops]
     nodes = jax.tree.map(lambda array: array[: last.rows], graph.nodes._replace(features=None))
     is_near = jnp.arange(last.rows) < last.receivers
     return graph._replace(
@@ -39,12 +39,12 @@ def within(graph: Graph, hops: int) -> Graph:
     )
 
 
-def stage(graph: Graph, hops: int) -> Graph:
+def hop_block(graph: Graph, hops: int) -> Graph:
     """What carries messages from the nodes within `hops` of a target to those within one less."""
     edges = graph.edges
-    if not edges.rounds:
+    if not edges.blocks:
         return graph
-    this, near = edges.rounds[hops - 1], within(graph, hops)
+    this, near = edges.blocks[hops - 1], within(graph, hops)
     slots, used, tail = len(this.order), this.transposed.row_starts[-1], len(edges.mask) - edges.spare
 
     def cut(array: Array) -> Array:
@@ -61,7 +61,7 @@ def stage(graph: Graph, hops: int) -> Graph:
             mask=cut(edges.mask) & is_needed,
             reverse=jnp.arange(len(senders), dtype=jnp.int32),
             row_starts=jnp.minimum(edges.row_starts[: this.rows + 1], used),
-            rounds=edges.rounds[:hops],
+            blocks=edges.blocks[:hops],
             **{name: jax.tree.map(cut, getattr(edges, name)) for name in ("features", "types", "forward")},
         ),
     )

@@ -1,4 +1,4 @@
-"""Message passing along a batch's edges. All nodes receive, or in a `hops.stage` the first of them."""
+"""Message passing along a batch's edges. All nodes receive, or in a `hops.hop_block` the first of them."""
 
 import jax
 import jax.numpy as jnp
@@ -7,14 +7,14 @@ from jaxtyping import Float, Int
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import own_rows
-from graphssl.graph.sparse import Kernel, Layout, Pattern, gather_rows, segment_product, sparse_product
+from graphssl.graph.kernels.backends import Pattern
+from graphssl.graph.kernels.spmm import Layout, gather_rows, segment_spmm, spmm
 
 
 def propagate(
     graph: Graph,
     x: Float[Array, "nodes width"],
     weight: Float[Array, " edges"] | None = None,
-    kernel: Kernel = "auto",
 ) -> Float[Array, "receivers width"]:
     """Each node's sum of `weight * x[sender]` over its unmasked incoming edges.
 
@@ -24,11 +24,11 @@ def propagate(
     weight = jnp.where(edges.mask, edges.weight if weight is None else weight, 0)
     tail = len(weight) - edges.spare
     pattern = Pattern(graph.receivers[:tail], graph.senders[:tail], edges.row_starts)
-    if edges.rounds:
-        layout = Layout(pattern, edges.rounds[-1].transposed, edges.rounds[-1].order)
+    if edges.blocks:
+        layout = Layout(pattern, edges.blocks[-1].transposed, edges.blocks[-1].order)
     else:  # Every edge has its reverse, so the transpose has the same pattern.
         layout = Layout(pattern, pattern, edges.reverse[:tail])
-    total = sparse_product(layout, weight[:tail], x, kernel)
+    total = spmm(layout, weight[:tail], x)
     if edges.spare:
         total = total.at[graph.receivers[tail:]].add(weight[tail:, None] * x[graph.senders[tail:]])
     return total
@@ -58,7 +58,7 @@ def _ratio(part: Array, whole: Array, otherwise: Array | int) -> Array:
     return jnp.where(whole > 0, part / jnp.where(whole > 0, whole, 1), otherwise)
 
 
-def smooth(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
+def gcn_propagate(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
     """`D_in^-1/2 (A + I) D_out^-1/2 x`, with the degrees of `A + I`."""
     incoming = outgoing = jax.lax.rsqrt(degrees(graph) + 1)
     if (way := graph.edges.way) is not None:
@@ -88,7 +88,7 @@ def max_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array,
 def sum_messages(graph: Graph, messages: Float[Array, "edges width"]) -> Float[Array, "receivers width"]:
     """Each node's weighted sum of the messages on its unmasked incoming edges."""
     weight, tail = _weights(graph), len(messages) - graph.edges.spare
-    total = segment_product(_by_receiver(graph), weight[:tail], messages[:tail])
+    total = segment_spmm(_by_receiver(graph), weight[:tail], messages[:tail])
     return (
         total.at[graph.receivers[tail:]].add(weight[tail:, None] * messages[tail:]) if graph.edges.spare else total
     )
@@ -101,18 +101,7 @@ def _by_receiver(graph: Graph) -> Pattern:
 
 def sender_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "edges width"]:
     """`x[graph.senders]`, for messages that count only on unmasked edges. Its gradient is a sparse product."""
-    if graph.edges.rounds or graph.edges.spare:
+    if graph.edges.blocks or graph.edges.spare:
         return x[graph.senders]
     outgoing = _by_receiver(graph)._replace(columns=graph.edges.reverse)
     return gather_rows(outgoing, graph.edges.mask[outgoing.columns], x, graph.senders)
-
-
-def edge_softmax(
-    graph: Graph, logits: Float[Array, "edges heads"], own: Float[Array, "receivers heads"]
-) -> tuple[Float[Array, "edges heads"], Float[Array, "receivers heads"]]:
-    """A softmax over each node's unmasked incoming edges, in proportion to their weights, and its `own` logit."""
-    logits = logits + jnp.log(_weights(graph))[:, None]
-    highest = jax.lax.stop_gradient(own).at[graph.receivers].max(jax.lax.stop_gradient(logits))
-    edges, own = jnp.exp(logits - highest[graph.receivers]), jnp.exp(own - highest)
-    total = own.at[graph.receivers].add(edges)
-    return edges / total[graph.receivers], own / total

@@ -19,6 +19,11 @@ def shard_count() -> int:
     return mesh.shape[AXIS] if AXIS in mesh.manual_axes else 1
 
 
+def per_shard(count: int) -> int:
+    """Return how many of a whole batch's `count` draws each shard makes."""
+    return -(-count // shard_count())
+
+
 def shard_index() -> Array | int:
     return jax.lax.axis_index(AXIS) if shard_count() > 1 else 0
 

@@ -5,10 +5,18 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
+from graphssl.graph.shards import per_shard
+
 
 def random_order(key: PRNGKeyArray, mask: Bool[Array, " rows"]) -> Int[Array, " rows"]:
     """The rows in `mask` in random order, then the others as they stand."""
     return jnp.argsort(jnp.where(mask, jax.random.bits(key, mask.shape, jnp.uint32) >> 1, jnp.uint32(2**31)))
+
+
+def sample_rows(key: PRNGKeyArray, mask: Bool[Array, " rows"], count: int) -> Int[Array, " drawn"] | None:
+    """Draw `count` rows of the whole batch, those in `mask` first. Return `None` if that is 0 or all of them."""
+    count = per_shard(count)
+    return random_order(key, mask)[:count] if 0 < count < len(mask) - 1 else None
 
 
 @jax.custom_vjp

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int, PRNGKeyArray
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import scored
 from graphssl.graph.propagate import propagate
+from graphssl.graph.shards import per_shard
 
 
 def _below(key: PRNGKeyArray, bound: Int[Array, "*draws"]) -> Int[Array, "*draws"]:
@@ -25,11 +26,11 @@ def random_nodes(key: PRNGKeyArray, graph: Graph, owner: Int[Array, "*draws"]) -
 
 
 def nodes_by_degree(key: PRNGKeyArray, graph: Graph, count: int) -> Int[Array, " draws"]:
-    """Targets drawn in proportion to degree^0.75. In a batch without edges they are the last padding node."""
+    """Draw `count` targets of the whole batch by degree^0.75. Without edges, they are the last padding node."""
     real = scored(graph) > 0
     degrees = jnp.diff(graph.edges.row_starts) if graph.nodes.degrees is None else graph.nodes.degrees.sum(axis=1)
     total = jnp.cumsum(real * degrees[: len(real)] ** 0.75)
-    drawn = jnp.searchsorted(total, jax.random.uniform(key, (count,)) * total[-1], side="right")
+    drawn = jnp.searchsorted(total, jax.random.uniform(key, (per_shard(count),)) * total[-1], side="right")
     return jnp.minimum(drawn, len(total) - 1)
 
 

@@ -1,7 +1,6 @@
 """The one configurable encoder."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import jax
@@ -16,59 +15,75 @@ from graphssl.graph.batch import Graph
 from graphssl.graph.compact import compact
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
-from graphssl.graph.hops import stage, within
-from graphssl.graph.pool import pool
+from graphssl.graph.hops import hop_block, within
+from graphssl.graph.kernels.pool import pool
 from graphssl.inputs.schema import InputShape
 from graphssl.nn.activation import Activation
 from graphssl.nn.dropout import dropout
 from graphssl.nn.heads import MLP
-from graphssl.nn.layers.base import BothWays, Layer, LayerShape
+from graphssl.nn.input_module import InputModule
+from graphssl.nn.layers.base import DirGNN, Layer, LayerShape
 from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
-from graphssl.sampling.memory import Load, takes_turns
+from graphssl.nn.wiring import block_of_layer, run_layers
+from graphssl.sampling.cost import LayerCost, StepCost
+from graphssl.sampling.memory import takes_turns
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.registry import LAYERS, loaded
 
 
-class Block(nnx.Module):
-    """The weights of one layer. Their attribute paths are the tensor names of the checkpoint format."""
+class EncoderLayer(nnx.Module):
+    """One message-passing layer with its activation, its norm, and the virtual node's MLP that follows it."""
 
-    def __init__(
-        self, depth: int, inputs: InputShape, architecture: Architecture, rng: np.random.Generator
-    ) -> None:
-        width, last = architecture.width, depth == architecture.depth - 1
-        shape = LayerShape(width if depth else inputs.nodes, width, inputs.edges, inputs.types, last, architecture)
+    def __init__(self, depth: int, shape: LayerShape, directed: bool, rng: np.random.Generator) -> None:
+        architecture, width = shape.architecture, shape.outputs
+        build = loaded(LAYERS[architecture.encoder])
+        self.cost: LayerCost = build.memory_cost(shape)
         if depth < 2 or not architecture.share_weights:
-            build = loaded(LAYERS[architecture.encoder])
-            self.layer = BothWays(build(shape, rng), build(shape, rng)) if inputs.directed else build(shape, rng)
-        self.is_linear = last and architecture.linear_output
+            self.layer = DirGNN(build(shape, rng), build(shape, rng)) if directed else build(shape, rng)
+        self.is_linear = shape.last and architecture.linear_output
         self.norm_name = "none" if self.is_linear else architecture.norm
         if not self.is_linear:
             self.activation = Activation(architecture.activation)
         if self.norm_name in ("batch", "layer"):
             self.norm = BatchNorm(width) if self.norm_name == "batch" else LayerNorm(width)
-        if architecture.virtual_node and not last:
+        if architecture.virtual_node and not shape.last:
             self.virtual = MLP(width, width, width, "relu", rng)
 
-    def finish(self, graph: Graph, x: Float[Array, "nodes width"], training: bool) -> Float[Array, "nodes width"]:
-        if self.is_linear:
-            return x
+    def finish(
+        self,
+        graph: Graph,
+        x: Float[Array, "nodes width"],
+        skip: Float[Array, "earlier width"] | None,
+        training: bool,
+        moments: tuple[Array, Array] | None = None,
+    ) -> Float[Array, "nodes width"]:
+        """Apply activation and norm, and add `skip`. For a chunk, PairNorm takes the whole graph's `moments`."""
         if self.norm_name == "pair":  # After the activation, it would make every sum and mean readout zero.
-            return self.activation(pair_norm(graph, x))
-        x = self.activation(x)
-        return x if self.norm_name == "none" else self.norm(x, graph.nodes.mask, training)
+            x = pair_norm(graph, x, moments)
+        if not self.is_linear:
+            x = self.activation(x)
+        if self.norm_name in ("batch", "layer"):
+            x = self.norm(x, graph.nodes.mask, training)
+        return x if skip is None else skip[: len(x)] + x
 
 
 class Encoder(nnx.Module):
-    """`depth` times: dropout, message passing, activation and norm, residual, virtual node.
+    """The `GraphEncoder` that an `Architecture` describes.
 
-    Rows of masked nodes come out finite but meaningless. Dropout and DropEdge need a `key`, and `training`
-    makes norms use the statistics of the batch.
+    The input module, then `depth` times: dropout, message passing, activation and norm, residual, virtual node.
     """
 
-    def __init__(self, inputs: InputShape, architecture: Architecture, seed: int) -> None:
-        rng = np.random.default_rng(seed)
+    def __init__(
+        self, inputs: InputShape, architecture: Architecture, seed: int, input_module: InputModule | None = None
+    ) -> None:
+        rng, width = np.random.default_rng(seed), architecture.width
         self.architecture = architecture
-        self.blocks = nnx.List([Block(depth, inputs, architecture, rng) for depth in range(architecture.depth)])
+        self.input_module = input_module or InputModule(inputs.nodes)
+        self.blocks = nnx.List[EncoderLayer]()
+        for depth in range(architecture.depth):
+            taken, last = width if depth else self.input_module.width, depth == architecture.depth - 1
+            shape = LayerShape(taken, width, inputs.edges, inputs.types, last, architecture)
+            self.blocks.append(EncoderLayer(depth, shape, inputs.directed, rng))
         for path, node in nnx.iter_graph(self):
             if isinstance(node, Array | np.ndarray):
                 raise InputError(
@@ -77,31 +92,41 @@ class Encoder(nnx.Module):
                 )
 
     @property
+    def embedding_blocks(self) -> dict[str, slice]:
+        settings = self.architecture
+        names = dict.fromkeys(filter(None, (block_of_layer(settings, depth) for depth in range(settings.depth))))
+        return {name: slice(i * settings.width, (i + 1) * settings.width) for i, name in enumerate(names)}
+
+    @property
     def width(self) -> int:
-        """The width of an embedding."""
-        joined = self.architecture.depth if self.architecture.jumping_knowledge == "concat" else 1
-        return joined * self.architecture.width
+        return len(self.embedding_blocks) * self.architecture.width
 
     @property
     def hops(self) -> int | None:
-        """How far its messages go, or `None` if a layer does not say."""
-        each = self.load().hops
+        """The number of hops that its messages travel, or `None` if a layer does not say."""
+        each = self._hops_by_layer()
         return None if None in each else sum(filter(None, each))
 
-    def load(self) -> Load:
-        hops = tuple(self.layer_at(depth).hops for depth in range(len(self.blocks)))
-        parameters = sum(leaf.size for leaf in jax.tree.leaves(nnx.state(self, nnx.Param)))
-        return Load(self.architecture, hops, parameters)
+    def _hops_by_layer(self) -> tuple[int | None, ...]:
+        return tuple(self.layer_at(depth).hops for depth in range(len(self.blocks)))
 
-    def layer_at(self, depth: int) -> Layer | BothWays:
+    def load(self) -> StepCost:
+        parameters = sum(leaf.size for leaf in jax.tree.leaves(nnx.state(self, nnx.Param)))
+        costs = tuple(block.cost for block in self.blocks)
+        return StepCost(self.architecture, self._hops_by_layer(), costs, parameters)
+
+    def layer_at(self, depth: int) -> Layer | DirGNN:
         return self.blocks[min(depth, 1) if self.architecture.share_weights else depth].layer
 
     def project(self, features: Features, key: PRNGKeyArray | None = None) -> Float[Array, "nodes projected"]:
-        """The part of the first layer that works on each node alone, often most of the encoder's work.
+        return self.project_at(0, features, key)
 
-        It commutes with any reordering or replacing of rows, so views that differ only in that share it.
-        """
-        return self.layer_at(0).project(dropout(_fold(key, 0), features, self.architecture.first_dropout))
+    def project_at(
+        self, depth: int, x: Features, key: PRNGKeyArray | None = None
+    ) -> Float[Array, "nodes projected"]:
+        """Run all that precedes the messages of the layer at `depth`. It works on each row alone."""
+        rate = self.architecture.dropout if depth else self.architecture.first_dropout
+        return self.layer_at(depth).project(dropout(_fold(key, depth), x if depth else self.input_module(x), rate))
 
     def __call__(
         self,
@@ -112,10 +137,6 @@ class Encoder(nnx.Module):
         projected: Float[Array, "nodes projected"] | None = None,
         pooled: bool = False,
     ) -> Float[Array, "rows width"]:
-        """Embeddings of the nodes, or if `pooled` of the graphs. `projected` stands in for `project`.
-
-        In a batch of sampled neighbours each hop computes fewer rows, and only those of the last come out.
-        """
         settings = self.architecture
         if projected is None:
             projected = self.project(graph.nodes.features, key)
@@ -124,41 +145,15 @@ class Encoder(nnx.Module):
         if pooled and graph.edges.most_nodes and self.hops is not None:
             graph, projected = compact(graph, projected)
 
-        outputs: list[Array] = []
-        virtual, left = jnp.zeros((len(graph.n_node), settings.width)), len(graph.edges.rounds)
-        for depth, block in enumerate(self.blocks):
-            layer, layer_key = self.layer_at(depth), _fold(key, settings.depth + depth)
-            if depth:
-                x = outputs[-1]
-                if settings.virtual_node:
-                    near = within(graph, left)
-                    virtual = self.blocks[depth - 1].virtual(virtual + pool(near, x, "mean"))
-                    x += virtual[near.nodes.graph]
-                projected = layer.project(dropout(_fold(key, depth), x, settings.dropout))
-            passed = projected
-            if graph.edges.rounds and layer.hops:
-                for hop in range(1, layer.hops + 1):
-                    passed, left = (
-                        layer.hop(stage(graph, left), passed, projected, layer_key, hop == layer.hops),
-                        left - 1,
-                    )
-            else:
-                passed = layer(graph, projected, layer_key)
-            output = block.finish(within(graph, left), passed, training)
-            outputs = [earlier[: len(output)] for earlier in outputs]
-            outputs.append(outputs[-1] + output if depth and settings.residual else output)
-
-        if settings.jumping_knowledge != "concat":
-            outputs = [reduce(jnp.maximum, outputs) if settings.jumping_knowledge == "max" else outputs[-1]]
+        executor = _BatchExecutor(self, graph, key, training)
+        run_layers(settings, executor, projected)
+        outputs = list(executor.kept.values())
         if pooled:  # Before joining, which then copies a row per graph and not per node.
             outputs = [pool(graph, x, settings.readout) for x in outputs]
         return jnp.concatenate(outputs, axis=1)
 
     def views(self, graphs: Sequence[Graph], key: PRNGKeyArray, *, pooled: bool = False) -> list[Array]:
-        """Training embeddings of several views of one batch, each with its own dropout and statistics.
-
-        Views whose augmentations left the features alone share `project`.
-        """
+        """Views whose augmentations left the features alone share `project`."""
         shared, features = None, graphs[0].nodes.features
         if not self.architecture.first_dropout and all(graph.nodes.features is features for graph in graphs):
             shared = self.project(features)
@@ -168,7 +163,7 @@ class Encoder(nnx.Module):
         ]
 
     def view_rows(self, graphs: Sequence[Graph], key: PRNGKeyArray, rows: Int[Array, " rows"]) -> list[Array]:
-        """These rows of `views`. Large views run in turn, and again for the gradient, which halves the memory."""
+        """Large views run in turn, and again for the gradient, which halves the memory."""
         is_alike = len({jax.tree.structure(graph) for graph in graphs}) == 1
         if not (is_alike and takes_turns(len(graphs[0].nodes.mask), self.architecture)):
             return [x[rows] for x in self.views(graphs, key)]
@@ -185,6 +180,45 @@ class Encoder(nnx.Module):
         stats, found = jax.lax.scan(run, stats, (stacked, jax.random.split(key, len(graphs))))
         nnx.update(self, stats)
         return list(found)
+
+
+class _BatchExecutor:
+    """Runs the layers on one batch. The first layer's input is projected already."""
+
+    def __init__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray | None, training: bool) -> None:
+        self._encoder, self._graph, self._key, self._training = encoder, graph, key, training
+        self._hops_left = len(graph.edges.blocks)
+        self.kept: dict[str, Array] = {}
+
+    def _remaining(self) -> Graph:
+        """Return the batch with the nodes that are still computed: of sampled neighbours, fewer after each hop."""
+        return within(self._graph, self._hops_left)
+
+    def mean(self, x: Array) -> Array:
+        return pool(self._remaining(), x, "mean")
+
+    def virtual_node(self, depth: int, total: Array) -> Array:
+        return self._encoder.blocks[depth].virtual(total)
+
+    def convolve(self, depth: int, x: Array, virtual: Array | None) -> Array:
+        encoder, graph = self._encoder, self._graph
+        if virtual is not None:
+            x += virtual[self._remaining().nodes.graph]
+        projected = x = encoder.project_at(depth, x, self._key) if depth else x
+        layer, key = encoder.layer_at(depth), _fold(self._key, encoder.architecture.depth + depth)
+        if not (graph.edges.blocks and layer.hops):
+            return layer(graph, projected, key)
+        for hop in range(1, layer.hops + 1):
+            x = layer.hop(hop_block(graph, self._hops_left), x, projected, key, hop == layer.hops)
+            self._hops_left -= 1
+        return x
+
+    def finish(self, depth: int, x: Array, skip: Array | None) -> Array:
+        return self._encoder.blocks[depth].finish(self._remaining(), x, skip, self._training)
+
+    def keep(self, block: str, x: Array) -> None:
+        self.kept = {name: earlier[: len(x)] for name, earlier in self.kept.items()}
+        self.kept[block] = jnp.maximum(self.kept[block], x) if block in self.kept else x
 
 
 def _fold(key: PRNGKeyArray | None, number: int) -> PRNGKeyArray | None:

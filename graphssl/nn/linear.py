@@ -7,7 +7,7 @@ from jax import Array
 from jaxtyping import Float
 
 from graphssl.graph.dense import add_row
-from graphssl.graph.features import Features, times
+from graphssl.graph.features import Features, matmul
 
 
 def constant(shape: int | tuple[int, ...], value: float) -> Float[Array, "..."]:
@@ -30,7 +30,7 @@ class Linear(nnx.Module):
         self.bias = nnx.Param(constant(outputs, 0.0))
 
     def multiply(self, x: Features) -> Float[Array, "rows outputs"]:
-        return times(x, self.weight[...])
+        return matmul(x, self.weight[...])
 
     def add_bias(self, x: Float[Array, "rows outputs"]) -> Float[Array, "rows outputs"]:
         return add_row(x, self.bias[...])

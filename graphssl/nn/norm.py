@@ -8,15 +8,22 @@ from jaxtyping import Bool, Float
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.dense import EXACT, column_sums
-from graphssl.graph.pool import pool
+from graphssl.graph.kernels.pool import pool
 from graphssl.graph.shards import sum_over_shards
 from graphssl.nn.linear import constant
 
 EPSILON = 1e-5
 
 
-def pair_norm(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
-    """PairNorm (Zhao and Akoglu 2020): each graph's rows get mean zero and a mean squared length of 1."""
+def pair_norm(
+    graph: Graph, x: Float[Array, "nodes width"], moments: tuple[Array, Array] | None = None
+) -> Float[Array, "nodes width"]:
+    """PairNorm (Zhao and Akoglu 2020): each graph's rows get mean zero and a mean squared length of 1.
+
+    If `x` is a chunk of one graph, `moments` are the mean and the variance of each column in the whole of it.
+    """
+    if moments is not None:
+        return (x - moments[0][None]) * jax.lax.rsqrt(moments[1].sum() + EPSILON)
     owner = graph.nodes.graph
     centred = jnp.where(graph.nodes.mask[:, None], x - pool(graph, x, "mean")[owner], 0)
     squared = pool(graph, jnp.sum(centred**2, axis=1, keepdims=True), "mean")

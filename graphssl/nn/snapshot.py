@@ -9,13 +9,13 @@ from flax import nnx
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class GraphDefKey:
     """Stands for a `GraphDef`, which is slow to hash and to compare."""
 
     graphdef: nnx.GraphDef
 
 
-structure_of = lru_cache(128)(Structure)
+structure_of = lru_cache(128)(GraphDefKey)
 
 
 @jax.tree_util.register_dataclass
@@ -23,7 +23,7 @@ structure_of = lru_cache(128)(Structure)
 class Snapshot:
     params: Any
     stats: Any  # Every other variable.
-    structure: Structure = field(metadata={"static": True})
+    structure: GraphDefKey = field(metadata={"static": True})
 
     @classmethod
     def of(cls, module: nnx.Module) -> "Snapshot":

@@ -1,4 +1,4 @@
-"""The heads that make a model of an encoder. Their attribute paths are the tensor names of `head.safetensors`."""
+"""The heads that make a model of an encoder."""
 
 from typing import Literal
 

@@ -6,9 +6,9 @@ They are part of the file format. When an attribute is renamed, change its key h
 from flax import nnx
 
 from graphssl.nn.activation import Activation
-from graphssl.nn.encoder import Block, Encoder
+from graphssl.nn.encoder import Encoder, EncoderLayer
 from graphssl.nn.heads import MLP
-from graphssl.nn.layers.base import BothWays, Layer
+from graphssl.nn.layers.base import DirGNN, Layer
 from graphssl.nn.layers.gat import GAT, Attention
 from graphssl.nn.layers.gin import GIN
 from graphssl.nn.layers.rgcn import RGCN
@@ -20,8 +20,8 @@ from graphssl.nn.task_heads import Affine, Head
 # For each class, its attributes that hold tensors, and what each adds to a tensor's dotted name.
 SAVED_NAMES: dict[type, dict[str, str]] = {
     Encoder: {"input_module": "input", "blocks": "blocks"},
-    Block: {"layer": "layer", "activation": "activation", "norm": "norm", "virtual": "virtual"},
-    BothWays: {"along": "along", "against": "against"},
+    EncoderLayer: {"layer": "layer", "activation": "activation", "norm": "norm", "virtual": "virtual"},
+    DirGNN: {"along": "along", "against": "against"},
     Layer: {"linear": "linear"},
     GAT: {"attention": "attention"},
     Attention: {"receiver": "receiver", "sender": "sender"},

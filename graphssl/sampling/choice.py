@@ -14,12 +14,13 @@ from graphssl.errors import InputError
 from graphssl.inputs.schema import Inputs
 from graphssl.sampling import memory
 from graphssl.sampling.clusters import ClusterSampler
-from graphssl.sampling.memory import GB, Load
+from graphssl.sampling.cost import StepCost, step_bytes
+from graphssl.sampling.memory import GB
 from graphssl.sampling.neighbours import NeighbourSampler
 from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph
-from graphssl.sampling.samples import Numbers, Size
+from graphssl.sampling.samples import Indices, Size
 from graphssl.sampling.targets import Targets
 from graphssl.settings.groups import RunSettings
 
@@ -40,9 +41,9 @@ class Work:
     """What a run trains, as far as its batches depend on it."""
 
     inputs: Inputs
-    load: Load
+    cost: StepCost
     make_targets: Callable[[], Targets]
-    graphs: Numbers | None = None  # Of a collection, those that train, if not all do.
+    graphs: Indices | None = None  # Of a collection, those that train, if not all do.
     is_whole: bool = False  # Whether a collection is one batch.
     is_validated: bool = False
     any_layout: bool = False  # As in `WholeGraph`.
@@ -55,7 +56,7 @@ class Work:
 
     @property
     def hops(self) -> int:
-        return sum(filter(None, self.load.hops)) + self.load.decoder_hops
+        return sum(filter(None, self.cost.hops)) + self.cost.decoder_hops
 
     @property
     def is_batched(self) -> bool:
@@ -64,8 +65,8 @@ class Work:
     def obstacle(self, sampler: str) -> str | None:
         if sampler != "full" and self.inputs.data.is_collection:
             return f"it cuts up one graph, and {self.inputs.data.name} is a collection"
-        if sampler == "neighbor" and None in self.load.hops:
-            return f"the layer {self.load.architecture.encoder} does not set its `hops`"
+        if sampler == "neighbor" and None in self.cost.hops:
+            return f"the layer {self.cost.architecture.encoder} does not set its `hops`"
         return dict(self.unfit).get(sampler)
 
 
@@ -103,7 +104,7 @@ def _size(work: Work, run: RunSettings) -> Size:
 def expected_bytes(work: Work, run: RunSettings) -> float:
     """Of a step. Devices that are CPUs share their host's memory."""
     sharing = 1 if memory.is_accelerated() else max((run.devices or 1) // jax.process_count(), 1)
-    return sharing * memory.step_bytes(work.inputs, work.load, _size(work, run))
+    return sharing * step_bytes(work.inputs, work.cost, _size(work, run))
 
 
 def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
@@ -118,7 +119,7 @@ def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
     name = run.asked_sampler
     if name == "auto":
         # Views that run in turn save memory, and no time.
-        at_once = dataclasses.replace(work, load=dataclasses.replace(work.load, in_turn=False))
+        at_once = dataclasses.replace(work, cost=dataclasses.replace(work.cost, in_turn=False))
         is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
         name = "full" if is_small else _usual_sampler(work)
     if obstacle := work.obstacle(name):

@@ -15,7 +15,7 @@ FROM_NODES = 2**15
 _DIMENSIONS, _STEPS, _LEAF_NODES = 8, 16, 256
 
 
-def near_order(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
+def locality_order(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
     """The nodes with neighbours mostly close together: random vectors, smoothed and then sorted by a k-d tree.
 
     If the graph's own order keeps them closer, it is that one.

@@ -13,7 +13,7 @@ from scipy import sparse
 from graphssl.data.dataset import Dataset
 from graphssl.inputs.schema import Inputs
 from graphssl.sampling.node_sampler import NodeSampler
-from graphssl.sampling.samples import Numbers, Places, Sample, ranges
+from graphssl.sampling.samples import Indices, NodeLookup, Sample, ranges
 from graphssl.sampling.targets import Targets
 
 
@@ -37,7 +37,7 @@ class NeighbourSampler(NodeSampler):
         return self.targets.attach(sample, items, tuples)
 
 
-def neighbourhood(data: Dataset, targets: Numbers, fan_out: Sequence[int], rng: np.random.Generator) -> Sample:
+def neighbourhood(data: Dataset, targets: Indices, fan_out: Sequence[int], rng: np.random.Generator) -> Sample:
     """Nodes come in the order of their hops from the `targets`, which are distinct."""
     nodes, receiving, done = targets.astype(np.int32), [], 0
     hops = [(np.zeros(0, np.int64),) * 4]
@@ -50,13 +50,13 @@ def neighbourhood(data: Dataset, targets: Numbers, fan_out: Sequence[int], rng: 
             chosen = data.row_starts[frontier[crowded], None] + _subsets(degrees[crowded], most, rng)
             slots[np.repeat(crowded, counts)] = chosen.ravel()
         senders = data.edges.senders[slots]
-        nodes = np.concatenate([nodes, _distinct(senders[Places(nodes, data.num_nodes)[senders] < 0])])
+        nodes = np.concatenate([nodes, _distinct(senders[NodeLookup(nodes, data.num_nodes)[senders] < 0])])
         receiving.append(done)
         hops.append((slots, senders, counts, degrees))
 
     slots, senders, counts, degrees = map(np.concatenate, zip(*hops, strict=True))
     starts = np.append(0, np.cumsum(counts))
-    rows = sparse.csr_array((slots, Places(nodes, data.num_nodes)[senders], starts), (done, len(nodes)))
+    rows = sparse.csr_array((slots, NodeLookup(nodes, data.num_nodes)[senders], starts), (done, len(nodes)))
     rows.sort_indices()
     slots, senders = rows.data, rows.indices.astype(np.int32)
     receivers = np.repeat(np.arange(done, dtype=np.int32), counts)
@@ -65,13 +65,13 @@ def neighbourhood(data: Dataset, targets: Numbers, fan_out: Sequence[int], rng: 
     return Sample(nodes, slots, senders, receivers, reverse, scale, receiving=receiving)
 
 
-def _distinct(values: Numbers) -> Numbers:
+def _distinct(values: Indices) -> Indices:
     """`np.unique`, by a sort: its own hash table is several times slower."""
     values = np.sort(values)
     return values[np.diff(values, prepend=-1) != 0]
 
 
-def _subsets(sizes: Numbers, count: int, rng: np.random.Generator) -> Int[np.ndarray, "numbers count"]:
+def _subsets(sizes: Indices, count: int, rng: np.random.Generator) -> Int[np.ndarray, "numbers count"]:
     """For each size, `count` distinct numbers below it, by Floyd's algorithm."""
     last = (sizes - count + np.arange(count)[:, None]).astype(np.int32)
     chosen = (rng.random(last.shape) * (last + 1)).astype(np.int32)
@@ -80,7 +80,7 @@ def _subsets(sizes: Numbers, count: int, rng: np.random.Generator) -> Int[np.nda
     return chosen.T
 
 
-def _opposites(data: Dataset, slots: Numbers, candidates: Numbers) -> Numbers:
+def _opposites(data: Dataset, slots: Indices, candidates: Indices) -> Indices:
     """Each slot's opposite among `slots`, or itself. Only one whose sender has drawn too can have one."""
     reverse = np.arange(len(slots), dtype=np.int32)
     own = slots[candidates]

@@ -7,8 +7,8 @@ import numpy as np
 
 from graphssl.graph.batch import Graph
 from graphssl.inputs.schema import Inputs
-from graphssl.sampling.packing import Packer, Table
-from graphssl.sampling.samples import Numbers, Sample, Size, pack_sample, size_of
+from graphssl.sampling.packing import FeatureTable, Packer
+from graphssl.sampling.samples import Indices, Sample, Size, pack_sample, size_of
 from graphssl.sampling.targets import Targets
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _MOST_SHUFFLED = 2**25
 
 
 @lru_cache(2)
-def _order(seed: int, number: int, count: int) -> Numbers:
+def _order(seed: int, number: int, count: int) -> Indices:
     return np.random.default_rng([seed, 5, number]).permutation(count)
 
 
@@ -50,7 +50,7 @@ class NodeSampler:
         """With whatever corrects for the way it was drawn, if that changes no size."""
         return sample
 
-    def turn(self, seed: int, step: int, shard: int, count: int, per_step: int) -> Numbers:
+    def turn(self, seed: int, step: int, shard: int, count: int, per_step: int) -> Indices:
         """This shard's part of `count` items that steps take in turn, in an order shuffled for each pass."""
         if count > _MOST_SHUFFLED:
             return np.random.default_rng([seed, 6, step]).choice(count, per_step, False)[shard :: self.shards]
@@ -59,7 +59,7 @@ class NodeSampler:
         return np.resize(items, max(len(items), self.shards))[shard :: self.shards]
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> FeatureTable:
         return self._packer.table()
 
     @cached_property

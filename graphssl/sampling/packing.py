@@ -28,7 +28,7 @@ class Budget(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """What `assemble` needs on the device. Dense features go there once, and batches name their rows."""
 
     rows: Any  # float32 [nodes, features], or None if batches carry their features
@@ -57,7 +57,7 @@ class Packer:
         """The smallest budget that holds every step, with the padding that jraph's convention asks for."""
         return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
-    def evened(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
+    def balanced(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
         """With a few graphs swapped between the batches with most and fewest nodes, which leaves less padding."""
         members, pairs = members.copy(), len(members) // 2
         for _ in range(members.shape[1] // _SLOTS_PER_SWAP if pairs else 0):
@@ -72,9 +72,9 @@ class Packer:
             members[light, slot], members[heavy, slot] = members[heavy, slot], members[light, slot]
         return members
 
-    def table(self) -> Table:
-        rows = placed(self.features) if isinstance(self.features, np.ndarray) else None
-        return Table(rows, self.inputs.schema.random_width)
+    def table(self) -> FeatureTable:
+        rows = put_on_device(self.features) if isinstance(self.features, np.ndarray) else None
+        return FeatureTable(rows, self.inputs.schema.random_width)
 
     def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget, features: bool = True) -> Graph:
         """The batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
@@ -163,7 +163,7 @@ def fits_on_device(table: np.ndarray) -> bool:
     return bool(table.nbytes <= _SHARE_OF_DEVICE * room)
 
 
-def placed(table: np.ndarray) -> Array | None:
+def put_on_device(table: np.ndarray) -> Array | None:
     return jax.device_put(table) if fits_on_device(table) else None
 
 
@@ -177,7 +177,7 @@ def _lay_out(
     return sizes.astype(np.int32), np.arange(capacity) < ends[:, -1:], first_row - (ends - sizes)
 
 
-def assemble(table: Table, packed: Graph, key: PRNGKeyArray | None = None) -> Graph:
+def assemble(table: FeatureTable, packed: Graph, key: PRNGKeyArray | None = None) -> Graph:
     """One step's batch with its features, on the device. With a `key`, random features are drawn anew."""
     features = packed.nodes.features
     if table.rows is not None:

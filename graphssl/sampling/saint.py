@@ -15,7 +15,7 @@ from graphssl import scratch
 from graphssl.data.cache import cached
 from graphssl.inputs.schema import Inputs
 from graphssl.sampling.node_sampler import NodeSampler
-from graphssl.sampling.samples import Numbers, Sample, induced
+from graphssl.sampling.samples import Indices, Sample, induced
 from graphssl.sampling.targets import Targets, walks
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class SaintSampler(NodeSampler):
         return -(-self.data.num_nodes // (self._visits * self.shards))
 
     @cached_property
-    def _tickets(self) -> Numbers:
+    def _tickets(self) -> Indices:
         return np.cumsum(self.data.degrees + 1)
 
     def _subgraph(self, rng: np.random.Generator) -> Sample:

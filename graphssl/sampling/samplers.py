@@ -12,7 +12,7 @@ from graphssl.graph.batch import Graph, with_features
 from graphssl.graph.features import pad_sparse
 from graphssl.inputs.schema import DENSE_UP_TO_WIDTH, Inputs
 from graphssl.sampling import locality
-from graphssl.sampling.packing import Budget, Packer, Table
+from graphssl.sampling.packing import Budget, FeatureTable, Packer
 
 _SPARSE_BELOW = 1 / 8
 _TRIAL_EPOCHS = 16
@@ -32,7 +32,7 @@ class Epochs(Protocol):
     streams: bool
 
     @property
-    def table(self) -> Table:
+    def table(self) -> FeatureTable:
         """The first argument of `assemble`."""
 
     def epoch(self, number: int) -> Graph:
@@ -47,7 +47,7 @@ class Stream(Protocol):
     streams: bool
 
     @property
-    def table(self) -> Table: ...
+    def table(self) -> FeatureTable: ...
 
     def draw(self, epoch: int, step: int, shard: int) -> Any: ...
 
@@ -70,11 +70,11 @@ class WholeGraph:
     def __init__(self, inputs: Inputs, any_layout: bool = False) -> None:
         """With `any_layout`, the nodes come in the order, and the features in the form, that a CPU runs fastest."""
         data, features, packer = inputs.data, inputs.nodes, Packer(inputs)
-        self.table, members = Table(None, inputs.schema.random_width), np.arange(data.num_graphs)
+        self.table, members = FeatureTable(None, inputs.schema.random_width), np.arange(data.num_graphs)
         batch = packer.pack_one(members, packer.needs(members[None]), features=False)
         if any_layout and jax.default_backend() == "cpu":
             if data.num_nodes >= locality.FROM_NODES and not data.is_collection:
-                batch = locality.renumbered(batch, locality.near_order(data.adjacency()))
+                batch = locality.renumbered(batch, locality.locality_order(data.adjacency()))
                 features = features[batch.nodes.rows[:-1]]
             if isinstance(features, np.ndarray) and _is_faster_sparse(features):
                 features = sparse.csr_array(features)
@@ -140,7 +140,7 @@ class GraphBatches:
         """The rows of all steps for the first shard, then for the second, and so on."""
         count, rows = len(self._graphs), self.steps * self._shards
         order = np.pad(rng.permutation(graphs)[:count], (0, -count % rows), constant_values=-1)
-        return self._packer.evened(order.reshape(-1, rows).T)
+        return self._packer.balanced(order.reshape(-1, rows).T)
 
     def members(self, epoch: int) -> Int[np.ndarray, "steps slots"]:
         rng = np.random.default_rng([self._seed, epoch])

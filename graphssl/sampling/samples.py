@@ -8,11 +8,11 @@ from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
 from graphssl.data.dataset import Dataset
-from graphssl.graph.batch import Edges, Globals, Graph, Nodes, Round
-from graphssl.graph.sparse import Pattern
+from graphssl.graph.batch import Block, Edges, Globals, Graph, Nodes
+from graphssl.graph.kernels.backends import Pattern
 from graphssl.sampling.packing import Packer
 
-Numbers = Int[np.ndarray, " numbers"]
+Indices = Int[np.ndarray, " numbers"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,24 +43,24 @@ class Size:
     entries: int = 0
     items: int = 0
     # The nodes that receive in each round, and their slots.
-    rounds: tuple[tuple[int, int], ...] = ()
+    blocks: tuple[tuple[int, int], ...] = ()
 
-    def as_array(self) -> Numbers:
-        return np.array([self.nodes, self.edges, self.entries, self.items, *np.ravel(self.rounds)], np.int64)
+    def as_array(self) -> Indices:
+        return np.array([self.nodes, self.edges, self.entries, self.items, *np.ravel(self.blocks)], np.int64)
 
     @classmethod
-    def from_array(cls, counts: Numbers) -> "Size":
+    def from_array(cls, counts: Indices) -> "Size":
         """No round is larger than the next, and the last has all slots."""
         nested = np.maximum.accumulate(np.vstack([counts[4:].reshape(-1, 2), counts[:2]]), axis=0)
         nested[-2:, 1] = nested[-1, 1]
-        (*rounds, (nodes, edges)) = nested.tolist()
-        return cls(nodes, edges, int(counts[2]), int(counts[3]), tuple(map(tuple, rounds)))
+        (*blocks, (nodes, edges)) = nested.tolist()
+        return cls(nodes, edges, int(counts[2]), int(counts[3]), tuple(map(tuple, blocks)))
 
 
-class Places:
+class NodeLookup:
     """Where nodes are in a list of them, at a cost that does not grow with the graph."""
 
-    def __init__(self, nodes: Numbers, count: int) -> None:
+    def __init__(self, nodes: Indices, count: int) -> None:
         # Never cleared: an entry counts only if the list confirms it.
         self._nodes, self._table = nodes, np.empty(count, np.int32)
         self._table[nodes] = np.arange(len(nodes))
@@ -71,7 +71,7 @@ class Places:
         return np.where(self._nodes[places] == wanted, places, np.int32(-1))
 
 
-def ranges(starts: Numbers, counts: Numbers) -> Numbers:
+def ranges(starts: Indices, counts: Indices) -> Indices:
     """`counts[i]` numbers from each `starts[i]`, one range after another."""
     return np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
@@ -80,7 +80,7 @@ def induced(data: Dataset, nodes: Int[np.ndarray, " nodes"]) -> Sample:
     """These sorted nodes, with every edge between them."""
     degrees = data.degrees[nodes]
     slots = ranges(data.row_starts[nodes], degrees)
-    senders = Places(nodes, data.num_nodes)[data.edges.senders[slots]]
+    senders = NodeLookup(nodes, data.num_nodes)[data.edges.senders[slots]]
     inside = np.flatnonzero(senders >= 0)
     slots, receivers = slots[inside], np.repeat(np.arange(len(nodes), dtype=np.int32), degrees)[inside]
     return Sample(nodes, slots, senders[inside], receivers, np.searchsorted(slots, data.edges.reverse[slots]))
@@ -92,7 +92,7 @@ def padded(values: np.ndarray, rows: int, fill: Any = 0, dtype: Any = None) -> n
     return result
 
 
-def _starts(ends: Numbers, rows: int) -> Numbers:
+def _starts(ends: Indices, rows: int) -> Indices:
     return np.concatenate([[0], np.cumsum(np.bincount(ends, minlength=rows))], dtype=np.int32)
 
 
@@ -100,9 +100,9 @@ def size_of(packer: Packer, sample: Sample) -> Size:
     """The smallest batch that holds the sample and one row of padding."""
     starts = None if isinstance(packer.features, np.ndarray) else packer.features.indptr
     entries = 0 if starts is None else int(np.sum(starts[sample.nodes + 1] - starts[sample.nodes]))
-    rounds = tuple((count + 1, int(np.searchsorted(sample.receivers, count)) + 1) for count in sample.receiving)
+    blocks = tuple((count + 1, int(np.searchsorted(sample.receivers, count)) + 1) for count in sample.receiving)
     items = 0 if sample.tuples is None else len(sample.tuples)
-    return Size(len(sample.nodes) + 1, len(sample.slots) + 1, entries + 1, items + 1, rounds)
+    return Size(len(sample.nodes) + 1, len(sample.slots) + 1, entries + 1, items + 1, blocks)
 
 
 def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
@@ -116,8 +116,8 @@ def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
     if sample.hidden is not None:
         edges.mask[:slots] = ~sample.hidden
     edges.reverse[:slots] = sample.reverse
-    senders_of = [*(count for count, _ in size.rounds), size.nodes][1:]
-    rounds = [_round(sample, *each) for each in zip(sample.receiving, size.rounds, senders_of, strict=True)]
+    senders_of = [*(count for count, _ in size.blocks), size.nodes][1:]
+    blocks = [_block(sample, *each) for each in zip(sample.receiving, size.blocks, senders_of, strict=True)]
     return Graph(
         nodes=Nodes(
             packer.batch_features(rows, nodes, size.entries),
@@ -127,7 +127,7 @@ def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
             None if sample.scale is None else data.weighted_degrees[rows],
             None if sample.weight is None else padded(sample.weight, size.nodes, dtype=np.float32),
         ),
-        edges=replace(edges, rounds=tuple(rounds)),
+        edges=replace(edges, blocks=tuple(blocks)),
         senders=padded(sample.senders, size.edges, nodes, np.int32),
         receivers=padded(sample.receivers, size.edges, nodes, np.int32),
         globals=Globals(
@@ -143,7 +143,7 @@ def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
     )
 
 
-def pack_edges(packer: Packer, slots: Numbers, receivers: Numbers, rows: int, count: int) -> Edges:
+def pack_edges(packer: Packer, slots: Indices, receivers: Indices, rows: int, count: int) -> Edges:
     """What the data says of these slots, padded to `count`. Each is its own reverse."""
     inputs, edges, mask = packer.inputs, packer.inputs.data.edges, np.arange(count) < len(slots)
     columns = inputs.edge_features, inputs.edge_types, edges.forward
@@ -159,7 +159,7 @@ def pack_edges(packer: Packer, slots: Numbers, receivers: Numbers, rows: int, co
     )
 
 
-def _round(sample: Sample, receivers: int, size: tuple[int, int], senders: int) -> Round:
+def _block(sample: Sample, receivers: int, size: tuple[int, int], senders: int) -> Block:
     (rows, slots), used = size, np.searchsorted(sample.receivers, receivers)
     order = np.arange(slots, dtype=np.int32)
     starts = _starts(sample.receivers[:used], receivers)
@@ -170,4 +170,4 @@ def _round(sample: Sample, receivers: int, size: tuple[int, int], senders: int) 
         padded(by_sender.indices, slots, dtype=np.int32),
         by_sender.indptr.astype(np.int32),
     )
-    return Round(transposed, order, np.int32(receivers), rows)
+    return Block(transposed, order, np.int32(receivers), rows)

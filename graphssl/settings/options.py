@@ -1,6 +1,8 @@
-"""Each pretext method's own flags."""
+"""What the `options.py` of a pretext method is made of."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -15,11 +17,33 @@ MaskUnit = Annotated[
 ]
 
 
-class NoOptions(Group, frozen=True):
-    pass
+@dataclass(frozen=True)
+class BatchNeeds:
+    """What a method needs in a batch, from which its sampler is chosen and its memory estimated."""
+
+    # What a sampler of neighbours draws and grows a batch from. Walks and links arrive in `globals.tuples`.
+    targets: Literal["nodes", "walks", "links"] = "nodes"
+    walk_steps: int = 0
+    decoder_hops: int = 0  # Rounds of messages after the encoder's.
+    connected_for: str | None = None  # The setting, if any, that cannot work on a sample of a graph.
+    scored_nodes: int = 0  # If not 0, it takes only this many rows of one graph, through `view_rows`.
+    passes: float = 2  # How often the encoder runs. A pass without a gradient counts half.
+    head_arrays: int = 2  # Arrays of the encoder's width that it keeps for each scored row.
 
 
-class ViewOptions(Group, frozen=True):
+class MethodOptions(Group, frozen=True):
+    """The base of a method's own settings. Each field needs a default, and becomes a flag."""
+
+    def batch_needs(self) -> BatchNeeds:
+        """Return what the method needs in a batch under these options."""
+        return BatchNeeds()
+
+
+class NoOptions(MethodOptions, frozen=True):
+    """The options of a registered method that declares none."""
+
+
+class ViewOptions(MethodOptions, frozen=True):
     """Options of any method that compares two augmented views."""
 
     augment: Annotated[
@@ -50,68 +74,31 @@ class ViewOptions(Group, frozen=True):
                     "Give one rate, or one for each augmentation."
                 )
 
-
-class GraphCLOptions(ViewOptions, frozen=True):
-    temperature: Annotated[float, Meta(ge=1e-4, le=1e4, description="Temperature of NT-Xent.")] = 0.2
-    contrast_nodes: Annotated[
-        int,
-        Meta(
-            ge=0,
-            description="On one graph, the nodes drawn for each step's loss. 0 takes all of them, in time "
-            "quadratic in their number.",
-        ),
-    ] = 1024
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.contrast_nodes == 1:
-            raise InputError("--contrast-nodes 1 leaves nothing to contrast. Give 2 or more, or 0 for all.")
+    def batch_needs(self) -> BatchNeeds:
+        return BatchNeeds(connected_for="--augment subgraph" if "subgraph" in self.augment else None)
 
 
-class CCAOptions(ViewOptions, frozen=True):
-    decorrelation: Annotated[float, Meta(ge=0, le=1e6, description="Weight of the decorrelation term.")] = 1e-3
+@dataclass(frozen=True)
+class Method:
+    """A pretext method: its objective, its flags, and its defaults for one graph and for a collection."""
+
+    objective: Any  # A function from a `Setup` to an `Objective`, such as its class, or the "module:name" of one.
+    options: type[MethodOptions]
+    one_graph: Mapping[str, Any]
+    collection: Mapping[str, Any]
+    # Whether it weighs the encoder's rows by `scored`. If not, it takes a row for every node of a batch, in order.
+    scores_targets: bool = True
 
 
-class BGRLOptions(ViewOptions, frozen=True):
-    momentum: Annotated[
-        float, Meta(ge=0, le=1, description="Share of itself that the average keeps in the first step.")
-    ] = 0.99
-    predictor_width: Annotated[int, Meta(ge=1, le=16384, description="Hidden width of the predictor.")] = 512
-
-
-class MaskedFeatureOptions(Group, frozen=True):
-    mask_rate: MaskRate = 0.5
-    mask_unit: MaskUnit = "node"
-
-
-class GraphMAEOptions(Group, frozen=True):
-    mask_rate: MaskRate = 0.5
-    replace_rate: Annotated[
-        float, Meta(ge=0, le=1, description="Share of the masked nodes that get another node's features.")
-    ] = 0.05
-    gamma: Annotated[float, Meta(ge=1, le=16, description="Exponent of the cosine error.")] = 3.0
-
-
-class MaskedEdgeOptions(Group, frozen=True):
-    mask_rate: MaskRate = 0.7
-
-
-class ContextOptions(Group, frozen=True):
-    context_form: Annotated[
-        Literal["pairs", "ring"],
-        Meta(description="Score pairs of nodes, or on a collection a node against the ring around it."),
-    ] = "pairs"
-    hops: Annotated[int, Meta(ge=1, le=32, description="How far apart the nodes of a positive pair may be.")] = 2
-    negatives: Annotated[
-        int, Meta(ge=1, le=4096, description="Nodes drawn in each step, against which all others are scored.")
-    ] = 128
-    ring: Annotated[
-        tuple[Annotated[int, Meta(ge=1, le=512)], ...],
-        Meta(description="First and last hop of the ring. Default: from --depth less 1 to --depth plus 2."),
-    ] = ()
-
-    def __post_init__(self) -> None:
-        if self.ring and (len(self.ring) != 2 or self.ring[0] > self.ring[1]):
-            raise InputError("--ring takes its first hop and then its last, such as --ring 4 7.")
-        if self.ring and self.context_form != "ring":
-            raise InputError("--ring has no meaning for pairs of nodes. Add --context-form ring, or use --hops.")
+# Defaults that several methods share.
+NODE_VIEW_DEFAULTS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
+SMOOTHING_DEFAULTS = {"encoder": "appnp", "depth": 1, "propagation_steps": 3, "activation": "prelu"}
+COLLECTION_DEFAULTS = {
+    "encoder": "gin",
+    "depth": 3,
+    "width": 32,
+    "norm": "batch",
+    "jumping_knowledge": "concat",
+    "epochs": 20,
+    "lr": 0.01,
+}

@@ -9,10 +9,11 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Target
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import scored, within
-from graphssl.nn.encoder import Encoder
+from graphssl.nn.protocol import GraphEncoder
 from graphssl.tasks.curriculum import difficulty, ranks
-from graphssl.tasks.supervised import Labels, Supervised, TaskSetup
-from graphssl.training.objective import Fixed, LossAndMetrics, masked_mean
+from graphssl.tasks.supervised import LabelLoss, Supervised, TaskSetup
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import Fixed, LossAndMetrics
 
 
 class LabelTask(Supervised):
@@ -26,19 +27,19 @@ class LabelTask(Supervised):
         rng: np.random.Generator,
     ) -> None:
         super().__init__(setup)
-        self.pooled, self.labels = level == "graph", Labels(target, train, setup)
+        self.pooled, self.labels = level == "graph", LabelLoss(target, train, setup)
         measure, order = setup.tuning.curriculum, np.zeros(len(target.values), np.float32)
-        self.is_ranked = measure not in ("none", "loss")
-        if self.is_ranked:
+        self.has_difficulties = measure not in ("none", "loss")
+        if self.has_difficulties:
             order[train] = ranks(difficulty(measure, target, train, data), rng)
             self.ranks = Fixed(jax.device_put(order))
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         items = graph.globals if self.pooled else within(graph, 0).nodes
         outputs = self.head(self.embed(encoder, graph, key, self.pooled))
         losses, weights = self.labels(outputs, items.rows, items.mask)
         chosen, figures = self.curriculum(
-            losses, weights > 0, self.ranks[...][items.rows] if self.is_ranked else None
+            losses, weights > 0, self.ranks[...][items.rows] if self.has_difficulties else None
         )
         weights *= chosen if self.pooled else chosen * scored(graph)
         if graph.nodes.weight is not None and self.curriculum.measure == "none":  # GraphSAINT's unbiased sum.

@@ -13,12 +13,13 @@ from graphssl.data.non_edges import Partners
 from graphssl.data.subsets import ends_of, pair_keys
 from graphssl.data.targets import Target
 from graphssl.graph.batch import Graph
-from graphssl.nn.encoder import Encoder
+from graphssl.nn.protocol import GraphEncoder
 from graphssl.sampling.targets import Links
 from graphssl.settings.finetuning import LinkSettings
-from graphssl.tasks.negatives import Negatives, on_device
-from graphssl.tasks.supervised import Labels, Supervised, TaskSetup
-from graphssl.training.objective import LossAndMetrics, masked_mean
+from graphssl.tasks.negatives import LinkNegatives, on_device
+from graphssl.tasks.supervised import LabelLoss, Supervised, TaskSetup
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import LossAndMetrics
 
 # A step scores at most about this many pairs.
 MOST_PAIRS = 2**16
@@ -38,8 +39,8 @@ def link_targets(
         data,
         (np.ascontiguousarray(links[:, 0]), links[:, 1]),
         exists * options.negative_ratio * _pool(options),
-        flips=exists and not data.directed,
-        hides=not options.supervision_messages,
+        flip_ends=exists and not data.directed,
+        hide_edges=not options.supervision_messages,
         sides=partners.sides,
         by_degree=options.negative_sampling == "degree",
         share=options.supervision_rate,
@@ -87,9 +88,9 @@ class LinkTask(_OnLinks):
         self.pool = _pool(options)
         super().__init__(setup, options, data, links, 1 + options.negative_ratio * self.pool)
         if not setup.sampled:
-            self.negatives = Negatives(partners, links, options.negative_sampling == "degree")
+            self.negatives = LinkNegatives(partners, links, options.negative_sampling == "degree")
 
-    def strangers(
+    def negative_ends(
         self,
         key: PRNGKeyArray,
         anchors: Int[Array, " pairs"],
@@ -106,7 +107,7 @@ class LinkTask(_OnLinks):
         best = jnp.arange(0, len(drawn), self.pool) + scores.reshape(-1, self.pool).argmax(axis=1)
         return drawn[best], found[best]
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         draw_key, side_key, negative_key, dropout_key = jax.random.split(key, 4)
         if (tuples := graph.globals.tuples) is not None:
             visible, pairs, given = graph, tuples[:, :2], tuples[:, 2:]
@@ -117,10 +118,10 @@ class LinkTask(_OnLinks):
                 pairs = jnp.where(jax.random.bernoulli(side_key, shape=(len(pairs), 1)), pairs, pairs[:, ::-1])
         first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
         anchors = jnp.repeat(pairs[:, 0], self.options.negative_ratio)
-        strangers, found = self.strangers(negative_key, anchors, first, second, given)
+        others, found = self.negative_ends(negative_key, anchors, first, second, given)
 
         of_links = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
-        of_others = jax.nn.softplus(self.head.join(first[anchors], second[strangers])[:, 0])
+        of_others = jax.nn.softplus(self.head.join(first[anchors], second[others])[:, 0])
         chosen, figures = self.curriculum(of_links, pairs[:, 0] >= 0)
         return (masked_mean(of_links, chosen) + masked_mean(of_others, found)) / 2, figures
 
@@ -135,9 +136,9 @@ class LinkTypeTask(_OnLinks):
         types: Target,
     ) -> None:
         super().__init__(setup, options, data, links, 1)
-        self.labels = Labels(types, np.flatnonzero(types.labelled), setup)
+        self.labels = LabelLoss(types, np.flatnonzero(types.labelled), setup)
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         draw_key, dropout_key = jax.random.split(key)
         if (pairs := graph.globals.tuples) is not None:
             visible, drawn = graph, graph.globals.items

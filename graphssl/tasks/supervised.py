@@ -14,7 +14,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from graphssl.data.targets import Target
 from graphssl.graph.batch import Graph
 from graphssl.nn.dropout import dropout
-from graphssl.nn.encoder import Encoder
+from graphssl.nn.protocol import GraphEncoder
 from graphssl.nn.task_heads import Head
 from graphssl.settings.finetuning import Tuning
 from graphssl.tasks.curriculum import Curriculum
@@ -38,7 +38,7 @@ class Supervised(Objective):
             tuning.curriculum, tuning.curriculum_start, tuning.curriculum_epochs * setup.steps_per_epoch
         )
 
-    def embed(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray, pooled: bool = False) -> Array:
+    def embed(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray, pooled: bool = False) -> Array:
         """Rows that are prepared for the head."""
         if self.frozen:
             return self.head.prepare(jax.lax.stop_gradient(encoder(graph, pooled=pooled)))
@@ -47,7 +47,7 @@ class Supervised(Objective):
         return dropout(head_key, z, encoder.architecture.dropout)
 
 
-class Labels(nnx.Module):
+class LabelLoss(nnx.Module):
     """The training labels of a target. Any other row, and any blank, has weight 0 and no trace of its label."""
 
     def __init__(self, target: Target, train: Int[np.ndarray, " train"], setup: TaskSetup) -> None:

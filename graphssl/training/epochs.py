@@ -17,8 +17,8 @@ from graphssl import scratch
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import mean_over_shards
 from graphssl.nn.encoder import Encoder
-from graphssl.nn.snapshot import Structure, structure_of
-from graphssl.sampling.packing import Table, assemble
+from graphssl.nn.snapshot import GraphDefKey, structure_of
+from graphssl.sampling.packing import FeatureTable, assemble
 from graphssl.sampling.samplers import Epochs, GraphBatches
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import compiler_options
@@ -39,9 +39,8 @@ class TrainState(NamedTuple):
     stats: Any
     optimizer: Any
     epoch: Any  # Epochs done.
-    best: (
-        Any  # The encoder's (params, stats) after its best epoch under early stopping, or the pair's if validated.
-    )
+    # The encoder's (params, stats) after its best epoch under early stopping, or the pair's if validated.
+    best: Any
     best_loss: Any  # If validated, the negative of the merit.
     best_epoch: Any
 
@@ -50,49 +49,48 @@ class Constants(NamedTuple):
     """What no epoch changes, and what is data so that runs which differ in it share a program."""
 
     fixed: Any  # The objective's `Fixed` variables.
+    lr: Any  # float32
+    weight_decay: Any  # float32
     encoder_share: Any  # The encoder's learning rate as a share of the objective's, or `None` for the same.
 
 
 @dataclass(frozen=True)
-class Program:
-    """What the compiled code depends on. Runs that agree in it, such as other seeds, compile once."""
+class CompiledStep:
+    """What the compiled code depends on. Runs that agree in it, such as other seeds and rates, compile once."""
 
-    structure: Structure
-    lr: float
-    weight_decay: float
+    structure: GraphDefKey
     patience: int
     decay_steps: int  # 0 for a constant learning rate.
     precision: str = "auto"
 
-    @property
-    def optimizer(self) -> optax.GradientTransformation:
-        decay = optax.add_decayed_weights(self.weight_decay) if self.weight_decay else optax.identity()
-        rate = optax.cosine_decay_schedule(self.lr, self.decay_steps) if self.decay_steps else self.lr
-        return optax.chain(decay, optax.adam(rate))
+    def optimizer(self, constants: Constants) -> optax.GradientTransformation:
+        rate = optax.cosine_decay_schedule(constants.lr, self.decay_steps) if self.decay_steps else constants.lr
+        return optax.chain(optax.add_decayed_weights(constants.weight_decay), optax.adam(rate))
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
         return (epoch - best_epoch >= self.patience) & (self.patience > 0)
 
 
-def start(
+def init_training(
     encoder: Encoder,
     objective: Objective,
     run: RunSettings,
     steps: int,
     encoder_lr: float | None = None,
     validated: bool = False,
-) -> tuple[Program, TrainState, Constants]:
+) -> tuple[CompiledStep, TrainState, Constants]:
     """For a run of `steps` steps in all."""
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
-    program = Program(structure_of(graphdef), run.lr, run.weight_decay, patience, decay_steps, run.precision)
+    program = CompiledStep(structure_of(graphdef), patience, decay_steps, run.precision)
+    encoder_share = None if encoder_lr is None else np.float32(encoder_lr / run.lr)
+    constants = Constants(fixed, np.float32(run.lr), np.float32(run.weight_decay), encoder_share)
     optimizer = jax.tree.map(
-        lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer.init, params)
+        lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer(constants).init, params)
     )
     best = (params, stats) if validated else _encoder_part(params, stats) if patience else None
     state = TrainState(params, stats, optimizer, np.int32(0), best, np.float32(np.inf), np.int32(0))
-    constants = Constants(fixed, None if encoder_lr is None else np.float32(encoder_lr / run.lr))
     return program, jax.device_put(state), jax.device_put(constants)
 
 
@@ -108,7 +106,7 @@ def step_keys(seed: Array, epoch: Array, steps: int, sharded: bool = False) -> P
 
 
 def gradients(
-    program: Program, constants: Constants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
+    program: CompiledStep, constants: Constants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
 ) -> tuple[Any, dict[str, Array], Any]:
     """Of the mean loss over all shards; the metrics; and the new `stats`."""
 
@@ -123,19 +121,19 @@ def gradients(
 
 
 def train_step(
-    program: Program, constants: Constants, table: Table, carry: Any, inputs: tuple[Graph, PRNGKeyArray]
+    program: CompiledStep, constants: Constants, table: FeatureTable, carry: Any, inputs: tuple[Graph, PRNGKeyArray]
 ) -> tuple[Any, dict[str, Array]]:
     """`carry` is the first three parts of a `TrainState`."""
     (params, stats, optimizer), (packed, key) = carry, inputs
     graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
     grads, metrics, stats = gradients(program, constants, params, stats, graph, key)
-    updates, optimizer = program.optimizer.update(grads, optimizer, params)
+    updates, optimizer = program.optimizer(constants).update(grads, optimizer, params)
     if constants.encoder_share is not None:
         updates[0] = jax.tree.map(lambda update: update * constants.encoder_share, updates[0])
     return (optax.apply_updates(params, updates), stats, optimizer), metrics
 
 
-def end_epoch(program: Program, state: TrainState, carry: Any, loss: Array) -> TrainState:
+def end_epoch(program: CompiledStep, state: TrainState, carry: Any, loss: Array) -> TrainState:
     state = state._replace(params=carry[0], stats=carry[1], optimizer=carry[2], epoch=state.epoch + 1)
     if program.patience:
         now, better = (_encoder_part(*carry[:2]), loss, state.epoch), loss < state.best_loss
@@ -144,10 +142,10 @@ def end_epoch(program: Program, state: TrainState, carry: Any, loss: Array) -> T
 
 
 def _run_epochs(
-    program: Program,
+    program: CompiledStep,
     state: TrainState,
     constants: Constants,
-    table: Table,
+    table: FeatureTable,
     batches: Graph,
     seed: Array,
     count: Array,
@@ -182,7 +180,7 @@ class PackedEpochs:
 
     waited = None
 
-    def __init__(self, program: Program, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
+    def __init__(self, program: CompiledStep, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
         self._batches: Graph | None = sampler.epoch(first)
         size = sum(array.nbytes for array in jax.tree.leaves(self._batches))

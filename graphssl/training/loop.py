@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast
 
 import jax
 import numpy as np
@@ -14,14 +14,12 @@ from graphssl.nn.encoder import Encoder
 from graphssl.sampling.samplers import Epochs, Sampler, Stream
 from graphssl.settings.groups import RunSettings
 from graphssl.training.compiler import make_room_for_programs
-from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, start
+from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, init_training
 from graphssl.training.interrupt import deferred_interrupt
+from graphssl.training.journal import Journal
 from graphssl.training.objective import Objective
 from graphssl.training.stream import StreamedEpochs
 from graphssl.training.team import Team
-
-if TYPE_CHECKING:
-    from graphssl.training.journal import Journal
 
 Ending: TypeAlias = Literal["finished", "stopped early", "interrupted", "diverged"]
 # Called after each epoch with its line of `metrics.jsonl` and the most epochs that the run may take.
@@ -57,7 +55,7 @@ def train(
     objective: Objective,
     sampler: Sampler,
     run: RunSettings,
-    journal: "Journal | None" = None,
+    journal: Journal | None = None,
     on_epoch: OnEpoch | None = None,
     *,
     encoder_lr: float | None = None,
@@ -71,7 +69,7 @@ def train(
     Of several processes, each calls this, and only the first with a journal.
     """
     make_room_for_programs()
-    program, state, constants = start(
+    program, state, constants = init_training(
         encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
     )
     grace = validation.grace if validation else 0

@@ -1,30 +1,41 @@
 """From what a method declares that it needs in a batch to the specification of its sampler."""
 
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
-from msgspec import structs
-
+from graphssl.data.dataset import Dataset
 from graphssl.inputs.schema import Inputs
-from graphssl.nn.encoder import Encoder
+from graphssl.nn.protocol import GraphEncoder
 from graphssl.sampling.choice import Work
 from graphssl.sampling.targets import Links, Targets, Walks
 from graphssl.settings.methods import METHODS
+from graphssl.settings.options import BatchNeeds, MethodOptions
 from graphssl.settings.pretraining import PretrainSettings
 
 
-def pretraining_work(inputs: Inputs, encoder: Encoder, settings: PretrainSettings) -> Work:
-    method, data, options = METHODS[settings.method], inputs.data, structs.asdict(settings.options)
-
-    def targets() -> Targets:
-        if method.targets == "links" and data.num_edges:
-            return Links(data, (data.edges.receivers, data.edges.senders))
-        return Walks(data, options["hops"]) if method.targets == "walks" else Targets(data)
-
-    unfit = {} if method.targets else {"neighbor": f"{settings.method} is not registered with scores_targets=True"}
-    if "subgraph" in options.get("augment", ()):
-        unfit = dict.fromkeys(("neighbor", "cluster", "saint"), "--augment subgraph needs a connected batch")
-    costs = {name: getattr(method, name) for name in ("passes", "decoder_hops", "head_arrays")}
-    in_turn = not inputs.data.is_collection and 0 < options.get("contrast_nodes", 0) < inputs.data.num_nodes
-    load = replace(encoder.load(), in_turn=in_turn, **costs)
+def pretraining_work(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSettings) -> Work:
+    """Return what a sampler must know to serve the method of `settings` with this encoder."""
+    data, method = inputs.data, METHODS[settings.method]
+    needs = cast(MethodOptions, settings.options).batch_needs()
+    unfit = {}
+    if not method.scores_targets:
+        unfit["neighbor"] = f"{settings.method} is not registered with scores_targets=True"
+    if needs.connected_for:
+        unfit |= dict.fromkeys(("neighbor", "cluster", "saint"), f"{needs.connected_for} needs a connected batch")
+    cost = replace(
+        encoder.load(),
+        passes=needs.passes,
+        decoder_hops=needs.decoder_hops,
+        head_arrays=needs.head_arrays,
+        in_turn=not data.is_collection and 0 < needs.scored_nodes < data.num_nodes,
+    )
+    targets = partial(_targets, needs, data)
     # A method that can score a sample assumes no order of the nodes.
-    return Work(inputs, load, targets, any_layout=bool(method.targets), unfit=tuple(unfit.items()))
+    return Work(inputs, cost, targets, any_layout=bool(method.scores_targets), unfit=tuple(unfit.items()))
+
+
+def _targets(needs: BatchNeeds, data: Dataset) -> Targets:
+    if needs.targets == "links" and data.num_edges:
+        return Links(data, (data.edges.receivers, data.edges.senders))
+    return Walks(data, needs.walk_steps) if needs.targets == "walks" else Targets(data)

@@ -1,5 +1,6 @@
 """The contract between the training loop and whatever it trains."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,12 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax import Array
-from jaxtyping import Float, PRNGKeyArray, Shaped
+from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.shards import sum_over_shards
 from graphssl.inputs.schema import Inputs
-from graphssl.nn.encoder import Encoder
+from graphssl.nn.protocol import GraphEncoder
 
 Scalar: TypeAlias = Float[Array, ""]
 LossAndMetrics: TypeAlias = tuple[Scalar, dict[str, Scalar]]
@@ -23,7 +23,7 @@ LossAndMetrics: TypeAlias = tuple[Scalar, dict[str, Scalar]]
 class Setup:
     """What an objective is built from. It keeps the parts that it needs, and not the whole."""
 
-    encoder: Encoder  # With its initial weights.
+    encoder: GraphEncoder  # With its initial weights.
     inputs: Inputs
     options: Any  # The method's own settings.
     steps: int  # Of the whole run.
@@ -53,22 +53,23 @@ class Objective(nnx.Module):
     step to step, and saves it for resuming.
     """
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         """The loss on one batch, and figures for `metrics.jsonl`. Padding must affect neither."""
         raise NotImplementedError
 
 
-def masked_mean(values: Array, mask: Shaped[Array, "..."]) -> Scalar:
-    """The mean over all shards of the values in `mask`, which may hold weights, and zero if there is none."""
-    total, weight = sum_over_shards((jnp.sum(jnp.where(mask > 0, values, 0) * mask), mask.sum()))
-    return total / jnp.where(weight > 0, weight, 1)
+class WeightedSum(Objective):
+    """Several objectives on one encoder and one batch. Each one's loss and metrics are logged under its name."""
 
+    def __init__(self, terms: Mapping[str, tuple[float, Objective]]) -> None:
+        self.weights = tuple((name, weight) for name, (weight, _) in terms.items())
+        self.terms = nnx.Dict({name: objective for name, (_, objective) in terms.items()})
 
-def balanced_bce(
-    positive: Array, is_positive: Shaped[Array, "..."], negative: Array, is_negative: Shaped[Array, "..."]
-) -> tuple[Scalar, Scalar]:
-    """Binary cross-entropy and accuracy of the logits in the masks. Positives and negatives each count half."""
-    loss = masked_mean(jax.nn.softplus(-positive), is_positive) + masked_mean(
-        jax.nn.softplus(negative), is_negative
-    )
-    return loss / 2, (masked_mean(positive > 0, is_positive) + masked_mean(negative < 0, is_negative)) / 2
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+        total = jnp.float32(0)
+        logged: dict[str, Scalar] = {}
+        for (name, weight), term_key in zip(self.weights, jax.random.split(key, len(self.weights)), strict=True):
+            loss, metrics = self.terms[name](encoder, graph, term_key)
+            total += weight * loss
+            logged |= {f"{name}/{metric}": value for metric, value in {"loss": loss, **metrics}.items()}
+        return total, logged

@@ -14,20 +14,20 @@ from jax.sharding import Mesh, PartitionSpec
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import AXIS
-from graphssl.sampling.packing import Table
+from graphssl.sampling.packing import FeatureTable
 from graphssl.sampling.samplers import GraphBatches, Stream
 from graphssl.training.compiler import compiler_options
-from graphssl.training.epochs import Constants, Program, TrainState, end_epoch, step_keys, train_step
+from graphssl.training.epochs import CompiledStep, Constants, TrainState, end_epoch, step_keys, train_step
 from graphssl.training.team import Team
 
 _AHEAD = 3
 
 
 @cache
-def compiled_step(program: Program, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
+def compiled_step(program: CompiledStep, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
     """A function of weights, constants, table, batch and (seed, epoch, step), to new weights and metrics."""
 
-    def step(carry: Any, constants: Constants, table: Table, packed: Graph, place: Array) -> Any:
+    def step(carry: Any, constants: Constants, table: FeatureTable, packed: Graph, place: Array) -> Any:
         key = step_keys(place[0], place[1], steps, mesh is not None)[place[2]]
         if mesh is not None:
             packed = jax.tree.map(lambda array: array[0], packed)
@@ -49,7 +49,7 @@ class StreamedEpochs:
     """Runs the epochs from `first` on, in order. `waited` is the time in which the devices had no batch."""
 
     def __init__(
-        self, program: Program, constants: Constants, sampler: Stream, team: Team, seed: int, first: int
+        self, program: CompiledStep, constants: Constants, sampler: Stream, team: Team, seed: int, first: int
     ) -> None:
         self._program, self._sampler, self._team, self._seed = program, sampler, team, seed
         mesh = team.mesh if team.size > 1 else None

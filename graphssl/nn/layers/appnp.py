@@ -10,7 +10,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import own_rows
-from graphssl.graph.propagate import smooth
+from graphssl.graph.propagate import gcn_propagate
 from graphssl.nn.layers.base import Layer, LayerShape
 
 
@@ -28,4 +28,4 @@ class APPNP(Layer):
         return jax.lax.fori_loop(0, self.hops, lambda _, z: self.hop(graph, z, projected, key, False), projected)
 
     def hop(self, graph: Graph, x: Array, projected: Array, key: PRNGKeyArray | None, last: bool) -> Array:
-        return (1 - self.teleport) * smooth(graph, x) + self.teleport * own_rows(graph, projected)
+        return (1 - self.teleport) * gcn_propagate(graph, x) + self.teleport * own_rows(graph, projected)

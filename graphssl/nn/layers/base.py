@@ -14,6 +14,7 @@ from jaxtyping import Float, PRNGKeyArray
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, SparseFeatures
 from graphssl.nn.linear import Linear
+from graphssl.sampling.cost import LayerCost
 from graphssl.settings.architecture import Architecture
 
 
@@ -37,7 +38,7 @@ class Layer(nnx.Module):
 
     # What it makes of the edges' columns: `graph.edges.features`, `graph.edges.types`, or nothing.
     edges: ClassVar[Literal["features", "types"] | None] = None
-    # How far its messages go, if it can run on a `hops.stage`, where only the first nodes receive. With `None` it
+    # How far its messages go, if it can run on a `hop_block`, where only the first nodes receive. With `None` it
     # always gets whole batches: no neighbour sampling, and no inference in chunks.
     hops: int | None = None
 
@@ -48,6 +49,11 @@ class Layer(nnx.Module):
     @classmethod
     def uses_weights(cls, architecture: Architecture) -> bool:
         return True
+
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        """Return what it keeps for its gradient. With edge features, that includes a message for each slot."""
+        return LayerCost(shape.outputs, 3 * shape.outputs if shape.edge_features else 4)
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         return self.linear(x)
@@ -68,6 +74,10 @@ class SumLayer(Layer):
 
     hops = 1
 
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        return replace(super().memory_cost(shape), aggregates_first=not shape.edge_features)
+
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         if isinstance(x, SparseFeatures) or x.shape[1] >= self.outputs:
             return self.linear.multiply(x)
@@ -83,7 +93,7 @@ class SumLayer(Layer):
         return self.linear(total) if total.shape[1] < self.outputs else self.linear.add_bias(total)
 
 
-class BothWays(nnx.Module):
+class DirGNN(nnx.Module):
     """The mean of one layer along a directed graph's edges and another against them (Rossi et al. 2023)."""
 
     def __init__(self, along: Layer, against: Layer) -> None:

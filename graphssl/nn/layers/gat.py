@@ -16,10 +16,12 @@ from graphssl.graph.batch import Graph
 from graphssl.graph.edit import edge_uniform
 from graphssl.graph.features import Features
 from graphssl.graph.hops import own_rows
-from graphssl.graph.propagate import edge_softmax, propagate
+from graphssl.graph.kernels.softmax import edge_softmax
+from graphssl.graph.propagate import propagate
 from graphssl.nn.dropout import dropout
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import glorot
+from graphssl.sampling.cost import LayerCost
 
 _SLOPE = 0.2
 
@@ -61,6 +63,10 @@ class GAT(Layer):
         super().__init__(shape, rng)
         settings = shape.architecture
         self.attention = Attention(shape.outputs, settings.heads, settings.attention_dropout, rng)
+
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        return LayerCost(shape.outputs, 8 * shape.architecture.heads, 3 * shape.outputs)
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         return self.linear.multiply(x)

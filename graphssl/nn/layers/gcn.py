@@ -4,10 +4,10 @@ from jax import Array
 from jaxtyping import Float
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.propagate import smooth
+from graphssl.graph.propagate import gcn_propagate
 from graphssl.nn.layers.base import SumLayer
 
 
 class GCN(SumLayer):
     def aggregate(self, graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
-        return smooth(graph, x)
+        return gcn_propagate(graph, x)

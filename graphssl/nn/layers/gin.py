@@ -5,6 +5,8 @@ With edge features e it is GINE (Hu et al. 2020), on rows h that a linear map ha
     MLP(h_i + sum over j of a_ij relu(h_j + E e_ij))
 """
 
+from dataclasses import replace
+
 import numpy as np
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
@@ -16,6 +18,7 @@ from graphssl.graph.propagate import propagate, sender_rows, sum_messages
 from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import LayerShape, SumLayer
 from graphssl.nn.linear import Linear
+from graphssl.sampling.cost import LayerCost
 
 
 class GIN(SumLayer):
@@ -28,6 +31,10 @@ class GIN(SumLayer):
         if self.has_edge_features:
             self.edge = Linear(shape.edge_features, shape.outputs, rng)
             self.hidden = Linear(shape.outputs, shape.outputs, rng)
+
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        return replace(super().memory_cost(shape), per_receiver=shape.outputs)
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         return self.linear(x) if self.has_edge_features else super().project(x)

@@ -11,11 +11,12 @@ from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.features import Features, times
+from graphssl.graph.features import Features, matmul
 from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import propagate, shares_by_type
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import glorot
+from graphssl.sampling.cost import LayerCost
 
 
 class RGCN(Layer):
@@ -29,8 +30,13 @@ class RGCN(Layer):
         self.bases = nnx.Param(jnp.hstack([glorot(rng, shape.inputs, shape.outputs) for _ in range(bases)]))
         self.mixture = nnx.Param(glorot(rng, self.types, bases)) if bases < self.types else None
 
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        bases = min(max(shape.edge_types, 1), shape.architecture.bases)
+        return LayerCost((1 + bases) * shape.outputs, 4)
+
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
-        return jnp.concatenate([self.linear(x), times(x, self.bases[...])], axis=1)
+        return jnp.concatenate([self.linear(x), matmul(x, self.bases[...])], axis=1)
 
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None

@@ -10,12 +10,13 @@ from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.features import Features, SparseFeatures, times
+from graphssl.graph.features import Features, SparseFeatures, matmul
 from graphssl.graph.hops import own_rows
 from graphssl.graph.propagate import max_neighbours, mean_neighbours, propagate
 from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import Linear, glorot
+from graphssl.sampling.cost import LayerCost
 from graphssl.settings.architecture import Architecture
 
 
@@ -34,12 +35,18 @@ class SAGE(Layer):
     def uses_weights(cls, architecture: Architecture) -> bool:
         return architecture.aggregation != "max"
 
+    @classmethod
+    def memory_cost(cls, shape: LayerShape) -> LayerCost:
+        if shape.architecture.aggregation == "max":
+            return LayerCost(2 * shape.outputs, 3 * shape.outputs)
+        return LayerCost(2 * shape.outputs, 4, aggregates_first=True)
+
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
         """A node's own term, and beside it what it sends. Rows that mapping would not narrow stay as they are."""
         if self.aggregation == "max":
             return jnp.concatenate([self.linear(x), relu(self.pool(x))], axis=1)
         if isinstance(x, SparseFeatures) or x.shape[1] > self.outputs:
-            return jnp.concatenate([self.linear(x), times(x, self.neighbours[...])], axis=1)
+            return jnp.concatenate([self.linear(x), matmul(x, self.neighbours[...])], axis=1)
         return x
 
     def __call__(

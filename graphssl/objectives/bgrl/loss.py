@@ -16,8 +16,10 @@ from graphssl.graph.dense import unit_rows
 from graphssl.graph.hops import scored
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.heads import MLP
-from graphssl.settings.options import BGRLOptions
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked_mean
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.objectives.bgrl.options import BGRLOptions
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 
 class BGRL(Objective):
@@ -30,7 +32,7 @@ class BGRL(Objective):
         self.average = nnx.List([nnx.Variable(leaf) for leaf in jax.tree.leaves(nnx.state(start, nnx.Param))])
         self.step = nnx.Variable(jnp.float32(0))
 
-    def _follow(self, encoder: Encoder) -> Encoder:
+    def _follow(self, encoder: GraphEncoder) -> GraphEncoder:
         """Move the average towards the weights that the last step left, and give it as an encoder."""
         momentum = 1 - (1 - self.options.momentum) * (1 + jnp.cos(jnp.pi * self.step[...] / self.steps)) / 2
         self.step[...] += 1
@@ -41,7 +43,7 @@ class BGRL(Objective):
         averages = jax.tree.unflatten(structure, [average[...] for average in self.average])
         return nnx.merge(graphdef, averages, *statistics, copy=True)
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         view_key, online_key, target_key = jax.random.split(key, 3)
         views = two_views(view_key, graph, self.options, pooled=self.collection)
         mask = graph.globals.mask if self.collection else scored(*views)

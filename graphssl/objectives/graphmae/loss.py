@@ -16,19 +16,21 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
-from graphssl.graph.compact import places
-from graphssl.graph.dense import move_rows, unit_rows
-from graphssl.graph.features import Features, SparseFeatures, row_like, squared_lengths, times
-from graphssl.graph.hops import scored, stage
-from graphssl.graph.propagate import smooth
+from graphssl.graph.compact import compaction_maps
+from graphssl.graph.dense import move_rows
+from graphssl.graph.features import row_like
+from graphssl.graph.hops import hop_block, scored
+from graphssl.graph.propagate import gcn_propagate
 from graphssl.graph.shuffle import random_order
-from graphssl.methods.requirements import predictable_features
 from graphssl.nn.dropout import dropout
-from graphssl.nn.encoder import Encoder
 from graphssl.nn.layers.gat import Attention
 from graphssl.nn.linear import Linear, constant, glorot
-from graphssl.settings.options import GraphMAEOptions
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked_mean
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.objectives.graphmae.cosine import reconstruction_cosines
+from graphssl.objectives.graphmae.options import GraphMAEOptions
+from graphssl.objectives.requirements import predictable_features
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 
 class GraphMAE(Objective):
@@ -58,7 +60,7 @@ class GraphMAE(Objective):
         return order[rank], rank < count, jnp.where(replaced, donors, -1)
 
     def rebuild(
-        self, encoder: Encoder, graph: Graph, key: PRNGKeyArray
+        self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray
     ) -> tuple[Float[Array, "rows width"], Int[Array, " rows"], Bool[Array, " rows"]]:
         """What the decoder's linear map takes, for some nodes; those nodes; and which of them are masked."""
         mask_key, encoder_key, dropout_key, attention_key = jax.random.split(key, 4)
@@ -71,50 +73,17 @@ class GraphMAE(Objective):
         source = jnp.arange(len(real)).at[rows].set(jnp.where(chosen, donors, rows))
         nodes = encoder(graph, encoder_key, training=True, projected=projected[source])
         most_shown = min(len(real) - int(self.options.mask_rate * len(real)) + 1, len(nodes))
-        shown, back = places((real & ~masked)[: len(nodes)], most_shown)
+        shown, back = compaction_maps((real & ~masked)[: len(nodes)], most_shown)
         nodes = move_rows(move_rows(nodes, shown, back) @ self.bridge[...], back, shown)
-        nodes, last = dropout(dropout_key, nodes, encoder.architecture.dropout), stage(graph, 1)
-        nodes = smooth(last, nodes) if self.attention is None else self.attention(last, nodes, attention_key)
-        if graph.edges.rounds:
+        nodes, last = dropout(dropout_key, nodes, encoder.architecture.dropout), hop_block(graph, 1)
+        nodes = gcn_propagate(last, nodes) if self.attention is None else self.attention(last, nodes, attention_key)
+        if graph.edges.blocks:
             return nodes, jnp.arange(len(nodes)), masked[: len(nodes)]
         return nodes[rows], rows, chosen
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         hidden, rows, chosen = self.rebuild(encoder, graph, key)
-        cosines = _cosines(self.output, hidden, graph.nodes.features, rows)
+        cosines = reconstruction_cosines(self.output, hidden, graph.nodes.features, rows)
         weight = chosen * scored(graph)[rows]
         loss = masked_mean(jnp.maximum(1 - cosines, 0) ** self.options.gamma, weight)
         return loss, {"cosine": masked_mean(cosines, weight)}
-
-
-@jax.custom_vjp
-def _squared_outputs(hidden: Array, matrix: Array) -> Array:
-    """The squared lengths of the rows of `hidden @ matrix`. Symmetry halves the products in the gradient."""
-    return _squared_outputs_forward(hidden, matrix)[0]
-
-
-def _squared_outputs_forward(hidden: Array, matrix: Array) -> tuple[Array, tuple[Array, ...]]:
-    mapped = hidden @ (matrix @ matrix.T)
-    return jnp.sum(mapped * hidden, axis=1), (hidden, matrix, mapped)
-
-
-def _squared_outputs_backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array, Array]:
-    (hidden, matrix, mapped), weight = saved, 2 * cotangent[:, None]
-    return weight * mapped, (weight * hidden).T @ hidden @ matrix
-
-
-_squared_outputs.defvjp(_squared_outputs_forward, _squared_outputs_backward)
-
-
-def _cosines(
-    output: Linear, hidden: Float[Array, "rows width"], x: Features, rows: Int[Array, " rows"]
-) -> Float[Array, " rows"]:
-    """Between `output(hidden)` and the leading columns of `x[rows]`. Sparse rows need neither side dense."""
-    columns = len(output.bias[...])
-    if not isinstance(x, SparseFeatures):
-        return jnp.sum(unit_rows(output(hidden)) * unit_rows(x[rows, :columns]), axis=1)
-    hidden = jnp.pad(hidden, ((0, 0), (0, 1)), constant_values=1)
-    matrix = jnp.vstack([output.weight[...], output.bias[...]])
-    products = jnp.sum(hidden * times(x, jnp.pad(matrix.T, ((0, x.shape[1] - columns), (0, 0))))[rows], axis=1)
-    rebuilt = jnp.maximum(_squared_outputs(hidden, matrix), 0)
-    return products * jax.lax.rsqrt(rebuilt + 1e-12) * jax.lax.rsqrt(squared_lengths(x, columns)[rows] + 1e-12)

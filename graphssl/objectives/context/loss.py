@@ -20,14 +20,15 @@ from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import keep_nodes
 from graphssl.graph.hops import scored
-from graphssl.graph.pool import count_nodes, pool
-from graphssl.graph.shards import all_rows, own_places, shard_count
+from graphssl.graph.kernels.pool import count_nodes, pool
 from graphssl.graph.walks import hop_distances, nodes_by_degree, random_nodes, random_walks
-from graphssl.methods.requirements import require_plain_edges
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.linear import Linear, constant
-from graphssl.settings.options import ContextOptions
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, balanced_bce
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.objectives.context.options import ContextOptions
+from graphssl.objectives.requirements import require_plain_edges
+from graphssl.training.losses import Logits, balanced_bce, in_batch_logits, shared_negative_logits
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 
 def context(setup: Setup) -> Objective:
@@ -52,22 +53,22 @@ class PairContext(Objective):
         """The walks, the nodes drawn for negatives, and which nodes are far from each of those in the batch."""
         walk_key, negative_key = jax.random.split(key)
         hops, real, given = self.options.hops, scored(graph) > 0, graph.globals.tuples
-        drawn = nodes_by_degree(negative_key, graph, -(-self.options.negatives // shard_count()))
+        drawn = nodes_by_degree(negative_key, graph, self.options.negatives)
         far = hop_distances(graph, jax.nn.one_hot(drawn, len(graph.nodes.mask), axis=0), hops)[: len(real)] > hops
         walks = random_walks(walk_key, graph, hops) if given is None else given[:, 1:].T
         return walks, drawn, far & real[:, None] & real[drawn][None]
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         pair_key, dropout_key = jax.random.split(key)
         walks, drawn, far = self.draw(graph, pair_key)
         h, weight = self.head(encoder(graph, dropout_key, training=True)), scored(graph)
         starts = slice(None) if graph.globals.tuples is None else graph.globals.tuples[:, 0]
-        positive = jnp.stack([jnp.sum(h[starts] * h[visited], axis=1) for visited in walks]) + self.bias[...]
+        near = jnp.stack([jnp.sum(h[starts] * h[visited], axis=1) for visited in walks])
         moved = (walks != jnp.arange(len(h))[starts][None]) & (walks >= 0)
-        # What other shards drew counts as far.
-        far = jnp.tile(all_rows(weight[drawn] > 0), (len(h), 1)).at[:, own_places(len(drawn))].set(far)
-        negative = h @ all_rows(h[drawn]).T + self.bias[...]
-        loss, accuracy = balanced_bce(positive, moved * weight[starts][None], negative, far * weight[:, None])
+        apart, is_apart = shared_negative_logits(h, weight, drawn, far)
+
+        positive = Logits(near + self.bias[...], moved * weight[starts][None])
+        loss, accuracy = balanced_bce(positive, Logits(apart + self.bias[...], is_apart))
         return loss, {"pair_accuracy": accuracy}
 
 
@@ -92,18 +93,16 @@ class RingContext(Objective):
         marked = jnp.zeros((len(graph.nodes.mask), 1)).at[centres].set(1)
         return centres, hop_distances(graph, marked, self.last)[:, 0]
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         centre_key, dropout_key, ring_key = jax.random.split(key, 3)
         centres, distance = self.draw(graph, centre_key)
         ring = keep_nodes(graph, (distance >= self.first) & (distance <= self.last))
         overlap = keep_nodes(ring, distance <= max(encoder.architecture.depth, self.first))
         contexts = pool(overlap, self.ring_encoder(ring, ring_key, training=True), "mean")
-        scores = encoder(graph, dropout_key, training=True)[centres] @ all_rows(contexts).T * encoder.width**-0.5
+        h = encoder(graph, dropout_key, training=True)[centres] * encoder.width**-0.5
 
         has_ring = count_nodes(graph, overlap.nodes.mask) > 0
-        own = own_places(len(scores))[:, None] == jnp.arange(scores.shape[1])[None]
-        others = has_ring[:, None] & all_rows(has_ring)[None] & ~own
-        loss, accuracy = balanced_bce(jnp.sum(scores * own, axis=1), has_ring, scores, others)
+        loss, accuracy = balanced_bce(*in_batch_logits(h, has_ring, contexts, has_ring, jnp.arange(len(h))))
         return loss, {"pair_accuracy": accuracy}
 
 

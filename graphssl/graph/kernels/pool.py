@@ -8,7 +8,8 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.sparse import Kernel, Pattern, segment_product
+from graphssl.graph.kernels.backends import Pattern
+from graphssl.graph.kernels.spmm import segment_spmm
 
 Readout: TypeAlias = Literal["sum", "mean", "max"]
 
@@ -18,9 +19,7 @@ def count_nodes(graph: Graph, mask: Bool[Array, " nodes"]) -> Int[Array, " graph
     return jax.ops.segment_sum(mask.astype(jnp.int32), graph.nodes.graph, len(graph.n_node))
 
 
-def pool(
-    graph: Graph, x: Float[Array, "nodes width"], readout: Readout, kernel: Kernel = "auto"
-) -> Float[Array, "graphs width"]:
+def pool(graph: Graph, x: Float[Array, "nodes width"], readout: Readout) -> Float[Array, "graphs width"]:
     """The sum, mean or maximum over each graph's unmasked nodes, and zero where there is none."""
     mask, owner = graph.nodes.mask, graph.nodes.graph
     if readout == "max":
@@ -31,4 +30,4 @@ def pool(
         weight /= jnp.maximum(count_nodes(graph, mask), 1)[owner]
     starts = jnp.cumulative_sum(graph.n_node, include_initial=True)
     pattern = Pattern(owner, jnp.arange(len(x), dtype=jnp.int32), starts)
-    return segment_product(pattern, weight, x, kernel)
+    return segment_spmm(pattern, weight, x)

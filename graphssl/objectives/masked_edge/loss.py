@@ -15,24 +15,26 @@ from jaxtyping import Bool, Int, PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
-from graphssl.graph.edit import drop_edges, first_slot, has_edge, keep_edges
+from graphssl.graph.edit import drop_edges, first_slot, keep_edges
 from graphssl.graph.shuffle import random_order
 from graphssl.graph.walks import random_nodes
-from graphssl.methods.requirements import require_plain_edges
-from graphssl.nn.encoder import Encoder
 from graphssl.nn.heads import MLP
-from graphssl.settings.options import MaskedEdgeOptions
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, balanced_bce
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.objectives.masked_edge.options import MaskedEdgeOptions
+from graphssl.objectives.requirements import require_plain_edges
+from graphssl.sampling.negatives import sample_negatives
+from graphssl.training.losses import Logits, balanced_bce
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 # A step scores a random sample of at most this many hidden pairs.
 MOST_PAIRS = 2**14
-_DECODER_WIDTH, _TRIES = 64, 4
+_DECODER_WIDTH = 64
 
 
 class Pairs(NamedTuple):
     anchor: Int[Array, " pairs"]
     neighbour: Int[Array, " pairs"]
-    stranger: Int[Array, " pairs"]
+    negative: Int[Array, " pairs"]
     is_positive: Bool[Array, " pairs"]
     is_negative: Bool[Array, " pairs"]
 
@@ -49,10 +51,10 @@ class MaskedEdge(Objective):
 
     def hide(self, graph: Graph, key: PRNGKeyArray) -> tuple[Graph, Pairs]:
         """The graph that the encoder sees, and the pairs to score."""
-        mask_key, order_key, side_key, stranger_key = jax.random.split(key, 4)
+        mask_key, order_key, side_key, negative_key = jax.random.split(key, 4)
         if graph.globals.tuples is not None:  # The sampler has drawn the pairs, and hidden their edges.
-            anchor, neighbour, stranger = graph.globals.tuples.T
-            pairs = Pairs(anchor, neighbour, stranger, neighbour >= 0, stranger >= 0)
+            anchor, neighbour, negative = graph.globals.tuples.T
+            pairs = Pairs(anchor, neighbour, negative, neighbour >= 0, negative >= 0)
             return drop_edges(mask_key, graph, self.options.mask_rate), pairs
         low, high = jnp.minimum(graph.senders, graph.receivers), jnp.maximum(graph.senders, graph.receivers)
         # All edges between two nodes follow one draw: any that stayed would give the answer away.
@@ -63,18 +65,19 @@ class MaskedEdge(Objective):
         slots = random_order(order_key, asked)[: min(len(low) // 2, MOST_PAIRS)]
         flip = jax.random.bernoulli(side_key, shape=slots.shape)
         anchor, neighbour = jnp.where(flip, low[slots], high[slots]), jnp.where(flip, high[slots], low[slots])
-        anchors = jnp.repeat(anchor[:, None], _TRIES, axis=1)
-        tries = random_nodes(stranger_key, graph, graph.nodes.graph[anchors])
-        apart = (tries != anchors) & ~has_edge(graph, tries, anchors)
-        stranger = tries[jnp.arange(len(tries)), jnp.argmax(apart, axis=1)]
-        pairs = Pairs(anchor, neighbour, stranger, asked[slots], asked[slots] & apart.any(axis=1))
+        negative, found = sample_negatives(
+            anchor,
+            lambda anchors: random_nodes(negative_key, graph, graph.nodes.graph[anchors]),
+            avoid=(graph.edges.row_starts, graph.senders),
+        )
+        pairs = Pairs(anchor, neighbour, negative, asked[slots], asked[slots] & found)
         return keep_edges(graph, ~hidden), pairs
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         mask_key, dropout_key = jax.random.split(key)
         visible, pairs = self.hide(graph, mask_key)
         z = encoder(visible, dropout_key, training=True)
         anchor = z[pairs.anchor]
-        positive, negative = (self.decoder(anchor * z[other])[:, 0] for other in (pairs.neighbour, pairs.stranger))
-        loss, accuracy = balanced_bce(positive, pairs.is_positive, negative, pairs.is_negative)
+        positive, negative = (self.decoder(anchor * z[other])[:, 0] for other in (pairs.neighbour, pairs.negative))
+        loss, accuracy = balanced_bce(Logits(positive, pairs.is_positive), Logits(negative, pairs.is_negative))
         return loss, {"pair_accuracy": accuracy}

@@ -19,11 +19,12 @@ from graphssl.graph.hops import scored
 from graphssl.graph.shuffle import random_order
 from graphssl.inputs.generated import Degrees
 from graphssl.inputs.given import Bag, OneHot
-from graphssl.methods.requirements import predictable_features
-from graphssl.nn.encoder import Encoder
 from graphssl.nn.linear import Linear
-from graphssl.settings.options import MaskedFeatureOptions
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, masked_mean
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.objectives.masked_feature.options import MaskedFeatureOptions
+from graphssl.objectives.requirements import predictable_features
+from graphssl.training.losses import masked_mean
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 # Of sparse features, a step makes dense and scores only a random sample of rows with this many values.
 DENSE_VALUES = 2**20
@@ -72,7 +73,7 @@ class MaskedFeature(Objective):
         hidden &= (jax.random.uniform(mask_key, hidden.shape) < rate)[:, np.concatenate(leaders)]
         return with_features(graph, zero_entries(other_key, x, rows, hidden, rate)), rows, hidden
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         mask_key, dropout_key = jax.random.split(key)
         masked, rows, hidden = self.hide(graph, mask_key)
         weight = scored(graph)

@@ -9,19 +9,18 @@ collection the nodes of the batch's other graphs.
 """
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import PRNGKeyArray
 
 from graphssl.errors import InputError
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import scored
-from graphssl.graph.pool import pool
-from graphssl.graph.shards import all_rows, own_places, sum_over_shards
+from graphssl.graph.kernels.pool import pool
 from graphssl.graph.shuffle import shuffle_rows
-from graphssl.nn.encoder import Encoder
 from graphssl.nn.linear import uniform
-from graphssl.training.objective import LossAndMetrics, Objective, Setup, balanced_bce
+from graphssl.nn.protocol import GraphEncoder
+from graphssl.training.losses import Logits, balanced_bce, in_batch_logits, mean_row
+from graphssl.training.objective import LossAndMetrics, Objective, Setup
 
 
 class DGI(Objective):
@@ -33,25 +32,22 @@ class DGI(Objective):
         # Small, so that the first logits are near zero at any width.
         self.discriminator = nnx.Param(uniform(setup.rng, (width, width), 6**0.5 / width))
 
-    def __call__(self, encoder: Encoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
+    def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         dropout_key, shuffle_key = jax.random.split(key)
-        projected = encoder.project(graph.nodes.features, dropout_key)
-        nodes = encoder(graph, dropout_key, training=True, projected=projected)
-        weight = scored(graph)
+        w, nodes = self.discriminator[...], graph.nodes
+        x = encoder.project(nodes.features, dropout_key)
+        h = encoder(graph, dropout_key, training=True, projected=x)
 
         if self.collection:
-            queries = all_rows(jax.nn.sigmoid(pool(graph, nodes, "mean")) @ self.discriminator[...].T)
-            negative = nodes @ queries.T
-            own = own_places(len(graph.n_node))[graph.nodes.graph, None] == jnp.arange(len(queries))[None]
-            positive = jnp.sum(negative * own, axis=1)
-            is_negative = graph.nodes.mask[:, None] & all_rows(graph.globals.mask)[None] & ~own
+            s = jax.nn.sigmoid(pool(graph, h, "mean"))
+            positive, negative = in_batch_logits(h, nodes.mask, s @ w.T, graph.globals.mask, nodes.graph)
         else:
-            total, count = sum_over_shards((weight @ nodes, weight.sum()))
-            query = self.discriminator[...] @ jax.nn.sigmoid(total / count)
-            shuffled = shuffle_rows(shuffle_key, projected, graph.nodes.mask)
-            positive = nodes @ query
-            negative = encoder(graph, dropout_key, training=True, projected=shuffled) @ query
-            is_negative = weight
+            weight = scored(graph)
+            s = jax.nn.sigmoid(mean_row(h, weight))
+            shuffled = encoder(
+                graph, dropout_key, training=True, projected=shuffle_rows(shuffle_key, x, nodes.mask)
+            )
+            positive, negative = Logits(h @ (w @ s), weight), Logits(shuffled @ (w @ s), weight)
 
-        loss, accuracy = balanced_bce(positive, weight, negative, is_negative)
+        loss, accuracy = balanced_bce(positive, negative)
         return loss, {"discriminator_accuracy": accuracy}

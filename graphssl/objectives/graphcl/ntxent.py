@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Shaped
 
+from graphssl.graph.shards import all_rows
 from graphssl.training.objective import Scalar
 
 BLOCK_ROWS = 512
@@ -23,7 +24,8 @@ def nt_xent(
     weights: Shaped[Array, " rows"],
     temperature: float,
 ) -> Scalar:
-    """The loss between two views' unit rows. Anchors count by their weight, and a row of 0 is no negative."""
+    """Return the loss between two views' unit rows, over the whole batch. A row of weight 0 takes no part."""
+    a, b, weights = map(all_rows, (a, b, weights))
     both = jnp.concatenate([weights, weights]).astype(a.dtype)
     z = jnp.where(both[:, None] > 0, jnp.concatenate([a, b]), 0) * temperature**-0.5
     positives = 2 * jnp.sum(z[: len(a)] * z[len(a) :] * both[: len(a), None])

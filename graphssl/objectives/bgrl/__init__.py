@@ -1,0 +1,1 @@
+"""BGRL: predict a moving average of the encoder on another view."""

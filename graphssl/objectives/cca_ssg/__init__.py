@@ -1,0 +1,1 @@
+"""CCA-SSG: correlate two views and decorrelate their columns."""

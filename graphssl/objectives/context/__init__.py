@@ -1,0 +1,1 @@
+"""Context prediction: tell near nodes from far ones."""

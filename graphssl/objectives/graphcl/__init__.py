@@ -1,0 +1,1 @@
+"""GraphCL: contrast two augmented views."""

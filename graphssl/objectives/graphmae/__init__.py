@@ -1,0 +1,1 @@
+"""GraphMAE: rebuild masked nodes' features from their neighbours."""

@@ -1,0 +1,1 @@
+"""Masked edge prediction: tell hidden edges from non-edges."""

@@ -1,0 +1,1 @@
+"""Masked feature prediction: predict the features that were hidden."""
