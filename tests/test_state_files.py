@@ -1,13 +1,16 @@
 """The state for resuming: its names, its folder's name, damage, and clearing it away."""
 
+import re
 import shutil
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import graphssl
+from graphssl.api import reporting
 from graphssl.training.epochs import TrainState
 from graphssl.training.journal import Journal
 from graphssl.training.state_files import remove_states
@@ -82,3 +85,33 @@ def test_a_fine_tunings_states_go_with_their_folder(tmp_path):
     journal.log([{"epoch": 1, "loss": 0.5}])
     remove_states(folder)
     assert not folder.exists()
+
+
+def test_a_study_and_a_fine_tuning_resume_in_folders_named_like_patterns(tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "embedding_map", lambda *_: None)
+    data = graphssl.load_data(nx.karate_club_graph(), label="club")
+    small, epochs = {"width": 4, "depth": 1, "epochs": 3, "save_every": 0, "split": "random:0.4,0.3"}, []
+
+    def stop_in_epoch_2(epoch):
+        epochs.append(epoch)
+        if epochs == [1, 2]:
+            raise KeyboardInterrupt
+
+    def on_progress(done, total, detail):
+        if found := re.search(r"epoch (\d)", detail):
+            stop_in_epoch_2(int(found[1]))
+
+    study = {"out": tmp_path / PATTERNS / "study", "on_progress": on_progress}
+    with pytest.raises(KeyboardInterrupt):
+        graphssl.compare(data, ["dgi"], seeds=1, no_scratch=True, **small, **study)
+    graphssl.compare(data, resume=True, tensorboard=True, **study)
+    assert epochs == [1, 2, 3]
+    assert (study["out"] / "report.html").is_file()
+
+    epochs.clear()
+    tuning = {"out": tmp_path / PATTERNS / "model", "on_epoch": lambda row, _: stop_in_epoch_2(row["epoch"])}
+    with pytest.raises(KeyboardInterrupt):
+        graphssl.finetune(None, data, mode="scratch", **small, **tuning)
+    graphssl.finetune(None, data, resume=True, **tuning)
+    assert epochs[:3] == [1, 2, 3]
+    assert not (tuning["out"] / "state").exists()
