@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from graphssl.errors import InputError
 from graphssl.settings import registry
-from graphssl.settings.fields import Group, convert_all, fields_of
-from graphssl.settings.methods import COLLECTION_DEFAULTS, METHODS, Method
-from graphssl.settings.options import NoOptions
+from graphssl.settings.fields import convert_all, fields_of
+from graphssl.settings.methods import METHODS
+from graphssl.settings.options import COLLECTION_DEFAULTS, Method, MethodOptions, NoOptions
 from graphssl.settings.pretraining import SHARED_GROUPS
 from graphssl.training.compiler import drop_programs
 
@@ -47,7 +47,7 @@ def register_augmentation(name: str) -> Callable[[T], T]:
 
 def register_method(
     name: str,
-    options: type[Group] = NoOptions,
+    options: type[MethodOptions] = NoOptions,
     *,
     one_graph: Mapping[str, Any] = {},
     collection: Mapping[str, Any] = COLLECTION_DEFAULTS,
@@ -70,5 +70,6 @@ def register_method(
             raise InputError(f"The option {field.name!r} of {name} has no default. Give it one.")
     fields = fields_of([*SHARED_GROUPS, options])
     defaults = convert_all(one_graph, fields), convert_all(collection, fields)
-    targets: Literal["nodes"] | None = "nodes" if scores_targets else None
-    return _registering("method", name, METHODS, lambda objective: Method(objective, options, *defaults, targets))
+    return _registering(
+        "method", name, METHODS, lambda objective: Method(objective, options, *defaults, scores_targets)
+    )
