@@ -3,12 +3,15 @@
 import logging
 from typing import NamedTuple
 
+import numpy as np
+from jaxtyping import Int
+
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_rule, split_links, training_graph
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
-from graphssl.data.subsets import without_rows
+from graphssl.data.subsets import nodes_of, without_rows
 from graphssl.errors import InputError
 from graphssl.settings.pretraining import PretrainSettings
 
@@ -18,6 +21,8 @@ logger = logging.getLogger(__name__)
 class Visible(NamedTuple):
     data: Dataset
     held_out: SavedSplit | None = None
+    # A resumed run of format 1 fits its schema on these alone.
+    train_nodes: Int[np.ndarray, " train"] | None = None
 
 
 def labelled_level(data: Dataset) -> Level:
@@ -42,8 +47,12 @@ def visible_part(data: Dataset, settings: PretrainSettings) -> Visible:
     rule = SplitRule.choose(chosen.split, data, level)
     split, *others = rule.draw(data, level, seed)
     if not chosen.inductive:
-        return Visible(data)
+        return Visible(data, None, nodes_of(data, level, split.train) if data.format_1 and not others else None)
     if others:
         raise InputError(f"--inductive needs one test part, and {rule} has several. Add --split random:0.8,0.1.")
     logger.info("Holding out %s test %ss", f"{len(split.test):,}", level)
-    return Visible(without_rows(data, level, split.test), SavedSplit.of(level, str(rule), seed, split))
+    seen = without_rows(data, level, split.test)
+    train = split.train - np.searchsorted(np.sort(split.test), split.train)
+    return Visible(
+        seen, SavedSplit.of(level, str(rule), seed, split), nodes_of(seen, level, train) if data.format_1 else None
+    )

@@ -6,11 +6,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from graphssl.checkpoint import exposure
+from graphssl.checkpoint.exposure import Exposure
 from graphssl.checkpoint.learned_rows import LearnedRows
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.data.dataset import Dataset
-from graphssl.data.sketch import Sketch
 from graphssl.diagnostics import Diagnostics
 from graphssl.inputs.schema import Schema
 from graphssl.nn.task_heads import HeadShape
@@ -35,7 +34,7 @@ class TrainedOn(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, data: Dataset, fingerprint: str) -> "TrainedOn":
         counts = data.num_graphs, data.num_nodes, data.num_edges
-        return cls(data.name, data.source, data.ignored, fingerprint, *counts, dict(data.reading))
+        return cls(data.name, data.source, data.ignored, fingerprint, *counts, dict(data.reading), data.format_1)
 
 
 class Training(msgspec.Struct, frozen=True):
@@ -59,16 +58,6 @@ def library_versions() -> dict[str, str]:
     return versions
 
 
-class Exposure(msgspec.Struct, frozen=True):
-    """The form that pretraining and keeping still build."""
-
-    fingerprint: str
-    sketch: Sketch | None = None
-    labels: tuple[str, ...] = ()
-    level: Literal["node", "graph"] | None = None
-    rows: bytes = b""
-
-
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     architecture: Architecture
@@ -78,22 +67,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     diagnostics: Diagnostics | None = None
     # The split of `data` whose test part, and for links also whose validation part, the weights never saw.
     held_out: SavedSplit | None = None
-    seen: tuple[exposure.Exposure, ...] = ()
+    seen: tuple[Exposure, ...] = ()
     # Of the weights in `encoder.safetensors`. It shows a damaged file, and one from another run.
     tensors_sha256: str = ""
-
-    def __post_init__(self) -> None:
-        seen = tuple(
-            exposure.Exposure(each.fingerprint, sample=exposure.Sample(*msgspec.structs.astuple(each)[1:]))
-            if isinstance(each, Exposure)
-            else each
-            for each in self.seen
-        )
-        msgspec.structs.force_setattr(self, "seen", seen)
-
-    @property
-    def exposures(self) -> tuple[exposure.Exposure, ...]:
-        return self.seen
 
 
 class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):

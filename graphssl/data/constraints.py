@@ -17,6 +17,8 @@ def row_times(data: Dataset, level: Level) -> Float[np.ndarray, " rows"] | None:
     Times inside the graphs of a collection may count from each graph's own start, so they order nothing.
     """
     times, edges = data.times.get(level), data.edges
+    if data.format_1:
+        return times
     if level == "node" and data.is_collection and times is None and "graph" in data.times:
         return data.times["graph"][data.graph_of_node]
     rows = data.targets[level].labelled if level in data.targets else slice(None)

@@ -26,7 +26,7 @@ def duplicate_groups(data: Dataset, level: Level) -> Int[np.ndarray, " rows"] | 
 
     Stereoisomers are copies, and so are graphs that message passing cannot tell apart.
     """
-    if not data.is_collection:
+    if not data.is_collection or data.format_1:
         return None
     hashes = _hashes(data)
     _, group, sizes = np.unique(hashes.graphs, return_inverse=True, return_counts=True)

@@ -26,10 +26,10 @@ def link_rule(text: str | None, data: Dataset) -> SplitRule:
     """The rule that was asked for, or else the default for this data."""
     if not text and data.links:
         text = "given"
-    elif not text:
+    elif not text and not data.format_1:
         is_timed = not data.is_collection and are_ordered(_slot_times(data))
         text = _BY_TIME if is_timed or are_ordered(data.times.get("graph")) else DEFAULT_RULE
-    rule = SplitRule.parse(text)
+    rule = SplitRule.parse(text or DEFAULT_RULE)
     if not rule.is_own and rule.kind not in ("random", "time"):
         raise InputError(f"--split {rule} cannot split links. Use {DEFAULT_RULE}, {_BY_TIME} or given.")
     if rule.is_own and not data.links:

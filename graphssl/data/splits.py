@@ -72,7 +72,7 @@ class SplitRule:
         if target.split is not None:
             return cls("given")
         times = row_times(data, level)
-        if times is not None and are_ordered(times[target.labelled]):
+        if times is not None and are_ordered(times[target.labelled]) and not data.format_1:
             return cls.parse(_BY_TIME)
         return cls.parse("random:0.1,0.1" if level == "node" else "folds:10")
 
@@ -94,6 +94,8 @@ class SplitRule:
 
     def constraints(self, data: Dataset, level: Level) -> Constraints:
         """Return what a further division of this rule's training part must respect."""
+        if data.format_1:
+            return Constraints()
         groups = None if self.kind == "plain-folds" else duplicate_groups(data, level)
         return Constraints(groups, row_times(data, level) if self.kind == "time" or self.is_own else None)
 
@@ -166,7 +168,7 @@ class SplitRule:
         if self.kind.startswith("scaffold"):
             if data.smiles is None or level != "graph":
                 raise InputError(f"--split scaffold needs labelled molecules, unlike {data.name}. Use folds:10.")
-            return [scaffold_split(data.smiles, rows, chiral=self.kind == "scaffold:chiral")]
+            return [scaffold_split(data.smiles, rows, chiral=self.kind == "scaffold:chiral" or data.format_1)]
         groups = self.constraints(data, level).groups
         if self.kind == "random":
             return [stratified_split(codes, self.numbers[0], self.numbers[1], seed, groups)]

@@ -43,6 +43,7 @@ def without_rows(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) ->
         {name: take_rows(column, kept["node"]) for name, column in data.columns.items()},
         given_ids={of: data.given_ids.get(of, np.arange(data.count(of)))[part] for of, part in kept.items()},
         reading=data.reading,
+        format_1=data.format_1,
         smiles=None if data.smiles is None else data.smiles[kept["graph"]],
     )
 

@@ -15,7 +15,7 @@ from graphssl.errors import InputError
 from graphssl.evaluation.answers import Answers, Sheet
 from graphssl.evaluation.comparison import Trial
 from graphssl.evaluation.probes import INNER_FOLDS
-from graphssl.evaluation.problems import LabelProblem, Rows
+from graphssl.evaluation.problems import Encoding, LabelProblem, Rows
 from graphssl.evaluation.rows import RowFitter
 from graphssl.nn.snapshot import Snapshot
 
@@ -68,7 +68,7 @@ def budget_split(trials: Sequence[Trial], count: int) -> Split:
 def answers_on_budget(fitter: RowFitter, name: str, trials: Sequence[Trial], count: int) -> Answers:
     whole, seed, split = _first(trials), trials[0].seed, budget_split(trials, count)
     # Scalers and vocabularies need no labels, so they stay those of the whole split.
-    problem = replace(whole, split=split, encoding=whole.encoding._replace(schema=lambda *_: whole.schema))
+    problem = replace(whole, split=split, encoding=Encoding(lambda _: whole.schema, whole.encoding.encode))
     if fitter.is_trained(name):
         inner = whole.constraints.inner_folds(split.train, whole.target.strata(), INNER_FOLDS, seed)[0]
         held = Split(inner.train, inner.test, split.test)

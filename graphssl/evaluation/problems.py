@@ -15,7 +15,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.link_splits import link_types, links_of, training_graph
 from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
-from graphssl.data.subsets import pair_keys, without_rows
+from graphssl.data.subsets import nodes_of, pair_keys, without_rows
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.inference import Embedder
 from graphssl.inputs.schema import Inputs, Schema
@@ -47,6 +47,8 @@ class Encoding(NamedTuple):
     # From what training sees: a checkpoint's schema, or a new one.
     schema: Callable[[Dataset], Schema]
     encode: Callable[[Schema, Dataset], Inputs]
+    # A resumed run of format 1 fits a new schema on its training nodes alone.
+    format_1_schema: Callable[[Dataset, Rows], Schema] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,9 @@ class LabelProblem:
 
     @cached_property
     def schema(self) -> Schema:
+        if self.data.format_1 and self.encoding.format_1_schema:
+            train = np.searchsorted(self._present, self.split.train)
+            return self.encoding.format_1_schema(self.seen, nodes_of(self.seen, self.level, train))
         return self.encoding.schema(self.seen)
 
     @property
