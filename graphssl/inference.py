@@ -125,7 +125,7 @@ def embed(
     graphs_per_chunk: int = GRAPHS_PER_CHUNK,
     rows: Int[np.ndarray, " rows"] | None = None,
 ) -> Float[np.ndarray, "rows width"]:
-    """An embedding of each node or graph in input order, or of those in `rows`. A large result lies on disk."""
+    """Embed each node or graph in input order, or those in `rows`. A large result lies on disk."""
     return Embedder(inputs, level, rows, graphs_per_chunk)(Snapshot.of(encoder))
 
 

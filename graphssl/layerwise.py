@@ -50,7 +50,10 @@ def _virtual(depth: int, encoder: Snapshot, total: Array) -> Array:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _hop(depth: int, last: bool, encoder: Snapshot, graph: Graph, tables: Any, gathered: Any) -> Array:
-    """The rows of the previous hop and of `project` are in `tables`, or if that is `None` already `gathered`."""
+    """Run one hop on a chunk.
+
+    The rows of the previous hop and of `project` are in `tables`, or if that is `None` already `gathered`.
+    """
     rows = graph.nodes.rows, graph.nodes.rows[: len(graph.edges.row_starts) - 1]
     x, projected = (
         given if table is None else table[at] for table, given, at in zip(tables, gathered, rows, strict=True)
@@ -135,7 +138,7 @@ class _ChunkedExecutor:
         self._filled.add(block)
 
     def _widened(self, rows: Indices) -> Indices:
-        """With their neighbours."""
+        """Return `rows` and their neighbours, or all nodes if that is cheaper."""
         if 2 * len(rows) > self._data.num_nodes:
             return rows if len(rows) == self._data.num_nodes else np.arange(self._data.num_nodes)
         reached = np.zeros(self._data.num_nodes, bool)
@@ -145,7 +148,7 @@ class _ChunkedExecutor:
         return np.flatnonzero(reached)
 
     def _runs(self, rows: Indices, most_rows: int, most_slots: int) -> Iterator[tuple[Indices, Indices]]:
-        """Runs of `rows` with their slots. A hub with more than `most_slots` is alone in its run."""
+        """Yield runs of `rows` with their slots. A hub with more than `most_slots` is alone in its run."""
         degrees, start = self._data.degrees[rows], 0
         before = np.append(0, np.cumsum(degrees))
         while start < len(rows):
@@ -156,7 +159,7 @@ class _ChunkedExecutor:
             start = stop
 
     def _chunks(self, rows: Indices, stores: Sequence[Matrix]) -> Iterator[tuple[Indices, list[Any]]]:
-        """Some of `rows`, and those rows of each store, padded to one shape."""
+        """Yield some of `rows` at a time, and those rows of each store, padded to one shape."""
         width = stores[0].shape[1] if isinstance(stores[0], np.ndarray) else 512
         size = min(_power_of_two(self._values // max(width, 128)), self._data.num_nodes)
         for start in range(0, len(rows), size):
@@ -177,7 +180,7 @@ class _ChunkedExecutor:
         return self._stored((part, function(*chunks)) for part, chunks in self._chunks(rows, stores))
 
     def _moments(self, function: Callable[[Any], Any], store: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the variance of each column of `function(store)`."""
+        """Return the mean and the variance of each column of `function(store)`."""
         count, total, squares = self._data.num_nodes, np.zeros(1), np.zeros(1)
         for part, (chunk,) in self._chunks(np.arange(count), [store]):
             values = np.asarray(function(chunk), np.float64)[: len(part)]
@@ -185,7 +188,10 @@ class _ChunkedExecutor:
         return np.float32(total / count), np.float32(np.maximum(squares / count - (total / count) ** 2, 0))  # type: ignore[return-value]
 
     def _pass(self, function: Callable[..., Array], rows: Indices, x: Any, projected: Any) -> Store:
-        """Each slot has a row of its own for its sender, after the rows of the receivers."""
+        """Pass messages to `rows`.
+
+        In a chunk each slot has a row of its own for its sender, after the rows of the receivers.
+        """
         data, tables = self._data, (put_on_device(x), put_on_device(projected))
         items = max(len(data.edges.senders), data.num_nodes)
         most_slots = _power_of_two(min(self._values // x.shape[1], items))
@@ -216,7 +222,7 @@ class _ChunkedExecutor:
         return passed
 
     def _stored(self, results: Iterator[tuple[Indices, Array]]) -> Store:
-        """Each result is written while the device computes the next."""
+        """Collect the chunks' results in one array. Each is written while the device computes the next."""
         waiting = next(results)
         store = scratch.zeros((self._data.num_nodes, waiting[1].shape[1]))
         while waiting:
@@ -227,7 +233,7 @@ class _ChunkedExecutor:
 
 
 def _power_of_two(count: int) -> int:
-    """The least that is at least `count`, and 1 for less."""
+    """Return the least power of two that is at least `count`, and 1 for less."""
     return 1 << max(int(count) - 1, 0).bit_length()
 
 
@@ -238,7 +244,7 @@ def _release(rows: Indices, *stores: Any) -> None:
 
 
 def _leaves_alone(project: Callable[[Any], Any], x: Matrix) -> bool:
-    """Whether it gives these rows back as they are, so that they need no copy."""
+    """Return whether `project` gives these rows back as they are, so that they need no copy."""
     if not isinstance(x, np.ndarray):
         return False
     return jax.eval_shape(lambda rows: None if project(rows) is rows else rows, x[:1]) is None

@@ -5,12 +5,17 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
+import graphssl
+from tests.fixtures.seeded_losses import labelled_communities
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def test_the_linear_probe_tells_rings_from_stars_on_a_quarter_of_the_labels(run_folder, tu_folder, capsys):
-    runpy.run_path(EXAMPLES / "linear_probe.py")["main"](run_folder, tu_folder)
-    assert re.search(r"accuracy +1\.000 +6\n", capsys.readouterr().out)
+def test_the_linear_probe_finds_the_communities_of_a_quarter_of_the_nodes(tmp_path, capsys):
+    graph = labelled_communities()
+    graphssl.pretrain(graph, "dgi", width=16, depth=2, epochs=20, lr=0.01, out=tmp_path)
+    runpy.run_path(EXAMPLES / "linear_probe.py")["main"](tmp_path, graph)
+    assert float(re.search(r"accuracy +([\d.]+) +15\n", capsys.readouterr().out)[1]) > 0.8  # Guessing gives 0.25.
 
 
 def test_over_smoothing_prints_its_table_and_draws_it(tmp_path, capsys):

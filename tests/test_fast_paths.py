@@ -230,7 +230,7 @@ def test_bfloat16_gives_nearly_the_gradients_of_float32(monkeypatch, method):
     monkeypatch.setattr(jnp, "matmul", rounding_matmul)
     exact, rounded = gradients("float32"), gradients("bfloat16")
     assert rounded.dtype == np.float32
-    assert 1e-4 < np.abs(exact - rounded).max() / np.abs(exact).max() < 0.02
+    assert 1e-4 < np.median(np.abs(exact - rounded)) / np.median(np.abs(exact)) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,10 @@ def drop_nodes(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
 
 
 def most_kept(graph: Graph, rate: float) -> int:
-    """The nodes that `drop_nodes` leaves, but for fewer than one batch in a million, which then loses some more."""
+    """Bound the nodes that `drop_nodes` leaves.
+
+    Under one batch in a million has more, and then loses the excess.
+    """
     nodes, graphs = len(graph.nodes.mask) - 1, len(graph.n_node)
     mean = (1 - rate) * nodes + rate * graphs
     return min(math.ceil(mean + 5 * math.sqrt(rate * (1 - rate) * nodes)) + 8, nodes)

@@ -15,7 +15,9 @@ _TRIES = 3
 
 
 def pairs_to_reserve(graph: Graph, rate: float) -> int:
-    """A tail that `perturb_edges` cannot overflow: each graph rounds its share up by less than one."""
+    """Return the size of a tail that `perturb_edges` cannot overflow: each graph rounds its share up by less than
+    one.
+    """
     return math.ceil(rate * len(graph.senders) / 2) + len(graph.n_node)
 
 
@@ -46,7 +48,7 @@ def perturb_edges(key: PRNGKeyArray, graph: Graph, rate: float) -> Graph:
 
 
 def _random_pairs(key: PRNGKeyArray, graph: Graph, owner: Int[Array, " pairs"]) -> Int[Array, "pairs tries 2"]:
-    """Uniform pairs of different unmasked nodes of the graphs in `owner`, the lower number first."""
+    """Draw uniform pairs of different unmasked nodes of the graphs in `owner`, the lower number first."""
     mask = graph.nodes.mask
     counts = count_nodes(graph, mask)
     size, offset = counts[owner, None], (jnp.cumsum(counts) - counts)[owner, None]

@@ -16,7 +16,7 @@ from graphssl.settings.registry import AUGMENTATIONS, loaded
 
 
 def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions, pooled: bool = False) -> tuple[Graph, Graph]:
-    """Two independent augmentations of a batch, with its shapes for the nodes.
+    """Return two independent augmentations of a batch, with its shapes for the nodes.
 
     If only their `pooled` embeddings are wanted, the encoder can leave the dropped nodes out.
     """

@@ -16,7 +16,7 @@ _TRIES = 17
 
 
 def find_sides(data: Dataset, expected: bool = False) -> Bool[np.ndarray, " nodes"] | None:
-    """Each node's side, if every edge joins two sides.
+    """Return each node's side, if every edge joins two sides.
 
     They are the source's own; or a feature of two values; or, in a directed graph, whether edges end at a node;
     or a two-colouring. A forest always has one of those, so there it counts only if sides are `expected`.
@@ -40,7 +40,7 @@ def find_sides(data: Dataset, expected: bool = False) -> Bool[np.ndarray, " node
 
 
 def known_links(data: Dataset) -> Int[np.ndarray, "pairs 2"]:
-    """Its edges, and those that it holds out itself."""
+    """Return the data's edges, and the links that it holds out itself."""
     own = [] if data.links is None else [data.links.validation.pairs, data.links.test.pairs]
     return np.vstack([ends_of(data, data.edges.listed()), *own])
 
@@ -66,13 +66,16 @@ class Partners:
         self._sampler = NegativeSampler(self.candidates, avoid=partial(_is_among, self._known))
 
     def can_start(self) -> Bool[np.ndarray, " nodes"]:
-        """Directed links between two sides start only on a side where edges start."""
+        """Return which nodes a link can start at.
+
+        Directed links between two sides start only on a side where edges start.
+        """
         if self.sides is None or not self.data.directed:
             return np.ones(self.data.num_nodes, bool)
         return np.isin(self.sides, self.sides[known_links(self.data)[:, 0]])
 
     def non_edges(self, count: int, rng: np.random.Generator) -> Int[np.ndarray, "pairs 2"]:
-        """`count` different pairs, or all that there are, uniform among those that no known link joins."""
+        """Draw `count` different pairs, or all that there are, uniform among those that no known link joins."""
         first, last = self.candidates.bounds(np.arange(self.data.num_nodes))
         reach = (last - first) * self.can_start()
         dense = reach.sum() <= 8 * (len(self._known) + count) + 2 * len(reach)
@@ -88,7 +91,7 @@ class Partners:
     def rivals(
         self, anchors: Int[np.ndarray, " anchors"], count: int, rng: np.random.Generator
     ) -> Int[np.ndarray, "anchors count"]:
-        """For each anchor, uniform draws among the nodes that it has no link with."""
+        """Draw for each anchor `count` negatives, uniformly among the nodes that it has no link with."""
         repeated = np.repeat(anchors, count)
         drawn = self._sampler.sample(repeated, rng, _TRIES)
         missing = np.flatnonzero(drawn < 0)
@@ -103,7 +106,7 @@ class Partners:
         return drawn.reshape(len(anchors), count)
 
     def linked(self) -> sparse.csr_array:
-        """True where a known link leads from the row's node to the column's."""
+        """Return a matrix that is true where a known link leads from the row's node to the column's."""
         pairs = known_links(self.data)
         pairs = pairs if self.data.directed else np.vstack([pairs, pairs[:, ::-1]])
         return sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), (self.data.num_nodes,) * 2)

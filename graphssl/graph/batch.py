@@ -26,6 +26,8 @@ Graph: TypeAlias = jraph.GraphsTuple
 
 
 class Nodes(NamedTuple):
+    """The arrays of a batch with a row for each node."""
+
     features: Any  # Features [nodes, features]
     mask: Any  # bool [nodes]
     graph: Any  # int32 [nodes], the position of each node's graph
@@ -39,7 +41,7 @@ class Nodes(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Block:
-    """The slots that lead to the nodes within some hops of a target. They are the first slots, and nodes."""
+    """The slots that lead to the nodes within some hops of a target. Both are a prefix of the batch's."""
 
     transposed: Pattern  # Those slots by sender.
     order: Any  # int32 [slots], the slot of each entry of `transposed`
@@ -50,6 +52,8 @@ class Block:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Edges:
+    """The arrays of a batch with a row for each edge slot, and how the slots are laid out."""
+
     weight: Any  # float32 [edges]
     mask: Any  # bool [edges], true only if both ends are real
     reverse: Any  # int32 [edges], the slot of the opposite direction
@@ -66,6 +70,8 @@ class Edges:
 
 
 class Globals(NamedTuple):
+    """The arrays of a batch with a row for each graph, and the targets that its sampler drew."""
+
     mask: Any  # bool [graphs]
     rows: Any = None  # int32 [graphs], each graph's number in the data set
     # If the objective asked the sampler for walks or links: int32 [items, nodes of each], with -1 for no node, and
@@ -77,7 +83,7 @@ class Globals(NamedTuple):
 def row_starts(
     degrees: Int[np.ndarray, "*steps nodes"], node_mask: Bool[np.ndarray, "*steps nodes"]
 ) -> Int[np.ndarray, "*steps nodes+1"]:
-    """`Edges.row_starts` for nodes with these numbers of incoming edges."""
+    """Return `Edges.row_starts` for nodes with these numbers of incoming edges."""
     starts = np.zeros((*degrees.shape[:-1], degrees.shape[-1] + 1), np.int32)
     np.cumsum(degrees * node_mask, axis=-1, out=starts[..., 1:])
     return starts

@@ -13,7 +13,7 @@ from graphssl.graph.kernels.pool import count_nodes
 
 
 def compaction_maps(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, " size"], Int[Array, " rows"]]:
-    """The `source` and `target` with which `move_rows` brings the first `size` rows in `keep` to the front."""
+    """Return the `source` and `target` with which `move_rows` brings the first `size` rows in `keep` to the front."""
     rank = jnp.cumsum(keep, dtype=jnp.int32) - 1
     target = jnp.where(keep & (rank < size), rank, -1)
     rows = jnp.arange(len(keep), dtype=jnp.int32)
@@ -21,7 +21,9 @@ def compaction_maps(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, "
 
 
 def compact(graph: Graph, x: Float[Array, "nodes width"]) -> tuple[Graph, Float[Array, "fewer width"]]:
-    """A batch of whole graphs with its first `edges.most_nodes` unmasked nodes, without features, and their rows.
+    """Shrink a batch of whole graphs, and `x`, to its first `edges.most_nodes` unmasked nodes.
+
+    It loses its features.
 
     A masked node's slots, all masked, go to the last node before it that stays. So they remain in the order of
     their receivers, and each still has its reverse.

@@ -13,12 +13,12 @@ EXACT = jax.lax.Precision.HIGHEST
 
 
 def column_sums(x: Float[Array, "rows width"]) -> Float[Array, " width"]:
-    """As a matrix-vector product, which a CPU runs faster than XLA's own reduction."""
+    """Sum each column by a matrix-vector product, which a CPU runs faster than XLA's own reduction."""
     return jnp.matmul(jnp.ones(len(x), x.dtype), x, precision=EXACT)
 
 
 def column_dots(a: Float[Array, "rows width"], b: Float[Array, "rows width"]) -> Float[Array, " width"]:
-    """The column sums of `a * b`, of which an eighth is stored."""
+    """Return the column sums of `a * b`, of which an eighth is stored."""
     size = len(a) // _FOLD
     parts = [slice(part * size, (part + 1) * size) for part in range(_FOLD)]
     folded = reduce(jnp.add, (a[part] * b[part] for part in parts))
@@ -27,7 +27,7 @@ def column_dots(a: Float[Array, "rows width"], b: Float[Array, "rows width"]) ->
 
 @jax.custom_vjp
 def add_row(x: Array, row: Array) -> Array:
-    """`x` with `row` added to each of its rows."""
+    """Return `x` with `row` added to each of its rows."""
     return x + row[None]
 
 
@@ -36,7 +36,10 @@ add_row.defvjp(lambda x, row: (add_row(x, row), None), lambda _, cotangent: (cot
 
 @jax.custom_vjp
 def move_rows(x: Array, source: Array, target: Array) -> Array:
-    """`x[source]`, with zeros for -1. `target` is the inverse map, so the gradient is a gather and no scatter."""
+    """Return `x[source]`, with zeros for -1.
+
+    `target` is the inverse map, so the gradient is a gather and no scatter.
+    """
     return jnp.where(source[:, None] >= 0, x.at[jnp.maximum(source, 0)].get(mode="promise_in_bounds"), 0)
 
 
@@ -47,5 +50,5 @@ move_rows.defvjp(
 
 
 def unit_rows(x: Float[Array, "rows width"]) -> Float[Array, "rows width"]:
-    """Rows of length 1. A zero row stays zero and has a finite gradient."""
+    """Scale each row to length 1. A zero row stays zero and has a finite gradient."""
     return x * jax.lax.rsqrt(jnp.sum(x * x, axis=1, keepdims=True) + 1e-12)

@@ -24,7 +24,10 @@ def keep_edges(graph: Graph, keep: Bool[Array, " edges"]) -> Graph:
 
 
 def edge_uniform(key: PRNGKeyArray, graph: Graph, count: int) -> Float[Array, "edges count"]:
-    """Uniform draws for each slot. The tail's place depends on the padding, so its draws have their own key."""
+    """Return uniform draws for each slot.
+
+    The tail's place depends on the padding, so its draws have their own key.
+    """
     spare = graph.edges.spare
     draws = jax.random.uniform(key, (len(graph.senders) - spare, count))
     return jnp.vstack([draws, jax.random.uniform(jax.random.fold_in(key, 1), (spare, count))]) if spare else draws
@@ -71,7 +74,7 @@ def fill_tail(graph: Graph, ends: Int[Array, "pairs 2"], valid: Bool[Array, " pa
 
 
 def has_edge(graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]) -> Bool[Array, "*pairs"]:
-    """Whether the data joins these pairs, in either direction and masked or not."""
+    """Return whether the data joins these pairs, in either direction and masked or not."""
     return has_entry(graph.edges.row_starts, graph.senders, receivers, senders)
 
 
@@ -89,7 +92,7 @@ def has_entry(
 def first_slot(
     graph: Graph, senders: Int[Array, "*pairs"], receivers: Int[Array, "*pairs"]
 ) -> Int[Array, "*pairs"]:
-    """Where the slots of each pair begin, or would."""
+    """Return where the slots of each pair begin, or would."""
     return search_rows(graph.edges.row_starts, graph.senders, receivers, senders)
 
 
@@ -99,7 +102,7 @@ def search_rows(
     rows: Int[Array, "*pairs"],
     wanted: Int[Array, "*pairs"],
 ) -> Int[Array, "*pairs"]:
-    """A binary search among the sorted columns of each of `rows`."""
+    """Return where each of `wanted` is, or would be, among the sorted columns of its row."""
     start, end = row_starts[rows], row_starts[rows + 1]
 
     def halve(bounds: tuple[Array, Array]) -> tuple[Array, Array]:

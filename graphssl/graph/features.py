@@ -34,7 +34,7 @@ Features: TypeAlias = Float[Array, "nodes features"] | SparseFeatures
 
 
 def pad_sparse(matrix: sparse.csr_array, rows: int, entries: int) -> SparseFeatures:
-    """`matrix` with empty rows up to `rows` and unused slots up to `entries`, in NumPy arrays."""
+    """Return `matrix` with empty rows up to `rows` and unused slots up to `entries`, in NumPy arrays."""
 
     def padded(array: np.ndarray, dtype: type = np.int32) -> np.ndarray:
         result: np.ndarray = np.zeros(entries, dtype)
@@ -81,7 +81,7 @@ def keep_columns(x: Features, keep: Bool[Array, "graphs features"], graph: Int[A
 
 
 def redraw_columns(key: PRNGKeyArray, x: Features, count: int) -> Features:
-    """With new standard normal numbers in the last `count` columns, which must have no zeros."""
+    """Draw new standard normal numbers for the last `count` columns, which must have no zeros."""
     first = x.shape[1] - count
     if isinstance(x, SparseFeatures):
         draws = jax.random.normal(key, x.values.shape)
@@ -90,13 +90,13 @@ def redraw_columns(key: PRNGKeyArray, x: Features, count: int) -> Features:
 
 
 def squared_lengths(x: SparseFeatures, columns: int) -> Float[Array, " nodes"]:
-    """Of each row's first `columns` values."""
+    """Return the squared length of each row's first `columns` values."""
     pattern = x.layout.pattern
     return jax.ops.segment_sum(jnp.where(pattern.columns < columns, x.values**2, 0), pattern.rows, x.shape[0])
 
 
 def row_like(x: Features, values: Float[Array, " features"]) -> Float[Array, "1 features"] | SparseFeatures:
-    """A single row in the form that `x` has."""
+    """Return a single row in the form that `x` has."""
     if not isinstance(x, SparseFeatures):
         return values[None]
     layout = pad_sparse(sparse.csr_array(np.ones((1, len(values)))), 1, len(values)).layout
@@ -104,7 +104,7 @@ def row_like(x: Features, values: Float[Array, " features"]) -> Float[Array, "1 
 
 
 def dense_rows(x: Features, rows: Int[Array, " rows"], columns: int) -> Float[Array, "rows columns"]:
-    """The first `columns` values of these distinct rows."""
+    """Return the first `columns` values of these distinct rows."""
     if not isinstance(x, SparseFeatures):
         return x[rows, :columns]
     pattern = x.layout.pattern
@@ -125,5 +125,5 @@ def zero_entries(
 
 
 def _positions(rows: Int[Array, " rows"], nodes: int) -> Int[Array, " nodes"]:
-    """Each node's position among `rows`, or their number if it is not there."""
+    """Return each node's position among `rows`, or their number if it is not there."""
     return jnp.full(nodes, len(rows)).at[rows].set(jnp.arange(len(rows)))

@@ -15,19 +15,24 @@ from graphssl.graph.batch import Graph
 
 
 def own_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
-    """The rows of the nodes that receive messages."""
+    """Return the rows of the nodes that receive messages."""
     return x[: len(graph.edges.row_starts) - 1]
 
 
 def scored(*views: Graph) -> Float[Array, " targets"]:
-    """The weight in a loss of each row that the encoder gives: 0 unless it is a target in all views of a batch."""
+    """Return the weight in a loss of each row that the encoder gives: 0 unless it is a target in all views of a
+    batch.
+    """
     nodes = [within(view, 0).nodes for view in views]
     real = jnp.all(jnp.stack([each.mask for each in nodes]), axis=0)
     return real.astype(jnp.float32) if nodes[0].weight is None else jnp.where(real, nodes[0].weight, 0)
 
 
 def within(graph: Graph, hops: int) -> Graph:
-    """With only the nodes within `hops` of a target, for norms and pooling. Features and edges are as before."""
+    """Return the batch with only the nodes within `hops` of a target, for norms and pooling.
+
+    Features and edges are as before.
+    """
     if hops >= len(graph.edges.blocks):
         return graph
     last = graph.edges.blocks[hops]
@@ -40,7 +45,9 @@ def within(graph: Graph, hops: int) -> Graph:
 
 
 def hop_block(graph: Graph, hops: int) -> Graph:
-    """What carries messages from the nodes within `hops` of a target to those within one less."""
+    """Return the part of the batch that carries messages from the nodes within `hops` of a target to those within
+    one less.
+    """
     edges = graph.edges
     if not edges.blocks:
         return graph

@@ -16,7 +16,7 @@ def propagate(
     x: Float[Array, "nodes width"],
     weight: Float[Array, " edges"] | None = None,
 ) -> Float[Array, "receivers width"]:
-    """Each node's sum of `weight * x[sender]` over its unmasked incoming edges.
+    """Return each node's sum of `weight * x[sender]` over its unmasked incoming edges.
 
     `weight` defaults to the edges' own. It need not be the same in both directions.
     """
@@ -39,12 +39,18 @@ def _weights(graph: Graph) -> Float[Array, " edges"]:
 
 
 def degrees(graph: Graph) -> Float[Array, " nodes"]:
-    """The total weight of each node's unmasked incoming edges. In a sample, it estimates the whole graph's."""
+    """Return the total weight of each node's unmasked incoming edges.
+
+    In a sample, it estimates the whole graph's.
+    """
     return _degrees(graph, graph.receivers, graph.edges.way)
 
 
 def _degrees(graph: Graph, ends: Int[Array, " edges"], way: int | None) -> Float[Array, " nodes"]:
-    """A sampled node keeps the share of its whole degree that is unmasked of its slots, or if none, of all."""
+    """Sum the weights at `ends`.
+
+    In a sample, scale each node's whole degree by the share of its slots that is unmasked.
+    """
     whole, nodes, live = graph.nodes.degrees, len(graph.nodes.mask), _weights(graph)
     if whole is None:
         return jax.ops.segment_sum(live, ends, nodes)
@@ -59,7 +65,7 @@ def _ratio(part: Array, whole: Array, otherwise: Array | int) -> Array:
 
 
 def gcn_propagate(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
-    """`D_in^-1/2 (A + I) D_out^-1/2 x`, with the degrees of `A + I`."""
+    """Return `D_in^-1/2 (A + I) D_out^-1/2 x`, with the degrees of `A + I`."""
     incoming = outgoing = jax.lax.rsqrt(degrees(graph) + 1)
     if (way := graph.edges.way) is not None:
         outgoing = jax.lax.rsqrt(_degrees(graph, graph.senders, 1 - way) + 1)
@@ -68,25 +74,25 @@ def gcn_propagate(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, 
 
 
 def shares_by_type(graph: Graph, types: Int[Array, " edges"], count: int) -> Float[Array, " edges"]:
-    """Each edge's share of the weight that its receiver gets from edges of its type."""
+    """Return each edge's share of the weight that its receiver gets from edges of its type."""
     weight = _weights(graph)
     total = jnp.zeros((len(graph.nodes.mask), count)).at[graph.receivers, types].add(weight)[graph.receivers, types]
     return weight / jnp.where(total > 0, total, 1)
 
 
 def mean_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
-    """The weighted mean of each node's neighbours, and zero where there is none."""
+    """Return the weighted mean of each node's neighbours, and zero where there is none."""
     return propagate(graph, x, _ratio(graph.edges.weight, degrees(graph)[graph.receivers], 0))
 
 
 def max_neighbours(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "receivers width"]:
-    """The maximum of zero and each node's neighbours."""
+    """Return the maximum of zero and each node's neighbours."""
     messages = jnp.where(graph.edges.mask[:, None], x[graph.senders], 0)
     return jnp.zeros_like(own_rows(graph, x)).at[graph.receivers].max(messages)
 
 
 def sum_messages(graph: Graph, messages: Float[Array, "edges width"]) -> Float[Array, "receivers width"]:
-    """Each node's weighted sum of the messages on its unmasked incoming edges."""
+    """Return each node's weighted sum of the messages on its unmasked incoming edges."""
     weight, tail = _weights(graph), len(messages) - graph.edges.spare
     total = segment_spmm(_by_receiver(graph), weight[:tail], messages[:tail])
     return (
@@ -100,7 +106,10 @@ def _by_receiver(graph: Graph) -> Pattern:
 
 
 def sender_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "edges width"]:
-    """`x[graph.senders]`, for messages that count only on unmasked edges. Its gradient is a sparse product."""
+    """Return `x[graph.senders]`, for messages that count only on unmasked edges.
+
+    Its gradient is a sparse product.
+    """
     if graph.edges.blocks or graph.edges.spare:
         return x[graph.senders]
     outgoing = _by_receiver(graph)._replace(columns=graph.edges.reverse)

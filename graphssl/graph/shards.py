@@ -37,10 +37,10 @@ def mean_over_shards(values: Tree) -> Tree:
 
 
 def all_rows(rows: Array) -> Array:
-    """The rows of every shard, one shard after another."""
+    """Return the rows of every shard, one shard after another."""
     return jax.lax.all_gather(rows, AXIS, tiled=True) if shard_count() > 1 else rows
 
 
 def own_places(count: int) -> Array:
-    """Where this shard's `count` rows lie among `all_rows`."""
+    """Return where this shard's `count` rows lie among `all_rows`."""
     return shard_index() * count + jnp.arange(count)

@@ -9,7 +9,7 @@ from graphssl.graph.shards import per_shard
 
 
 def random_order(key: PRNGKeyArray, mask: Bool[Array, " rows"]) -> Int[Array, " rows"]:
-    """The rows in `mask` in random order, then the others as they stand."""
+    """Return the rows in `mask` in random order, then the others as they stand."""
     return jnp.argsort(jnp.where(mask, jax.random.bits(key, mask.shape, jnp.uint32) >> 1, jnp.uint32(2**31)))
 
 

@@ -15,12 +15,12 @@ from graphssl.graph.shards import per_shard
 
 
 def _below(key: PRNGKeyArray, bound: Int[Array, "*draws"]) -> Int[Array, "*draws"]:
-    """Uniform below each bound, and 0 for a bound of 0."""
+    """Draw a uniform integer below each bound, and 0 for a bound of 0."""
     return (jax.random.bits(key, bound.shape, jnp.uint32) >> 1).astype(jnp.int32) % jnp.maximum(bound, 1)
 
 
 def random_nodes(key: PRNGKeyArray, graph: Graph, owner: Int[Array, "*draws"]) -> Int[Array, "*draws"]:
-    """A uniform node of each of the graphs in `owner`."""
+    """Draw a uniform node of each of the graphs in `owner`."""
     first = jnp.cumsum(graph.n_node) - graph.n_node
     return jnp.minimum(first[owner] + _below(key, graph.n_node[owner]), len(graph.nodes.mask) - 1)
 
@@ -35,7 +35,7 @@ def nodes_by_degree(key: PRNGKeyArray, graph: Graph, count: int) -> Int[Array, "
 
 
 def random_walks(key: PRNGKeyArray, graph: Graph, steps: int) -> Int[Array, "steps nodes"]:
-    """Where a uniform walk from each node is after each step. One from an isolated node stays there."""
+    """Return where a uniform walk from each node is after each step. One from an isolated node stays there."""
     starts = graph.edges.row_starts
 
     def step(node: Array, key: PRNGKeyArray) -> tuple[Array, Array]:
@@ -47,7 +47,7 @@ def random_walks(key: PRNGKeyArray, graph: Graph, steps: int) -> Int[Array, "ste
 
 
 def hop_distances(graph: Graph, sources: Float[Array, "nodes sets"], hops: int) -> Float[Array, "nodes sets"]:
-    """Each node's distance from each set of nodes that `sources` marks with 1, or `hops + 1` if it is more."""
+    """Return each node's distance from each set of nodes that `sources` marks with 1, or `hops + 1` if it is more."""
     ones = jnp.ones(len(graph.senders))
 
     def grow(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from graphssl.nn.linear import constant
 
 @jax.custom_jvp
 def relu(x: Array) -> Array:
-    """`jax.nn.relu`, with a product in its gradient, which every CPU code generator vectorises."""
+    """Return `jax.nn.relu`, with a product in its gradient, which every CPU code generator vectorises."""
     return jnp.maximum(x, 0)
 
 

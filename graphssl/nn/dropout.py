@@ -14,14 +14,17 @@ Rows = TypeVar("Rows", bound=Features)
 
 
 def _mixed(x: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
-    """The finaliser of MurmurHash3: each bit of the input flips about half of those of the output."""
+    """Apply the finaliser of MurmurHash3: each bit of the input flips about half of those of the output."""
     x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
     x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
     return x ^ (x >> 16)
 
 
 def _random_bits(key: PRNGKeyArray, shape: tuple[int, ...]) -> UInt32[Array, "..."]:
-    """A keyed hash of each place. It is so cheap that the gradient computes it again, and no mask is stored."""
+    """Return a keyed hash of each place.
+
+    It is so cheap that the gradient computes it again, and no mask is stored.
+    """
     first, second = jax.lax.optimization_barrier(jax.random.bits(key, (2,), jnp.uint32))
     return _mixed(_mixed(jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) + first) ^ second)
 

@@ -153,7 +153,7 @@ class Encoder(nnx.Module):
         return jnp.concatenate(outputs, axis=1)
 
     def views(self, graphs: Sequence[Graph], key: PRNGKeyArray, *, pooled: bool = False) -> list[Array]:
-        """Views whose augmentations left the features alone share `project`."""
+        """Embed several views. Those whose augmentations left the features alone share `project`."""
         shared, features = None, graphs[0].nodes.features
         if not self.architecture.first_dropout and all(graph.nodes.features is features for graph in graphs):
             shared = self.project(features)
@@ -163,7 +163,10 @@ class Encoder(nnx.Module):
         ]
 
     def view_rows(self, graphs: Sequence[Graph], key: PRNGKeyArray, rows: Int[Array, " rows"]) -> list[Array]:
-        """Large views run in turn, and again for the gradient, which halves the memory."""
+        """Return these rows of `views`.
+
+        Large views run in turn, and again for the gradient, which halves the memory.
+        """
         is_alike = len({jax.tree.structure(graph) for graph in graphs}) == 1
         if not (is_alike and takes_turns(len(graphs[0].nodes.mask), self.architecture)):
             return [x[rows] for x in self.views(graphs, key)]

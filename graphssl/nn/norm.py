@@ -18,7 +18,7 @@ EPSILON = 1e-5
 def pair_norm(
     graph: Graph, x: Float[Array, "nodes width"], moments: tuple[Array, Array] | None = None
 ) -> Float[Array, "nodes width"]:
-    """PairNorm (Zhao and Akoglu 2020): each graph's rows get mean zero and a mean squared length of 1.
+    """Apply PairNorm (Zhao and Akoglu 2020): each graph's rows get mean zero and a mean squared length of 1.
 
     If `x` is a chunk of one graph, `moments` are the mean and the variance of each column in the whole of it.
     """
@@ -46,7 +46,7 @@ class LayerNorm(nnx.Module):
 
 
 class BatchNorm(nnx.Module):
-    """In training it normalises by the statistics of all shards' unmasked rows, and keeps the latest.
+    """In training, a batch norm normalises by the statistics of all shards' unmasked rows, and keeps the latest.
 
     Inference uses the kept statistics. `graphssl.inference.calibrate` sets them to their averages over clean
     batches, which running averages over augmented ones are not.
@@ -78,7 +78,9 @@ def _affine(x: Array, mean: Array, variance: Array, scale: Array, bias: Array) -
 
 @jax.custom_vjp
 def _normalise(x: Array, share: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
-    """`_affine`, with a gradient that knows the statistics to be those of `x`, with rows weighted by `share`."""
+    """Return `_affine`, with a gradient that knows the statistics to be those of `x`, with rows weighted by
+    `share`.
+    """
     return _affine(x, mean, variance, scale, bias)
 
 

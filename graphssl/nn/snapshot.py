@@ -21,6 +21,8 @@ structure_of = lru_cache(128)(GraphDefKey)
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Snapshot:
+    """A module's variables as a pytree, from which a compiled function can rebuild the module."""
+
     params: Any
     stats: Any  # Every other variable.
     structure: GraphDefKey = field(metadata={"static": True})

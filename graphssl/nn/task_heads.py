@@ -41,7 +41,7 @@ class Affine(nnx.Module):
 
 
 class Head(nnx.Module):
-    """From the embedding z of a node or graph, or the embeddings u and v of two nodes, to logits or values.
+    """Maps the embedding z of a node or graph, or the embeddings u and v of two nodes, to logits or values.
 
         linear    z W + b                  dot       a (u . v) + b
         mlp       MLP(z), or MLP(u * v)    bilinear  u W v + b
@@ -73,11 +73,13 @@ class Head(nnx.Module):
         return self.inputs(unit_rows(z) if self.shape.unit_rows else z)
 
     def __call__(self, x: Float[Array, "rows width"]) -> Float[Array, "rows outputs"]:
-        """Of prepared rows."""
+        """Return the outputs for rows that have been through `prepare`."""
         return self.output(x if self.shape.kind == "linear" else relu(self.hidden(x)))
 
     def ends(self, x: Float[Array, "nodes width"]) -> tuple[Array, Array]:
-        """What each prepared node brings to a pair as its first end and as its second: the work done per node."""
+        """Return what each prepared node brings to a pair as its first end and as its second: the work done per
+        node.
+        """
         shape = self.shape
         if shape.kind == "concat":
             first, second = (x @ half for half in jnp.split(self.hidden.weight[...], 2))
@@ -92,7 +94,7 @@ class Head(nnx.Module):
         return x, x @ self.form[...][0] if shape.pairs == "directed" else x
 
     def join(self, first: Array, second: Array) -> Float[Array, "pairs outputs"]:
-        """Of rows of `ends`, pair by pair."""
+        """Return the outputs for rows of `ends`, pair by pair."""
         if self.shape.kind == "concat":
             return self.output(relu(first + second).mean(axis=1))
         if self.shape.kind == "mlp":
@@ -100,7 +102,7 @@ class Head(nnx.Module):
         return jnp.sum(first[:, None] * second, axis=2) + self.bias[...][None]
 
     def join_all(self, first: Array, second: Array) -> Float[Array, "firsts seconds"]:
-        """The first output for every combination."""
+        """Return the first output for every pair of a row of `first` and a row of `second`."""
         if self.shape.kind in ("dot", "bilinear"):
             return first @ second[:, 0].T + self.bias[...][0]
         return jax.lax.map(lambda row: self.join(row[None], second)[:, 0], first)

@@ -7,7 +7,7 @@ from graphssl.training.objective import Setup
 
 
 def predictable_features(setup: Setup) -> list[Feature]:
-    """The node features that a method can reconstruct. They are the first columns of the input."""
+    """Return the node features that a method can reconstruct. They are the first columns of the input."""
     features: list[Feature] = [
         feature for feature in setup.inputs.schema.features if not isinstance(feature, Identity | Random)
     ]
@@ -20,7 +20,7 @@ def predictable_features(setup: Setup) -> list[Feature]:
 
 
 def require_plain_edges(setup: Setup) -> None:
-    """For methods whose targets are the edges."""
+    """Refuse a run in which the edges cannot be the targets: there are none, or two-hop edges give them away."""
     data = setup.inputs.data
     if not data.num_edges:
         raise InputError(f"This method learns from edges, and {data.name} has none. Use --method masked-feature.")

@@ -71,7 +71,7 @@ class Work:
 
 
 def build_sampler(work: Work, run: RunSettings) -> Sampler:
-    """For settings from `settle`."""
+    """Build the sampler for settings that have been through `settle`."""
     assert run.sampler != "auto"
     if run.sampler != "full":
         sampler = _node_sampler(work, run)
@@ -102,13 +102,13 @@ def _size(work: Work, run: RunSettings) -> Size:
 
 
 def expected_bytes(work: Work, run: RunSettings) -> float:
-    """Of a step. Devices that are CPUs share their host's memory."""
+    """Return the memory of a step. Devices that are CPUs share their host's memory."""
     sharing = 1 if memory.is_accelerated() else max((run.devices or 1) // jax.process_count(), 1)
     return sharing * step_bytes(work.inputs, work.cost, _size(work, run))
 
 
 def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
-    """With the sampler and every size of it chosen, apart from those that are `given`. It logs the choice.
+    """Choose the sampler and each of its sizes that is not `given`, log the choice, and return the settings.
 
     Raises:
         InputError: The sampler cannot serve, or the run cannot fit in memory.
@@ -146,7 +146,7 @@ def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
 
 
 def _usual_sampler(work: Work) -> str:
-    """Past a few hops, a neighbour sample is mostly single paths."""
+    """Name the sampler for a large graph. Past a few hops, a neighbour sample is mostly single paths."""
     names = ["neighbor", "saint"] if work.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
     return next((name for name in names if not work.obstacle(name)), "full")
 
@@ -176,7 +176,7 @@ def _with_sizes(work: Work, run: RunSettings, given: Container[str]) -> RunSetti
 
 
 def _shrunk(work: Work, run: RunSettings, room: float) -> RunSettings | None:
-    """With the batch halved until it fits, if any does."""
+    """Halve the batch until a step fits in `room`. Return `None` if none does."""
     while expected_bytes(work, run) > room:
         if run.batch_size < 4 * (run.devices or 1):
             return None
@@ -194,7 +194,10 @@ def _cure(work: Work, run: RunSettings, room: float) -> str:
 
 
 def _with_epochs(work: Work, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
-    """The defaults of epochs and patience are those for one step an epoch. Validating is too slow to do often."""
+    """Scale the defaults of epochs and patience, which assume one step an epoch, and describe the sampler.
+
+    Validating is too slow to do often.
+    """
     per_pass = _node_sampler(work, run).steps_per_pass
     steps = run.epoch_steps or (per_pass if work.is_validated else min(per_pass, _MOST_EPOCH_STEPS))
     least = {"epochs": 20, "patience": 5} if work.is_validated else {"epochs": 1, "patience": 3}

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 class ClusterSampler(NodeSampler):
-    """A step takes as many clusters as hold about `batch_size` nodes."""
+    """Samples clusters. A step takes as many clusters as hold about `batch_size` nodes."""
 
     def __init__(
         self, inputs: Inputs, targets: Targets, seed: int, shards: int, batch_size: int, clusters: int
@@ -44,7 +44,7 @@ class ClusterSampler(NodeSampler):
 
 
 def partition(data: Dataset, clusters: int) -> Int[np.ndarray, " nodes"]:
-    """Each node's cluster, without regard to weights, types and directions. It is cached."""
+    """Return each node's cluster, without regard to weights, types and directions. It is cached."""
     if clusters > data.num_nodes:
         raise InputError(
             f"{data.name} has {data.num_nodes:,} nodes, too few for --clusters {clusters}. Give fewer."

@@ -16,7 +16,7 @@ _DIMENSIONS, _STEPS, _LEAF_NODES = 8, 16, 256
 
 
 def locality_order(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
-    """The nodes with neighbours mostly close together: random vectors, smoothed and then sorted by a k-d tree.
+    """Order the nodes so that neighbours are mostly close: smooth random vectors, and sort them by a k-d tree.
 
     If the graph's own order keeps them closer, it is that one.
     """
@@ -40,7 +40,10 @@ def locality_order(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
 
 
 def renumbered(batch: Graph, order: Int[np.ndarray, " nodes"]) -> Graph:
-    """A packed batch of one graph, without features, with its nodes in this order. `nodes.rows` names them."""
+    """Return a packed batch of one graph, without features, with its nodes in this order.
+
+    `nodes.rows` names them.
+    """
     order = np.append(order, np.arange(len(order), len(batch.nodes.mask)))
     senders, receivers = _inverse(order)[[batch.senders, batch.receivers]]
     slots = np.argsort(receivers.astype(np.int64) * len(order) + senders, kind="stable")

@@ -18,7 +18,7 @@ from graphssl.sampling.targets import Targets
 
 
 class NeighbourSampler(NodeSampler):
-    """`fan_out` has a number for each hop, with 0 for all neighbours."""
+    """Samples neighbourhoods. `fan_out` has a number for each hop, with 0 for all neighbours."""
 
     def __init__(
         self, inputs: Inputs, targets: Targets, seed: int, shards: int, batch_size: int, fan_out: Sequence[int]
@@ -38,7 +38,7 @@ class NeighbourSampler(NodeSampler):
 
 
 def neighbourhood(data: Dataset, targets: Indices, fan_out: Sequence[int], rng: np.random.Generator) -> Sample:
-    """Nodes come in the order of their hops from the `targets`, which are distinct."""
+    """Sample the neighbourhood of distinct `targets`. Nodes come in the order of their hops from them."""
     nodes, receiving, done = targets.astype(np.int32), [], 0
     hops = [(np.zeros(0, np.int64),) * 4]
     for most in fan_out:
@@ -66,13 +66,13 @@ def neighbourhood(data: Dataset, targets: Indices, fan_out: Sequence[int], rng: 
 
 
 def _distinct(values: Indices) -> Indices:
-    """`np.unique`, by a sort: its own hash table is several times slower."""
+    """Return `np.unique`, by a sort: its own hash table is several times slower."""
     values = np.sort(values)
     return values[np.diff(values, prepend=-1) != 0]
 
 
 def _subsets(sizes: Indices, count: int, rng: np.random.Generator) -> Int[np.ndarray, "numbers count"]:
-    """For each size, `count` distinct numbers below it, by Floyd's algorithm."""
+    """Draw for each size `count` distinct numbers below it, by Floyd's algorithm."""
     last = (sizes - count + np.arange(count)[:, None]).astype(np.int32)
     chosen = (rng.random(last.shape) * (last + 1)).astype(np.int32)
     for turn in range(1, count):
@@ -81,7 +81,7 @@ def _subsets(sizes: Indices, count: int, rng: np.random.Generator) -> Int[np.nda
 
 
 def _opposites(data: Dataset, slots: Indices, candidates: Indices) -> Indices:
-    """Each slot's opposite among `slots`, or itself. Only one whose sender has drawn too can have one."""
+    """Return each slot's opposite among `slots`, or itself. Only one whose sender has drawn too can have one."""
     reverse = np.arange(len(slots), dtype=np.int32)
     own = slots[candidates]
     _, one, other = np.intersect1d(own, data.edges.reverse[own], assume_unique=True, return_indices=True)

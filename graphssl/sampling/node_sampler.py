@@ -24,7 +24,7 @@ def _order(seed: int, number: int, count: int) -> Indices:
 
 
 class NodeSampler:
-    """A batch depends only on the seed, the step and the shard.
+    """The base of the samplers of one graph. A batch depends only on the seed, the step and the shard.
 
     Level 0 is a shape that nearly all batches fit, and each further level is 1.3 times as large. No batch is
     ever cut: one with a hub takes a higher level.
@@ -40,18 +40,18 @@ class NodeSampler:
 
     @property
     def steps_per_pass(self) -> int:
-        """After how many steps each target has been drawn about once."""
+        """The number of steps after which each target has been drawn about once."""
         raise NotImplementedError
 
     def sample(self, seed: int, step: int, shard: int, rng: np.random.Generator) -> Sample:
         raise NotImplementedError
 
     def weighted(self, sample: Sample) -> Sample:
-        """With whatever corrects for the way it was drawn, if that changes no size."""
+        """Add the weights that correct for the way the sample was drawn. They change no size."""
         return sample
 
     def turn(self, seed: int, step: int, shard: int, count: int, per_step: int) -> Indices:
-        """This shard's part of `count` items that steps take in turn, in an order shuffled for each pass."""
+        """Return this shard's part of `count` items that steps take in turn, in an order shuffled for each pass."""
         if count > _MOST_SHUFFLED:
             return np.random.default_rng([seed, 6, step]).choice(count, per_step, False)[shard :: self.shards]
         steps = -(-count // per_step)
@@ -64,7 +64,7 @@ class NodeSampler:
 
     @cached_property
     def size(self) -> Size:
-        """Of level 0. It is the same for every seed, so that seeds share a compiled program."""
+        """The size of a batch of level 0. It is the same for every seed, so that seeds share a compiled program."""
         samples = (self.sample(0, step, 0, np.random.default_rng([0, 7, step])) for step in range(_TRIALS))
         sizes = np.array([size_of(self._packer, sample).as_array() for sample in samples])
         return self._bounded(np.maximum(sizes.max(axis=0), sizes.mean(axis=0) + _DEVIATIONS * sizes.std(axis=0)))

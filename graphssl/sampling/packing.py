@@ -54,11 +54,11 @@ class Packer:
         self._sizes = np.vstack([np.stack([data.n_node, data.n_edge, entries], axis=1), [0, 0, 0]])
 
     def needs(self, members: Int[np.ndarray, "steps slots"]) -> Budget:
-        """The smallest budget that holds every step, with the padding that jraph's convention asks for."""
+        """Return the smallest budget that holds every step, with the padding that jraph's convention asks for."""
         return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
     def balanced(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
-        """With a few graphs swapped between the batches with most and fewest nodes, which leaves less padding."""
+        """Swap a few graphs between the batches with most and fewest nodes, which leaves less padding."""
         members, pairs = members.copy(), len(members) // 2
         for _ in range(members.shape[1] // _SLOTS_PER_SWAP if pairs else 0):
             sizes = self._sizes[members, 0]
@@ -77,7 +77,7 @@ class Packer:
         return FeatureTable(rows, self.inputs.schema.random_width)
 
     def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget, features: bool = True) -> Graph:
-        """The batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
+        """Return the batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
         data, edges = self.inputs.data, self.inputs.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
         real = members >= 0
@@ -125,7 +125,7 @@ class Packer:
         )
 
     def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
-        """`pack`, with small intermediate arrays, into arrays that JAX on a CPU uses without a copy."""
+        """Do as `pack` does with small intermediate arrays, into arrays that JAX on a CPU uses without a copy."""
         size, whole = max(_SLOTS_PER_PART // sum(budget), 1), None
         for first in range(0, len(members), size):
             part = self.pack(members[first : first + size], budget)
@@ -147,7 +147,9 @@ class Packer:
         return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
 
     def batch_features(self, rows: Int[np.ndarray, " nodes"], real_nodes: int, entries: int) -> Any:
-        """What `assemble` makes features of: these row numbers, or the rows if the device has no table of them."""
+        """Return what `assemble` makes features of: these row numbers, or the rows if the device has no table of
+        them.
+        """
         if isinstance(self.features, np.ndarray):
             return (
                 np.pad(self.features[rows[:real_nodes]], ((0, len(rows) - real_nodes), (0, 0)))
@@ -158,7 +160,7 @@ class Packer:
 
 
 def fits_on_device(table: np.ndarray) -> bool:
-    """A CPU reads it where it lies, on disk too. An accelerator takes a copy, if that leaves enough room."""
+    """Return whether the device can hold `table`. A CPU reads it where it lies, and an accelerator needs a copy."""
     room = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf)
     return bool(table.nbytes <= _SHARE_OF_DEVICE * room)
 
@@ -170,7 +172,7 @@ def put_on_device(table: np.ndarray) -> Array | None:
 def _lay_out(
     sizes: Int[np.ndarray, "steps slots"], first_row: Int[np.ndarray, "steps slots"], capacity: int
 ) -> tuple[Int[np.ndarray, "steps slots"], Bool[np.ndarray, "steps capacity"], Int[np.ndarray, "steps slots"]]:
-    """The sizes, the positions in use, and for each graph its row in the data less its row in the batch."""
+    """Return the sizes, the positions in use, and for each graph its row in the data less its row in the batch."""
     ends = np.cumsum(sizes, axis=1)
     if ends.max() >= capacity:
         raise ValueError(f"A batch of {ends.max()} rows and its padding do not fit in {capacity}.")
@@ -178,7 +180,7 @@ def _lay_out(
 
 
 def assemble(table: FeatureTable, packed: Graph, key: PRNGKeyArray | None = None) -> Graph:
-    """One step's batch with its features, on the device. With a `key`, random features are drawn anew."""
+    """Return one step's batch with its features, on the device. With a `key`, random features are drawn anew."""
     features = packed.nodes.features
     if table.rows is not None:
         features = keep_rows(table.rows[features], packed.nodes.mask)

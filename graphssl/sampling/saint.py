@@ -25,7 +25,7 @@ COVERAGE = 50
 
 
 class SaintSampler(NodeSampler):
-    """A step visits `batch_size` nodes, some of them twice.
+    """Samples subgraphs. A step visits `batch_size` nodes, some of them twice.
 
     `by` is "node", in proportion to 1 + degree; "edge", in proportion to 1/degree(u) + 1/degree(v), which is a
     walk of one step; or "walk", of `walk_length` steps from uniform starts.
@@ -59,7 +59,7 @@ class SaintSampler(NodeSampler):
 
     @cached_property
     def _counts(self) -> dict[str, np.ndarray]:
-        """The same for every seed, and cached."""
+        """How often the first subgraphs hold each node and slot. It is the same for every seed, and cached."""
         data, draws = self.data, -(-COVERAGE * self.data.num_nodes // self._visits)
 
         def compute() -> dict[str, np.ndarray]:

@@ -36,7 +36,7 @@ class Epochs(Protocol):
         """The first argument of `assemble`."""
 
     def epoch(self, number: int) -> Graph:
-        """The packed batches of this epoch, stacked along a first axis."""
+        """Return the packed batches of this epoch, stacked along a first axis."""
 
 
 class Stream(Protocol):
@@ -52,7 +52,7 @@ class Stream(Protocol):
     def draw(self, epoch: int, step: int, shard: int) -> Any: ...
 
     def level(self, drawn: Any) -> int:
-        """The lowest that holds it."""
+        """Return the lowest level that holds what was drawn."""
 
     def pack(self, drawn: Any, level: int) -> Graph: ...
 
@@ -89,7 +89,10 @@ class WholeGraph:
 
 
 def _is_faster_sparse(features: Float[np.ndarray, "nodes features"]) -> bool:
-    """A whole graph's sparse features are laid out only once, so they pay up to a higher density than a batch's."""
+    """Return whether dense features should be made sparse.
+
+    A whole graph's are laid out only once, so they pay up to a higher density than a batch's.
+    """
     return features.shape[1] > DENSE_UP_TO_WIDTH and int(np.count_nonzero(features)) < _SPARSE_BELOW * features.size
 
 
@@ -110,7 +113,7 @@ class GraphBatches:
         graphs: Int[np.ndarray, " graphs"] | None = None,
         shards: int = 1,
     ) -> None:
-        """Of all graphs, or of those in `graphs`."""
+        """The batches hold all graphs, or those in `graphs`."""
         everything = np.arange(inputs.data.num_graphs)
         self._packer = Packer(inputs)
         self._graphs, self._seed = everything if graphs is None else graphs, seed
@@ -126,7 +129,9 @@ class GraphBatches:
         self._recent_members = lru_cache(2)(self.members)
 
     def _usual_budget(self, graphs: Int[np.ndarray, " graphs"]) -> Int[np.ndarray, " 3"]:
-        """The same for every seed, so that seeds share a compiled program.
+        """Return a budget that most shuffles fit.
+
+        It is the same for every seed, so that seeds share a compiled program.
 
         Each of the three bounds rules out at most a quarter of the trials, so some shuffles always fit.
         """
@@ -137,7 +142,7 @@ class GraphBatches:
     def _shuffle(
         self, rng: np.random.Generator, graphs: Int[np.ndarray, " graphs"]
     ) -> Int[np.ndarray, "steps slots"]:
-        """The rows of all steps for the first shard, then for the second, and so on."""
+        """Return the rows of all steps for the first shard, then for the second, and so on."""
         count, rows = len(self._graphs), self.steps * self._shards
         order = np.pad(rng.permutation(graphs)[:count], (0, -count % rows), constant_values=-1)
         return self._packer.balanced(order.reshape(-1, rows).T)

@@ -17,7 +17,7 @@ Indices = Int[np.ndarray, " numbers"]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`nodes` and `slots` are numbers in the data set. The other arrays count within the sample."""
+    """A part of one graph. `nodes` and `slots` are indices into the data set, and the others into the sample."""
 
     nodes: Int[np.ndarray, " nodes"]
     slots: Int[np.ndarray, " slots"]
@@ -36,7 +36,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Size:
-    """Of a sample, or with padding of a batch. `entries` counts stored values of sparse features."""
+    """The size of a sample, or with padding of a batch. `entries` counts stored values of sparse features."""
 
     nodes: int
     edges: int
@@ -50,7 +50,7 @@ class Size:
 
     @classmethod
     def from_array(cls, counts: Indices) -> "Size":
-        """No round is larger than the next, and the last has all slots."""
+        """Invert `as_array`, enlarging blocks so that none is larger than the next, and the last has all slots."""
         nested = np.maximum.accumulate(np.vstack([counts[4:].reshape(-1, 2), counts[:2]]), axis=0)
         nested[-2:, 1] = nested[-1, 1]
         (*blocks, (nodes, edges)) = nested.tolist()
@@ -58,7 +58,7 @@ class Size:
 
 
 class NodeLookup:
-    """Where nodes are in a list of them, at a cost that does not grow with the graph."""
+    """Finds the positions of nodes in a list of them, at a cost that does not grow with the graph."""
 
     def __init__(self, nodes: Indices, count: int) -> None:
         # Never cleared: an entry counts only if the list confirms it.
@@ -66,18 +66,18 @@ class NodeLookup:
         self._table[nodes] = np.arange(len(nodes))
 
     def __getitem__(self, wanted: np.ndarray) -> np.ndarray:
-        """-1 for a node that is not there."""
+        """Return the position of each wanted node, or -1 if it is not in the list."""
         places = self._table[wanted].clip(0, len(self._nodes) - 1)
         return np.where(self._nodes[places] == wanted, places, np.int32(-1))
 
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
-    """`counts[i]` numbers from each `starts[i]`, one range after another."""
+    """Return `counts[i]` numbers from each `starts[i]`, one range after another."""
     return np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
 def induced(data: Dataset, nodes: Int[np.ndarray, " nodes"]) -> Sample:
-    """These sorted nodes, with every edge between them."""
+    """Return the subgraph of these sorted nodes, with every edge between them."""
     degrees = data.degrees[nodes]
     slots = ranges(data.row_starts[nodes], degrees)
     senders = NodeLookup(nodes, data.num_nodes)[data.edges.senders[slots]]
@@ -97,7 +97,7 @@ def _starts(ends: Indices, rows: int) -> Indices:
 
 
 def size_of(packer: Packer, sample: Sample) -> Size:
-    """The smallest batch that holds the sample and one row of padding."""
+    """Return the smallest batch that holds the sample and one row of padding."""
     starts = None if isinstance(packer.features, np.ndarray) else packer.features.indptr
     entries = 0 if starts is None else int(np.sum(starts[sample.nodes + 1] - starts[sample.nodes]))
     blocks = tuple((count + 1, int(np.searchsorted(sample.receivers, count)) + 1) for count in sample.receiving)
@@ -106,7 +106,7 @@ def size_of(packer: Packer, sample: Sample) -> Size:
 
 
 def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
-    """A batch in NumPy arrays, which needs `assemble` before use."""
+    """Pad a sample into a batch of NumPy arrays, which needs `assemble` before use."""
     data, nodes, slots = packer.inputs.data, len(sample.nodes), len(sample.slots)
     rows = padded(sample.nodes, size.nodes, dtype=np.int32)
     mask = np.arange(size.nodes) < nodes
@@ -144,7 +144,7 @@ def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
 
 
 def pack_edges(packer: Packer, slots: Indices, receivers: Indices, rows: int, count: int) -> Edges:
-    """What the data says of these slots, padded to `count`. Each is its own reverse."""
+    """Return what the data says of these slots, padded to `count`. Each is its own reverse."""
     inputs, edges, mask = packer.inputs, packer.inputs.data.edges, np.arange(count) < len(slots)
     columns = inputs.edge_features, inputs.edge_types, edges.forward
     features, types, forward = (None if column is None else padded(column[slots], count) for column in columns)

@@ -18,7 +18,7 @@ _TRIES = 4
 def walks(
     data: Dataset, starts: Indices, steps: int, rng: np.random.Generator
 ) -> Int[np.ndarray, "starts steps+1"]:
-    """Uniform walks. One from an isolated node stays there."""
+    """Draw a uniform walk from each start. One from an isolated node stays there."""
     visited = np.tile(starts[:, None], steps + 1)
     moving = np.flatnonzero(data.degrees[starts])
     for step in range(steps):
@@ -28,7 +28,7 @@ def walks(
 
 
 def are_linked(data: Dataset, one: Indices, other: Indices) -> Bool[np.ndarray, " numbers"]:
-    """By a binary search among the sorted senders of each of `one`."""
+    """Return whether an edge joins each pair, by a binary search among the sorted senders of each of `one`."""
     senders, low, end = data.edges.senders, data.row_starts[one], data.row_starts[one + 1]
     high = end
     while (searching := low < high).any():
@@ -39,7 +39,7 @@ def are_linked(data: Dataset, one: Indices, other: Indices) -> Bool[np.ndarray, 
 
 
 class Targets:
-    """Single nodes: all of a graph's, or the given ones."""
+    """Targets that are single nodes: all of a graph's, or the given ones."""
 
     is_single = True
 
@@ -48,22 +48,24 @@ class Targets:
         self.count = data.num_nodes if nodes is None else len(nodes)
 
     def tuples(self, items: Indices, rng: np.random.Generator) -> Tuples:
-        """The nodes of each of these numbers below `count`, with -1 for none."""
+        """Return the nodes of each of these numbers below `count`, with -1 for none."""
         return (items if self._nodes is None else self._nodes[items])[:, None]
 
     def attach(self, sample: Sample, items: Indices, tuples: Tuples) -> Sample:
-        """A sample that has grown from these tuples, as the objective takes it."""
+        """Add to a sample of neighbours the tuples that it has grown from, as positions in it."""
         if self.is_single:
             return sample
         places = np.where(tuples >= 0, NodeLookup(sample.nodes, self.data.num_nodes)[tuples], -1)
         return replace(sample, tuples=places, items=items)
 
     def among(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        """A subgraph as the objective takes it. Most draw what they need from it themselves."""
+        """Add to a subgraph the targets that lie in it. Most objectives draw those themselves."""
         return sample
 
 
 class Walks(Targets):
+    """Targets that are a random walk from each node."""
+
     is_single = False
 
     def __init__(self, data: Dataset, steps: int) -> None:

@@ -15,6 +15,8 @@ from graphssl.training.objective import Scalar
 
 
 class Curriculum(nnx.Module):
+    """Chooses the rows that each step trains on, and counts the steps."""
+
     def __init__(self, measure: str, start: float, steps: int) -> None:
         self.measure, self.start, self.steps = measure, start, steps
         self.step = nnx.Variable(jax.device_put(np.float32(0)))
@@ -22,7 +24,7 @@ class Curriculum(nnx.Module):
     def __call__(
         self, losses: Float[Array, " rows"], among: Bool[Array, " rows"], ranks: Float[Array, " rows"] | None = None
     ) -> tuple[Bool[Array, " rows"], dict[str, Scalar]]:
-        """Which rows this step trains on. Self-paced, they are those of the batch with the lowest loss."""
+        """Return which rows this step trains on. Self-paced, they are those of the batch with the lowest loss."""
         if self.measure == "none":
             return among, {}
         share = self.start + (1 - self.start) * jnp.minimum(self.step[...] / self.steps, 1)
@@ -35,7 +37,7 @@ class Curriculum(nnx.Module):
 def difficulty(
     measure: str, target: Target, train: Int[np.ndarray, " train"], data: Dataset
 ) -> Float[np.ndarray, " train"]:
-    """Of each training row, from the training labels alone.
+    """Return the difficulty of each training row, from the training labels alone.
 
     rarity: how few share its class, its rarest label, or its tenth of the range of the first value.
     disagreement: its mean difference from the labels of its training neighbours, or the average if it has none.
@@ -62,7 +64,10 @@ def difficulty(
 
 
 def _hops_to_another(adjacency: sparse.csr_array, train: Int[np.ndarray, " train"]) -> Float[np.ndarray, " train"]:
-    """The path to the nearest other crosses an edge whose ends are nearest to different training nodes."""
+    """Return each training node's hops to the nearest other.
+
+    That path crosses an edge whose ends are nearest to different training nodes.
+    """
     hops, _, nearest = csgraph.dijkstra(
         adjacency, indices=train, unweighted=True, min_only=True, return_predecessors=True
     )
@@ -74,5 +79,5 @@ def _hops_to_another(adjacency: sparse.csr_array, train: Int[np.ndarray, " train
 
 
 def ranks(difficulties: Float[np.ndarray, " train"], rng: np.random.Generator) -> Float[np.ndarray, " train"]:
-    """The share of the rows that come before each. Ties fall at random."""
+    """Return the share of the rows that come before each. Ties fall at random."""
     return np.argsort(np.lexsort((rng.random(len(difficulties)), difficulties))) / len(difficulties)

@@ -17,6 +17,8 @@ from graphssl.training.objective import Fixed, LossAndMetrics
 
 
 class LabelTask(Supervised):
+    """The loss on the training labels of nodes or graphs."""
+
     def __init__(
         self,
         setup: TaskSetup,

@@ -33,7 +33,7 @@ def _pool(options: LinkSettings) -> int:
 def link_targets(
     options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], partners: Partners
 ) -> Links:
-    """What a sampler draws in place of the task."""
+    """Return the targets by which a sampler of one large graph draws the task's links and negatives."""
     exists = options.link_target == "existence"
     return Links(
         data,
@@ -48,6 +48,8 @@ def link_targets(
 
 
 class _OnLinks(Supervised):
+    """The base of the tasks on links, which draws each step's links and hides them."""
+
     def __init__(
         self, setup: TaskSetup, options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], cost: int
     ) -> None:
@@ -65,7 +67,7 @@ class _OnLinks(Supervised):
         self.pair_of_slot = on_device(np.where(keys[place] == of_slots, place, len(links)))
 
     def draw(self, graph: Graph, key: PRNGKeyArray) -> tuple[Graph, Int[Array, " drawn"]]:
-        """The graph that the encoder sees, and the drawn links. All edges between their ends are hidden."""
+        """Return the graph that the encoder sees, and the drawn links. All edges between their ends are hidden."""
         links = len(self.pair_of_link[...])
         drawn = jax.random.randint(key, (self.count,), 0, links)
         if self.options.supervision_messages:
@@ -98,7 +100,7 @@ class LinkTask(_OnLinks):
         second: Array,
         given: Array | None = None,
     ) -> tuple[Int[Array, " pairs"], Bool[Array, " pairs"]]:
-        """A negative's other end for each anchor, and whether there is one. Candidates may be `given`."""
+        """Return a negative's other end for each anchor, and whether there is one. Candidates may be `given`."""
         anchors = jnp.repeat(anchors, self.pool)
         drawn, found = self.negatives(key, anchors) if given is None else (given.ravel(), given.ravel() >= 0)
         if self.pool == 1:
@@ -127,6 +129,8 @@ class LinkTask(_OnLinks):
 
 
 class LinkTypeTask(_OnLinks):
+    """The loss on the types of the training links."""
+
     def __init__(
         self,
         setup: TaskSetup,

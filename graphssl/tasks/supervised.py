@@ -23,6 +23,8 @@ from graphssl.training.objective import Fixed, Objective
 
 @dataclass(frozen=True)
 class TaskSetup:
+    """What a downstream objective is built from."""
+
     head: Head
     frozen: bool  # A frozen encoder runs as at inference, and gets no gradient.
     tuning: Tuning
@@ -32,6 +34,8 @@ class TaskSetup:
 
 
 class Supervised(Objective):
+    """The base of the downstream objectives. It owns the head and the curriculum."""
+
     def __init__(self, setup: TaskSetup) -> None:
         self.head, self.frozen, tuning = setup.head, setup.frozen, setup.tuning
         self.curriculum = Curriculum(
@@ -39,7 +43,7 @@ class Supervised(Objective):
         )
 
     def embed(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray, pooled: bool = False) -> Array:
-        """Rows that are prepared for the head."""
+        """Embed the batch, and prepare the rows for the head."""
         if self.frozen:
             return self.head.prepare(jax.lax.stop_gradient(encoder(graph, pooled=pooled)))
         encoder_key, head_key = jax.random.split(key)
@@ -48,7 +52,10 @@ class Supervised(Objective):
 
 
 class LabelLoss(nnx.Module):
-    """The training labels of a target. Any other row, and any blank, has weight 0 and no trace of its label."""
+    """The loss on a target's training labels.
+
+    Any other row, and any blank, has weight 0 and no trace of its label.
+    """
 
     def __init__(self, target: Target, train: Int[np.ndarray, " train"], setup: TaskSetup) -> None:
         self.kind, given = target.kind, target.values[train]
@@ -64,7 +71,7 @@ class LabelLoss(nnx.Module):
     def __call__(
         self, outputs: Float[Array, "rows outputs"], rows: Int[Array, " rows"], real: Bool[Array, " rows"]
     ) -> tuple[Float[Array, " rows"], Float[Array, " rows"]]:
-        """Each row's loss and weight."""
+        """Return each row's loss and weight."""
         values, weights = self.values[...][rows], self.weights[...][rows] * real[:, None]
         outputs = jnp.where(weights > 0, outputs, 0)
         if self.kind == "classes":
@@ -78,7 +85,7 @@ class LabelLoss(nnx.Module):
 
 
 def standardisation(values: Float[np.ndarray, "rows columns"]) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and spread without its blanks, or 0 and 1 if it has none."""
+    """Return each column's mean and spread without its blanks, or 0 and 1 if it has none."""
     masked: Any = np.ma.masked_invalid(values.astype(np.float64))
     centre, spread = masked.mean(axis=0).filled(0), masked.std(axis=0).filled(0)
     return centre, np.where(spread > 1e-6 * np.abs(centre), spread, 1)
@@ -87,7 +94,7 @@ def standardisation(values: Float[np.ndarray, "rows columns"]) -> tuple[np.ndarr
 def label_weights(
     target: Target, train: Int[np.ndarray, " train"], balanced: bool
 ) -> Float[np.ndarray, "train ..."]:
-    """0 for a blank. Else 1, or if `balanced` such that the classes of a label weigh the same in all."""
+    """Return each label's weight: 0 for a blank, else 1. If `balanced`, all classes get the same total weight."""
     given = target.values[train]
     if target.kind == "classes":
         counts = np.bincount(given)

@@ -46,7 +46,7 @@ class TrainState(NamedTuple):
 
 
 class Constants(NamedTuple):
-    """What no epoch changes, and what is data so that runs which differ in it share a program."""
+    """The values that no epoch changes. They are arrays, so that runs which differ in them share a program."""
 
     fixed: Any  # The objective's `Fixed` variables.
     lr: Any  # float32
@@ -79,7 +79,7 @@ def init_training(
     encoder_lr: float | None = None,
     validated: bool = False,
 ) -> tuple[CompiledStep, TrainState, Constants]:
-    """For a run of `steps` steps in all."""
+    """Split the modules into what is compiled, what is trained and what is constant, for a run of `steps` steps."""
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
@@ -108,7 +108,7 @@ def step_keys(seed: Array, epoch: Array, steps: int, sharded: bool = False) -> P
 def gradients(
     program: CompiledStep, constants: Constants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
 ) -> tuple[Any, dict[str, Array], Any]:
-    """Of the mean loss over all shards; the metrics; and the new `stats`."""
+    """Return the gradients of the mean loss over all shards, the metrics, and the new `stats`."""
 
     def loss_of(params: Any) -> tuple[Array, Any]:
         encoder, objective = model = nnx.merge(program.structure.graphdef, params, stats, constants.fixed)
@@ -123,7 +123,7 @@ def gradients(
 def train_step(
     program: CompiledStep, constants: Constants, table: FeatureTable, carry: Any, inputs: tuple[Graph, PRNGKeyArray]
 ) -> tuple[Any, dict[str, Array]]:
-    """`carry` is the first three parts of a `TrainState`."""
+    """Take one step of the optimizer. `carry` is the first three parts of a `TrainState`."""
     (params, stats, optimizer), (packed, key) = carry, inputs
     graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
     grads, metrics, stats = gradients(program, constants, params, stats, graph, key)
@@ -189,7 +189,7 @@ class PackedEpochs:
         self._run = _compiled(small_steps=isinstance(sampler, GraphBatches))
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
-        """Up to `count` epochs on the same batches, and each one's mean metrics at the start of a fixed array.
+        """Run up to `count` epochs on the same batches. Each one's mean metrics fill the start of a fixed array.
 
         `count` is data to one compiled loop, so how a run is cut into calls changes no bit of its result.
         """

@@ -31,6 +31,8 @@ _SECONDS_PER_CALL = 0.5
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a training run ended, and how fast it was."""
+
     ending: Ending
     epochs: int
     kept_epoch: int

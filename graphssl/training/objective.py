@@ -32,7 +32,7 @@ class Setup:
 
     @property
     def width(self) -> int:
-        """Of an embedding."""
+        """The number of columns of an embedding."""
         return self.encoder.width
 
     @property
@@ -54,7 +54,7 @@ class Objective(nnx.Module):
     """
 
     def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
-        """The loss on one batch, and figures for `metrics.jsonl`. Padding must affect neither."""
+        """Return the loss on one batch, and metrics for `metrics.jsonl`. Padding must affect neither."""
         raise NotImplementedError
 
 

@@ -25,7 +25,7 @@ _AHEAD = 3
 
 @cache
 def compiled_step(program: CompiledStep, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
-    """A function of weights, constants, table, batch and (seed, epoch, step), to new weights and metrics."""
+    """Return a function from weights, constants, table, batch and (seed, epoch, step) to new weights and metrics."""
 
     def step(carry: Any, constants: Constants, table: FeatureTable, packed: Graph, place: Array) -> Any:
         key = step_keys(place[0], place[1], steps, mesh is not None)[place[2]]
@@ -72,7 +72,7 @@ class StreamedEpochs:
         return self._team.sharded([self._sampler.pack(shard, level) for shard in drawn])
 
     def _next(self, running: list[Any]) -> Any:
-        """At most one step waits behind the one that runs, so that batches do not pile up on the devices."""
+        """Return the next batch. At most one step waits behind the running one, so that batches do not pile up."""
         coming = self._coming.popleft()
         jax.block_until_ready(running[-2:-1])
         if not coming.done() or self._team.processes > 1:
@@ -84,7 +84,7 @@ class StreamedEpochs:
         return batch if (common := self._team.highest(level)) == level else self._packed(drawn, common)
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
-        """One epoch, and its mean metrics."""
+        """Run one epoch, and return the new state and the epoch's mean metrics."""
         metrics: list[Any] = []
         with self._team.watching():
             carry, epoch = self._team.replicated(state[:3]), int(state.epoch)

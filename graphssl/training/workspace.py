@@ -21,11 +21,11 @@ class Workspace:
     """
 
     def __init__(self, size: int, outputs: int) -> None:
-        """Both in bytes."""
+        """The sizes of the block and of the program's outputs are in bytes."""
         self._size, self._outputs, self._start = size, outputs, 0
 
     def prepare(self) -> None:
-        """Call just before the program."""
+        """Give freed memory back if the block is about to move. Call this just before the program."""
         if self._start and (self._size < _LARGE_BYTES or not self._moves()):
             return
         time.sleep(_SECONDS_TO_FREE)
@@ -37,7 +37,10 @@ class Workspace:
         return abs(self._next_start() - self._start) > self._size // 16
 
     def _next_start(self) -> int:
-        """NumPy also asks Linux for huge pages there, which XLA does not. They speed up reading rows at random."""
+        """Return the address that the block would get now.
+
+        NumPy also asks Linux for huge pages there, which XLA does not. They speed up reading rows at random.
+        """
         untouched = np.empty(self._size + _ROOM_TO_ALIGN, np.uint8)
         np.empty(self._outputs + _SPARE_BYTES, np.uint8)  # Room beside it for all else.
         return untouched.ctypes.data

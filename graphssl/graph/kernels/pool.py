@@ -15,12 +15,12 @@ Readout: TypeAlias = Literal["sum", "mean", "max"]
 
 
 def count_nodes(graph: Graph, mask: Bool[Array, " nodes"]) -> Int[Array, " graphs"]:
-    """How many nodes of each graph are in `mask`."""
+    """Return how many nodes of each graph are in `mask`."""
     return jax.ops.segment_sum(mask.astype(jnp.int32), graph.nodes.graph, len(graph.n_node))
 
 
 def pool(graph: Graph, x: Float[Array, "nodes width"], readout: Readout) -> Float[Array, "graphs width"]:
-    """The sum, mean or maximum over each graph's unmasked nodes, and zero where there is none."""
+    """Return the sum, mean or maximum over each graph's unmasked nodes, and zero where there is none."""
     mask, owner = graph.nodes.mask, graph.nodes.graph
     if readout == "max":
         highest = jax.ops.segment_max(jnp.where(mask[:, None], x, -jnp.inf), owner, len(graph.n_node))

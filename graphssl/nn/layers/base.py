@@ -61,11 +61,14 @@ class Layer(nnx.Module):
     def __call__(
         self, graph: Graph, projected: Float[Array, "nodes projected"], key: PRNGKeyArray | None
     ) -> Float[Array, "receivers outputs"]:
-        """There is a `key` in training only."""
+        """Pass the messages. There is a `key` in training only."""
         raise NotImplementedError
 
     def hop(self, graph: Graph, x: Array, projected: Array, key: PRNGKeyArray | None, last: bool) -> Array:
-        """One of its `hops`, on a stage. The first takes `projected` as `x`, and the `last` gives the output."""
+        """Run one of the layer's `hops` on a `hop_block`.
+
+        The first takes `projected` as `x`, and the `last` gives the output.
+        """
         return self(graph, x, key)
 
 
@@ -121,7 +124,7 @@ class DirGNN(nnx.Module):
         return (along + against) / 2 if last else jnp.hstack([along, against])
 
     def _ways(self, graph: Graph, key: PRNGKeyArray | None, *arrays: Array) -> Iterator[tuple[Any, ...]]:
-        """For each direction: its layer, its edges, its key, and its half of each array."""
+        """Yield for each direction its layer, its edges, its key, and its half of each array."""
         edges, keys = graph.edges, (None, None) if key is None else jax.random.split(key)
         for way, (layer, used) in enumerate([(self.along, edges.forward), (self.against, ~edges.forward)]):
             one_way = replace(edges, mask=edges.mask & used, weight=jnp.where(used, edges.weight, 0), way=way)

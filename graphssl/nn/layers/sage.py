@@ -42,7 +42,10 @@ class SAGE(Layer):
         return LayerCost(2 * shape.outputs, 4, aggregates_first=True)
 
     def project(self, x: Features) -> Float[Array, "nodes projected"]:
-        """A node's own term, and beside it what it sends. Rows that mapping would not narrow stay as they are."""
+        """Return a node's own term, and beside it what it sends.
+
+        Rows that mapping would not narrow stay as they are.
+        """
         if self.aggregation == "max":
             return jnp.concatenate([self.linear(x), relu(self.pool(x))], axis=1)
         if isinstance(x, SparseFeatures) or x.shape[1] > self.outputs:

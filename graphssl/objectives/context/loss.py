@@ -50,7 +50,7 @@ class PairContext(Objective):
     def draw(
         self, graph: Graph, key: PRNGKeyArray
     ) -> tuple[Int[Array, "hops starts"], Int[Array, " drawn"], Bool[Array, "targets drawn"]]:
-        """The walks, the nodes drawn for negatives, and which nodes are far from each of those in the batch."""
+        """Return the walks, the nodes drawn for negatives, and which nodes are far from each of those in the batch."""
         walk_key, negative_key = jax.random.split(key)
         hops, real, given = self.options.hops, scored(graph) > 0, graph.globals.tuples
         drawn = nodes_by_degree(negative_key, graph, self.options.negatives)
@@ -88,7 +88,7 @@ class RingContext(Objective):
         self.ring_encoder = Encoder(setup.inputs.schema.shape, shape, int(setup.rng.integers(2**31)))
 
     def draw(self, graph: Graph, key: PRNGKeyArray) -> tuple[Int[Array, " graphs"], Float[Array, " nodes"]]:
-        """Each graph's centre, and each node's distance from it."""
+        """Return each graph's centre, and each node's distance from it."""
         centres = random_nodes(key, graph, jnp.arange(len(graph.n_node)))
         marked = jnp.zeros((len(graph.nodes.mask), 1)).at[centres].set(1)
         return centres, hop_distances(graph, marked, self.last)[:, 0]
@@ -107,7 +107,7 @@ class RingContext(Objective):
 
 
 def _distances(setup: Setup) -> Float[np.ndarray, " nodes"]:
-    """From a node at the rim of each graph: the farthest from the one with the most edges."""
+    """Return each node's distance from the rim of its graph: the node farthest from the one with the most edges."""
     data = setup.inputs.data
     adjacency, scores = data.adjacency(), data.degrees
     for _ in range(2):

@@ -35,7 +35,10 @@ def nt_xent(
 def _value_and_gradient(
     z: Float[Array, "rows width"], mask: Float[Array, " rows"]
 ) -> tuple[Scalar, Float[Array, "rows width"]]:
-    """One pass over blocks of anchors gives both, so no block of similarities is kept or computed twice."""
+    """Compute the sum of log partitions and its gradient in one pass.
+
+    No block of similarities is kept or computed twice.
+    """
     rows = len(z)
     blocks = -(-rows // BLOCK_ROWS)
     size = -(-rows // blocks)

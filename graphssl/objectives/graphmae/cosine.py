@@ -12,7 +12,7 @@ from graphssl.nn.linear import Linear
 
 @jax.custom_vjp
 def _squared_outputs(hidden: Array, matrix: Array) -> Array:
-    """The squared lengths of the rows of `hidden @ matrix`. Symmetry halves the products in the gradient."""
+    """Return the squared lengths of the rows of `hidden @ matrix`. Symmetry halves the products in the gradient."""
     return _squared_outputs_forward(hidden, matrix)[0]
 
 
@@ -32,7 +32,10 @@ _squared_outputs.defvjp(_squared_outputs_forward, _squared_outputs_backward)
 def reconstruction_cosines(
     output: Linear, hidden: Float[Array, "rows width"], x: Features, rows: Int[Array, " rows"]
 ) -> Float[Array, " rows"]:
-    """Between `output(hidden)` and the leading columns of `x[rows]`. Sparse rows need neither side dense."""
+    """Return the cosines between `output(hidden)` and the leading columns of `x[rows]`.
+
+    Sparse rows need neither side dense.
+    """
     columns = len(output.bias[...])
     if not isinstance(x, SparseFeatures):
         return jnp.sum(unit_rows(output(hidden)) * unit_rows(x[rows, :columns]), axis=1)

@@ -50,7 +50,7 @@ class GraphMAE(Objective):
     def draw(
         self, real: Bool[Array, " nodes"], key: PRNGKeyArray
     ) -> tuple[Int[Array, " rows"], Bool[Array, " rows"], Int[Array, " rows"]]:
-        """Some nodes, which of them are masked, and whose features each gets: an unmasked node's, or -1."""
+        """Return some nodes, which of them are masked, and whose features each gets: an unmasked node's, or -1."""
         order_key, donor_key = jax.random.split(key)
         order, rate = random_order(order_key, real), self.options.mask_rate
         count = jnp.maximum((rate * real.sum()).astype(jnp.int32), 1)
@@ -62,7 +62,7 @@ class GraphMAE(Objective):
     def rebuild(
         self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray
     ) -> tuple[Float[Array, "rows width"], Int[Array, " rows"], Bool[Array, " rows"]]:
-        """What the decoder's linear map takes, for some nodes; those nodes; and which of them are masked."""
+        """Return what the decoder's linear map takes, for some nodes; those nodes; and which of them are masked."""
         mask_key, encoder_key, dropout_key, attention_key = jax.random.split(key, 4)
         x, real = graph.nodes.features, graph.nodes.mask
         rows, chosen, donors = self.draw(real, mask_key)

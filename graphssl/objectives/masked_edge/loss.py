@@ -32,6 +32,8 @@ _DECODER_WIDTH = 64
 
 
 class Pairs(NamedTuple):
+    """Hidden edges `(anchor, neighbour)`, each with a non-edge `(anchor, negative)`, and which of each count."""
+
     anchor: Int[Array, " pairs"]
     neighbour: Int[Array, " pairs"]
     negative: Int[Array, " pairs"]
@@ -50,7 +52,7 @@ class MaskedEdge(Objective):
         self.decoder = MLP(setup.width, _DECODER_WIDTH, 1, "relu", setup.rng)
 
     def hide(self, graph: Graph, key: PRNGKeyArray) -> tuple[Graph, Pairs]:
-        """The graph that the encoder sees, and the pairs to score."""
+        """Return the graph that the encoder sees, and the pairs to score."""
         mask_key, order_key, side_key, negative_key = jax.random.split(key, 4)
         if graph.globals.tuples is not None:  # The sampler has drawn the pairs, and hidden their edges.
             anchor, neighbour, negative = graph.globals.tuples.T

@@ -56,7 +56,7 @@ class MaskedFeature(Objective):
     def hide(
         self, graph: Graph, key: PRNGKeyArray
     ) -> tuple[Graph, Int[Array, " rows"], Bool[Array, "rows columns"]]:
-        """The graph that the encoder sees, the rows to score, and which of their values are hidden."""
+        """Return the graph that the encoder sees, the rows to score, and which of their values are hidden."""
         mask_key, row_key, other_key = jax.random.split(key, 3)
         x, candidates, rate = graph.nodes.features, graph.nodes.mask, self.options.mask_rate
         if self.options.mask_unit == "node":
