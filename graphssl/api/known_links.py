@@ -1,13 +1,16 @@
-"""Which links a model knows when it predicts, and which of those carry messages."""
+"""Which links a model knows when it predicts, which of those carry messages, and where new ones start."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from graphssl.api.pairs import node_numbers
 from graphssl.checkpoint.manifest import HeadManifest
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.data.dataset import Dataset
 from graphssl.data.link_splits import training_graph, with_held_links
+from graphssl.data.non_edges import Partners
 from graphssl.data.splits import SplitRule
 from graphssl.data.targets import HeldLinks
 from graphssl.errors import InputError
@@ -43,6 +46,17 @@ def whole_graph(data: Dataset, schema: Schema) -> Dataset:
             "Leave out --all-edges, or give --data without a split."
         )
     return with_held_links(data) if data.links else data
+
+
+def source_nodes(asked: list[Any], partners: Partners) -> np.ndarray:
+    """Return the nodes to propose links for: those whose ids were `asked`, or all at which a link can start."""
+    can_start = partners.can_start()
+    nodes = node_numbers(asked, partners.data) if asked else np.flatnonzero(can_start)
+    if len(ends := nodes[~can_start[nodes]]):
+        raise InputError(
+            f"Links only end at nodes like {partners.data.ids('node')[ends[0]]}. Give other --sources."
+        )
+    return nodes
 
 
 def _takes_edge_features(schema: Schema) -> bool:

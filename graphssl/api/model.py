@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from graphssl import files
 from graphssl.api.datasets import data_for
 from graphssl.api.encoder import PretrainedEncoder, load
-from graphssl.api.known_links import scored_graph, usual_graph, whole_graph, without_test_links
-from graphssl.api.pairs import node_numbers, read_pairs
+from graphssl.api.known_links import scored_graph, source_nodes, usual_graph, whole_graph, without_test_links
+from graphssl.api.pairs import read_pairs
 from graphssl.checkpoint.manifest import HeadManifest
 from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.checkpoint.store import read_head, write_encoder, write_head
@@ -156,7 +156,7 @@ class Model:
             return self.encoder.embed(graph, level="node")
 
         if pairs is None:
-            asked, count = _sources(sources, partners), top_k or _USUAL_TOP_K
+            asked, count = source_nodes(sources, partners), top_k or _USUAL_TOP_K
             asked, scores = best_new_links(
                 Snapshot.of(self.head), embeddings(), partners, asked, count, on_progress
             )
@@ -222,17 +222,6 @@ def _warnings(marks: np.ndarray) -> Table:
         return {}
     logger.warning("%s unlike the training data: see the column 'warning'.", counted(count, "row is", "rows are"))
     return {"warning": marks}
-
-
-def _sources(asked: list[Any], partners: Partners) -> np.ndarray:
-    """Return the nodes to propose links for: those whose ids were `asked`, or all at which a link can start."""
-    can_start = partners.can_start()
-    nodes = node_numbers(asked, partners.data) if asked else np.flatnonzero(can_start)
-    if len(ends := nodes[~can_start[nodes]]):
-        raise InputError(
-            f"Links only end at nodes like {partners.data.ids('node')[ends[0]]}. Give other --sources."
-        )
-    return nodes
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:

@@ -13,26 +13,9 @@ from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Best, Difference, Verdict, outcome_of
 from graphssl.metrics import Metric
 from graphssl.report.text import one_line
+from graphssl.report.titles import KIND_TITLES, PROBE_TITLES, ROW_TITLES
 
 FORMAT_VERSION = 2
-_ROW_TITLES = {
-    "pretrained": "pretrained encoder",
-    "scratch": "trained from scratch",
-    "untrained": "untrained encoder",
-    "raw": "raw features",
-    "propagated": "propagated features",
-    "common-neighbours": "common neighbours",
-    "adamic-adar": "Adamic-Adar",
-    "three-step-paths": "three-step paths",
-    "fingerprints": "fingerprint forest",
-}
-_PROBE_TITLES = {
-    "logistic": "logistic regression",
-    "svm": "RBF SVM",
-    "knn": "nearest neighbours",
-    "forest": "random forest",
-}
-_KIND_TITLES = {"classes": "classification", "multi-label": "multi-label classification", "links": "prediction"}
 
 
 @dataclass(frozen=True)
@@ -108,7 +91,7 @@ class Results:
         """Of a row."""
         if name == "pretrained" and self.tuned_before:
             return "checkpoint's encoder"
-        return _ROW_TITLES.get(name, one_line(name))
+        return ROW_TITLES.get(name, one_line(name))
 
     def number(self, value: float, sign: str = "") -> str:
         if self.kind != "regression":
@@ -203,14 +186,14 @@ class Results:
         probe = (
             "ridge regression"
             if (self.probe, self.kind) == ("logistic", "regression")
-            else _PROBE_TITLES.get(self.probe)
+            else PROBE_TITLES.get(self.probe)
         )
         how = probe or f"{self.head} head"
         if self.mode != "linear":
             how = f"{'fine-tuned' if self.mode == 'full' else 'from scratch'}, {self.head} head"
             how += f", frozen rows by {probe}" if probe else ""
         return [
-            f"{task} {_KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
+            f"{task} {KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
             f"({how}, split {one_line(self.split)}, {self.setting})",
         ]
 
