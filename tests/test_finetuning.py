@@ -356,8 +356,10 @@ def test_values_come_back_in_their_own_unit():
         None, graphs, mode="scratch", label="size", split="time:0.6,0.2", no_refit=True, **settings
     )
     table = pd.DataFrame(results.model.predict(graphs)).assign(truth=[graph.graph["size"] for graph in graphs])
-    assert table.split.tolist() == ["train"] * 36 + ["validation"] * 12 + ["test"] * 12
-    error = metrics.root_mean_squared_error(table.truth[48:], table.prediction[48:])
+    # Graph 56 is a copy of an earlier one, so it is not tested.
+    assert table.split.tolist() == ["train"] * 36 + ["validation"] * 12 + ["test"] * 8 + [""] + ["test"] * 3
+    test = table.query("split == 'test'")
+    error = metrics.root_mean_squared_error(test.truth, test.prediction)
     assert error == pytest.approx(results.kept["test"], rel=1e-3)
     assert error < 0.7 * table.truth.std()  # The mean alone would give 1.
     assert "rmse, lower is better" in str(results)

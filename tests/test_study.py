@@ -151,7 +151,7 @@ def test_a_failed_run_loses_nothing_else(study, copy, fitted, monkeypatch, capsy
     def broken(*_):
         raise RuntimeError("RESOURCE_EXHAUSTED\nand more")
 
-    monkeypatch.setattr("graphssl.methods.bgrl.BGRL", broken)
+    monkeypatch.setattr("graphssl.objectives.bgrl.loss.BGRL", broken)
     assert main(["compare", "--resume", "--out", str(copy), "--methods", "bgrl", *METHODS]) == 0
     shown = capsys.readouterr()
     assert "bgrl, seed 1: RuntimeError: RESOURCE_EXHAUSTED\n" in shown.out

@@ -19,7 +19,8 @@ from graphssl.settings import finetuning
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.fields import Group, convert_all, fields_of, flag, read_settings, read_yaml
 from graphssl.settings.groups import DataSettings, RunSettings, Scale
-from graphssl.settings.methods import METHODS, Method
+from graphssl.settings.methods import METHODS
+from graphssl.settings.options import Method
 from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
 from graphssl.settings.reading import Reading
 
