@@ -76,6 +76,8 @@ class Field:
             return value if value in self.choices else by_spelling[spelling(value)]
         if isinstance(self.item, inspect.FloatType) and isinstance(value, str):
             return float(value)
+        if isinstance(self.item, inspect.StrType) and self.several and type(value) in (int, float):
+            return str(value)
         return value
 
 
