@@ -7,11 +7,14 @@ import pytest
 
 from graphssl import load_data
 from graphssl.checkpoint.exposure import Exposure, Overlap
+from graphssl.checkpoint.saved_split import SavedSplit
 from graphssl.checkpoint.seen_labels import SeenLabels
 from graphssl.data.alignment import match_nodes
 from graphssl.data.link_index import LinkIndex
+from graphssl.data.link_splits import link_rule, links_of, split_links
 from graphssl.data.matching import Nodes
-from graphssl.data.targets import Target
+from graphssl.data.non_edges import Partners
+from graphssl.data.targets import Split, Target
 from graphssl.inputs.schema import fit_schema
 
 
@@ -101,3 +104,29 @@ def test_only_the_learned_cells_of_several_labels_are_known():
     flipped, unrelated = (Target("c", "classes", 1 - values[:, at].astype(int), ("0", "1")) for at in (0, 2))
     assert np.flatnonzero(seen.known(flipped, np.arange(200))).tolist() == list(range(10, 100))
     assert not seen.known(unrelated, np.arange(200)).any()
+
+
+def test_a_shuffled_collection_keeps_its_hidden_graphs_and_learned_labels():
+    graphs = [nx.gnm_random_graph(12, 24, seed) for seed in range(60)]
+    labels = np.random.default_rng(0).integers(0, 3, 60)
+    earlier, order = load_data(graphs), np.random.default_rng(1).permutation(60)
+    held = SavedSplit.of("graph", "random:0.5,0.2", 0, Split(np.arange(30), np.arange(30, 40), np.arange(40, 60)))
+    learned = SeenLabels.of("graph", Target("kind", "classes", labels, tuple("abc")), np.arange(35))
+    exposure = Exposure.of(fit_schema(earlier), earlier, held, labels=learned)
+    found = Overlap(exposure, load_data([graphs[at] for at in order]))
+    np.testing.assert_array_equal(found.saw("graph"), order < 40)
+    renamed = Target("y", "classes", 2 - labels[order], tuple("012"))
+    np.testing.assert_array_equal(found.knows_labels("graph", renamed), order < 35)
+    inside = np.column_stack([found.data.first_node, found.data.first_node + 1])
+    np.testing.assert_array_equal(found.saw_links(inside, or_validated=False), order < 40)
+
+
+def test_links_of_a_shuffled_collection_are_found_in_their_graphs():
+    graphs = [nx.gnm_random_graph(12, 30, seed) for seed in range(10)]
+    earlier, data = load_data(graphs), load_data(graphs[::-1])
+    links = split_links(Partners(earlier), link_rule(None, earlier), 0)
+    exposure = Exposure.of(fit_schema(earlier), earlier, SavedSplit.of("link", "random:0.85,0.05", 0, links))
+    hidden = links.test.pairs % 12 + 12 * (9 - links.test.pairs // 12)
+    found = Overlap(exposure, data)
+    assert not found.saw_links(hidden, or_validated=True).any()
+    assert found.saw_links(links_of(data)[0], or_validated=True).sum() == 255

@@ -58,7 +58,7 @@ class Exposure(msgspec.Struct, frozen=True):
         validated: Int[np.ndarray, "pairs 2"] | None = None,
     ) -> "Exposure":
         """Record that the weights saw all of `data` but the test part of `held_out`, and its validation links."""
-        data, kind, hidden = schema.narrow(data), held_out and held_out.task, None
+        data, kind, hidden = schema.narrow(data), held_out.task if held_out else None, None
         if held_out and kind == "link":
             parts = [unpacked(held_out.parts[part], data.num_nodes, 2) for part in ("validation", "test")]
             hidden = StoredArray(pair_keys(np.concatenate(parts).reshape(-1, 2)))

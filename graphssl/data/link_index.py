@@ -36,7 +36,7 @@ class LinkIndex:
         for senders, receivers in neighbour_blocks(data.edges):
             upward = senders < receivers
             np.add.at(starts[1:], receivers[upward], 1)
-            block = slice(done, done := done + np.count_nonzero(upward))
+            block = slice(done, done := done + int(upward.sum()))
             lower[block] = senders[upward]
             scratch.release(lower[block])
         return cls(np.cumsum(starts), lower[:done])
