@@ -141,7 +141,7 @@ def test_finetune_writes_results_that_its_config_repeats(run, run_folder):
     assert code == 0
     assert all(row in out for row in ("pretrained encoder", "untrained encoder", "raw features", "propagated"))
     results = json.loads(Path("one/results.json").read_text())
-    assert (results["format_version"], results["metric"], results["split"]) == (1, "roc-auc", "folds:3")
+    assert (results["format_version"], results["metric"], results["split"]) == (2, "roc-auc", "folds:3")
     assert set(results["rows"]["raw"]) == {"mean", "std", "values", "validation"}
     assert run("finetune", "--config", "one/config.yaml")[0] == 0
     (again,) = Path("runs").glob("*/results.json")

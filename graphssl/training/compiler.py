@@ -43,7 +43,7 @@ def make_room_for_programs() -> None:
 
 def drop_programs() -> None:
     """Drop what has been compiled for graphssl's own functions. The calling program keeps what it has compiled."""
-    jitted = type(jax.jit(abs))
+    jitted: Any = type(jax.jit(abs))
     for found in gc.get_objects():
         if type(found) is jitted and _module(found).startswith("graphssl."):
             found.clear_cache()
