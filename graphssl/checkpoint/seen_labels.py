@@ -19,7 +19,7 @@ _MOST_COMPARED = 2000
 # Two columns hold one label if either tells this share of the other, with this many bits of evidence.
 _SAME, _LEAST_BITS = 0.6, 8
 # Columns of one name hold different labels if this many rows show them to tell under this share of each other.
-_LEAST_ROWS_TO_DIFFER, _UNRELATED = 20, 0.25
+_LEAST_ROWS_TO_DIFFER, _UNRELATED = 8, 0.25
 
 
 class _Dependence(NamedTuple):
