@@ -120,7 +120,7 @@ def test_runs_that_differ_only_in_their_rates_compile_once(caplog, schedule):
         assert encoder.blocks[0].layer.linear.bias[0] == pytest.approx(encoder_lr, rel=1e-3)
         return count
 
-    assert [compilations(*rates) for rates in [(0.1, 0, 0.1), (0.5, 0.01, 0.2), (0.3, 0.1, 0.03)]] == [1, 0, 0]
+    assert [compilations(*rates) for rates in [(0.1, 1e-5, 0.1), (0.5, 0.01, 0.2), (0.3, 0.1, 0.03)]] == [1, 0, 0]
 
 
 @cpu_only

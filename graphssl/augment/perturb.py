@@ -15,9 +15,7 @@ _TRIES = 3
 
 
 def pairs_to_reserve(graph: Graph, rate: float) -> int:
-    """Return the size of a tail that `perturb_edges` cannot overflow: each graph rounds its share up by less than
-    one.
-    """
+    """Return a tail's size that `perturb_edges` cannot overflow: each graph rounds up by less than one."""
     return math.ceil(rate * len(graph.senders) / 2) + len(graph.n_node)
 
 

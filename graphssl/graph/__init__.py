@@ -1,1 +1,1 @@
-"""The `GraphsTuple` conventions and the kernels on them. The only part that knows about CSR."""
+"""The `GraphsTuple` conventions and the kernels on them. Start at `batch.py`."""

@@ -13,7 +13,7 @@ from graphssl.graph.kernels.pool import count_nodes
 
 
 def compaction_maps(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, " size"], Int[Array, " rows"]]:
-    """Return the `source` and `target` with which `move_rows` brings the first `size` rows in `keep` to the front."""
+    """Return the maps with which `move_rows` brings the first `size` rows in `keep` to the front."""
     rank = jnp.cumsum(keep, dtype=jnp.int32) - 1
     target = jnp.where(keep & (rank < size), rank, -1)
     rows = jnp.arange(len(keep), dtype=jnp.int32)

@@ -20,9 +20,7 @@ def own_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "rece
 
 
 def scored(*views: Graph) -> Float[Array, " targets"]:
-    """Return the weight in a loss of each row that the encoder gives: 0 unless it is a target in all views of a
-    batch.
-    """
+    """Return each output row's weight in a loss, which is 0 unless the row is a target in all these views."""
     nodes = [within(view, 0).nodes for view in views]
     real = jnp.all(jnp.stack([each.mask for each in nodes]), axis=0)
     return real.astype(jnp.float32) if nodes[0].weight is None else jnp.where(real, nodes[0].weight, 0)
@@ -45,9 +43,7 @@ def within(graph: Graph, hops: int) -> Graph:
 
 
 def hop_block(graph: Graph, hops: int) -> Graph:
-    """Return the part of the batch that carries messages from the nodes within `hops` of a target to those within
-    one less.
-    """
+    """Return the part of the batch that carries messages from `hops` away from a target to one hop nearer."""
     edges = graph.edges
     if not edges.blocks:
         return graph

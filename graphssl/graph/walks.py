@@ -47,7 +47,7 @@ def random_walks(key: PRNGKeyArray, graph: Graph, steps: int) -> Int[Array, "ste
 
 
 def hop_distances(graph: Graph, sources: Float[Array, "nodes sets"], hops: int) -> Float[Array, "nodes sets"]:
-    """Return each node's distance from each set of nodes that `sources` marks with 1, or `hops + 1` if it is more."""
+    """Return each node's distance, up to `hops + 1`, from each set of nodes that `sources` marks with 1."""
     ones = jnp.ones(len(graph.senders))
 
     def grow(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -78,9 +78,7 @@ def _affine(x: Array, mean: Array, variance: Array, scale: Array, bias: Array) -
 
 @jax.custom_vjp
 def _normalise(x: Array, share: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
-    """Return `_affine`, with a gradient that knows the statistics to be those of `x`, with rows weighted by
-    `share`.
-    """
+    """Apply `_affine`, with a gradient that knows the statistics to be those of `x` weighted by `share`."""
     return _affine(x, mean, variance, scale, bias)
 
 

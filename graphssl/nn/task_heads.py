@@ -77,9 +77,7 @@ class Head(nnx.Module):
         return self.output(x if self.shape.kind == "linear" else relu(self.hidden(x)))
 
     def ends(self, x: Float[Array, "nodes width"]) -> tuple[Array, Array]:
-        """Return what each prepared node brings to a pair as its first end and as its second: the work done per
-        node.
-        """
+        """Do the work per node: return what each prepared node brings to a pair as its first and second end."""
         shape = self.shape
         if shape.kind == "concat":
             first, second = (x @ half for half in jnp.split(self.hidden.weight[...], 2))

@@ -147,9 +147,7 @@ class Packer:
         return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
 
     def batch_features(self, rows: Int[np.ndarray, " nodes"], real_nodes: int, entries: int) -> Any:
-        """Return what `assemble` makes features of: these row numbers, or the rows if the device has no table of
-        them.
-        """
+        """Return these row numbers for `assemble`, or the rows themselves if the device has no table of them."""
         if isinstance(self.features, np.ndarray):
             return (
                 np.pad(self.features[rows[:real_nodes]], ((0, len(rows) - real_nodes), (0, 0)))

@@ -44,14 +44,16 @@ class SaintSampler(NodeSampler):
         return -(-self.data.num_nodes // (self._visits * self.shards))
 
     @cached_property
-    def _tickets(self) -> Indices:
+    def _cumulative_odds(self) -> Indices:
         return np.cumsum(self.data.degrees + 1)
 
     def _subgraph(self, rng: np.random.Generator) -> Sample:
         if self._length:
             visited = walks(self.data, rng.integers(self.data.num_nodes, size=self._starts), self._length, rng)
         else:
-            visited = np.searchsorted(self._tickets, rng.integers(self._tickets[-1], size=self._starts), "right")
+            visited = np.searchsorted(
+                self._cumulative_odds, rng.integers(self._cumulative_odds[-1], size=self._starts), "right"
+            )
         return induced(self.data, np.unique(visited))
 
     def sample(self, seed: int, step: int, shard: int, rng: np.random.Generator) -> Sample:

@@ -30,7 +30,7 @@ class Sample:
     hidden: Bool[np.ndarray, " slots"] | None = None
     tuples: Int[np.ndarray, "items size"] | None = None
     items: Int[np.ndarray, " items"] | None = None
-    # For each round of a neighbour sample, how many nodes receive in it.
+    # For each hop of a neighbour sample, how many nodes receive in it.
     receiving: list[int] = field(default_factory=list)
 
 
@@ -42,7 +42,7 @@ class Size:
     edges: int
     entries: int = 0
     items: int = 0
-    # The nodes that receive in each round, and their slots.
+    # The nodes that receive in each block, and their slots.
     blocks: tuple[tuple[int, int], ...] = ()
 
     def as_array(self) -> Indices:

@@ -3,7 +3,6 @@
 import pkgutil
 from importlib import import_module
 
-from graphssl.settings.options import COLLECTION_DEFAULTS as COLLECTION_DEFAULTS
 from graphssl.settings.options import Method
 
 # Past this size the default widths, or a learned vector for each node, take gigabytes.

@@ -29,11 +29,11 @@ class LinkNegatives(nnx.Module):
         linked = sparse.csr_array((np.ones(len(ends), bool), tuple(ends.T)), (nodes, nodes))
         linked.sort_indices()
         self.row_starts, self.columns = on_device(linked.indptr), on_device(linked.indices)
-        # Whole tickets, since float32 cannot count a large graph's.
-        tickets = np.bincount(links.ravel(), minlength=nodes) ** 0.75 if by_degree else np.ones(nodes)
-        tickets = np.ceil(tickets * min(64, 2**30 / tickets.sum()))
+        # Whole-number weights, since float32 cannot count a large graph's.
+        odds = np.bincount(links.ravel(), minlength=nodes) ** 0.75 if by_degree else np.ones(nodes)
+        odds = np.ceil(odds * min(64, 2**30 / odds.sum()))
         candidates = partners.candidates
-        total = np.append(0, np.cumsum(tickets[candidates.order]))
+        total = np.append(0, np.cumsum(odds[candidates.order]))
         self.order, self.total = on_device(candidates.order), on_device(total)
         self.first, self.last = (on_device(total[bound]) for bound in candidates.bounds(np.arange(nodes)))
 
@@ -43,7 +43,7 @@ class LinkNegatives(nnx.Module):
         """Return a node for each anchor, and whether one of a few tries found a non-edge."""
 
         def propose(anchors: Array) -> Array:
-            tickets = jax.random.randint(key, anchors.shape, self.first[...][anchors], self.last[...][anchors])
-            return self.order[...][jnp.searchsorted(self.total[...], tickets, side="right") - 1]
+            draws = jax.random.randint(key, anchors.shape, self.first[...][anchors], self.last[...][anchors])
+            return self.order[...][jnp.searchsorted(self.total[...], draws, side="right") - 1]
 
         return sample_negatives(anchors, propose, avoid=(self.row_starts[...], self.columns[...]))

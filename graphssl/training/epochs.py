@@ -50,7 +50,7 @@ class Constants(NamedTuple):
 
     fixed: Any  # The objective's `Fixed` variables.
     lr: Any  # float32
-    weight_decay: Any  # float32
+    weight_decay: Any  # float32, or `None` for 0, which then costs a step nothing
     encoder_share: Any  # The encoder's learning rate as a share of the objective's, or `None` for the same.
 
 
@@ -65,7 +65,10 @@ class CompiledStep:
 
     def optimizer(self, constants: Constants) -> optax.GradientTransformation:
         rate = optax.cosine_decay_schedule(constants.lr, self.decay_steps) if self.decay_steps else constants.lr
-        return optax.chain(optax.add_decayed_weights(constants.weight_decay), optax.adam(rate))
+        decay = constants.weight_decay
+        return optax.chain(
+            optax.identity() if decay is None else optax.add_decayed_weights(decay), optax.adam(rate)
+        )
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
         return (epoch - best_epoch >= self.patience) & (self.patience > 0)
@@ -85,7 +88,7 @@ def init_training(
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
     program = CompiledStep(structure_of(graphdef), patience, decay_steps, run.precision)
     encoder_share = None if encoder_lr is None else np.float32(encoder_lr / run.lr)
-    constants = Constants(fixed, np.float32(run.lr), np.float32(run.weight_decay), encoder_share)
+    constants = Constants(fixed, np.float32(run.lr), np.float32(run.weight_decay) or None, encoder_share)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer(constants).init, params)
     )

@@ -32,7 +32,7 @@ def pretraining_work(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSe
     )
     targets = partial(_targets, needs, data)
     # A method that can score a sample assumes no order of the nodes.
-    return Work(inputs, cost, targets, any_layout=bool(method.scores_targets), unfit=tuple(unfit.items()))
+    return Work(inputs, cost, targets, any_layout=method.scores_targets, unfit=tuple(unfit.items()))
 
 
 def _targets(needs: BatchNeeds, data: Dataset) -> Targets:

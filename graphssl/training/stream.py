@@ -25,7 +25,7 @@ _AHEAD = 3
 
 @cache
 def compiled_step(program: CompiledStep, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
-    """Return a function from weights, constants, table, batch and (seed, epoch, step) to new weights and metrics."""
+    """Compile a function from weights, constants, table, batch and (seed, epoch, step) to weights and metrics."""
 
     def step(carry: Any, constants: Constants, table: FeatureTable, packed: Graph, place: Array) -> Any:
         key = step_keys(place[0], place[1], steps, mesh is not None)[place[2]]

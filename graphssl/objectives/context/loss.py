@@ -50,7 +50,7 @@ class PairContext(Objective):
     def draw(
         self, graph: Graph, key: PRNGKeyArray
     ) -> tuple[Int[Array, "hops starts"], Int[Array, " drawn"], Bool[Array, "targets drawn"]]:
-        """Return the walks, the nodes drawn for negatives, and which nodes are far from each of those in the batch."""
+        """Return the walks, the nodes drawn as negatives, and which nodes are far from each of those."""
         walk_key, negative_key = jax.random.split(key)
         hops, real, given = self.options.hops, scored(graph) > 0, graph.globals.tuples
         drawn = nodes_by_degree(negative_key, graph, self.options.negatives)

@@ -39,15 +39,14 @@ class DGI(Objective):
         h = encoder(graph, dropout_key, training=True, projected=x)
 
         if self.collection:
-            s = jax.nn.sigmoid(pool(graph, h, "mean"))
-            positive, negative = in_batch_logits(h, nodes.mask, s @ w.T, graph.globals.mask, nodes.graph)
+            ws = jax.nn.sigmoid(pool(graph, h, "mean")) @ w.T
+            positive, negative = in_batch_logits(h, nodes.mask, ws, graph.globals.mask, nodes.graph)
         else:
             weight = scored(graph)
-            s = jax.nn.sigmoid(mean_row(h, weight))
-            shuffled = encoder(
-                graph, dropout_key, training=True, projected=shuffle_rows(shuffle_key, x, nodes.mask)
-            )
-            positive, negative = Logits(h @ (w @ s), weight), Logits(shuffled @ (w @ s), weight)
+            ws = w @ jax.nn.sigmoid(mean_row(h, weight))
+            shuffled = shuffle_rows(shuffle_key, x, nodes.mask)
+            h_negative = encoder(graph, dropout_key, training=True, projected=shuffled)
+            positive, negative = Logits(h @ ws, weight), Logits(h_negative @ ws, weight)
 
         loss, accuracy = balanced_bce(positive, negative)
         return loss, {"discriminator_accuracy": accuracy}
