@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 from pathlib import Path
 
 import jax
@@ -19,7 +20,10 @@ from graphssl.settings.registry import AUGMENTATIONS, LAYERS
 # Before anything starts JAX.
 jax.config.update("jax_num_cpu_devices", 2)
 # Most of the tests' time goes into compiling programs that run once, on a few nodes. Commands inherit the choice.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_opt_preset=CPU_OPT_PRESET_FAST_COMPILE")
+XLA_FLAGS = "--xla_cpu_opt_preset=CPU_OPT_PRESET_FAST_COMPILE --xla_cpu_parallel_codegen_split_count=1"
+if version("jaxlib").startswith("0.10."):  # Later ones lack this flag, and an unknown flag aborts the process.
+    XLA_FLAGS += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
 jax.config.update(
     "jax_disable_most_optimizations", os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1") == "1"
 )
