@@ -73,6 +73,7 @@ RESULTS = "results.json"
 STATE = "state"
 TEST_OUTPUTS = "test-outputs.npz"
 VALIDATION_OUTPUTS = "validation-outputs.npz"
+VERSION = "format"  # In the folder `STATE`. A run that began in format 1 has none.
 
 
 def require_no_run(folder: Path, cure: str = "Choose another folder.") -> None:

@@ -12,6 +12,7 @@ from graphssl import files, outputs
 from graphssl.errors import InputError
 from graphssl.report.study import STUDY
 from graphssl.settings.fields import flag
+from graphssl.training.state_files import FORMAT_VERSION
 
 # The fingerprint shows whether these hold the same.
 _FILES = ("data", "nodes", "features", "graph_labels")
@@ -95,6 +96,7 @@ def claimed(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[None]:
         record = folder / files.STATE / files.FINGERPRINT
         if not resume:
             files.require_no_run(folder)
+            files.write_atomically(folder / files.STATE / files.VERSION, str(FORMAT_VERSION).encode())
             files.write_atomically(record, fingerprint.encode())
         elif record.read_bytes() != fingerprint.encode():
             raise InputError(f"The run in {folder} began on other data or weights. Give those, or start a new run.")

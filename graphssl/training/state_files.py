@@ -89,7 +89,7 @@ def remove_states(folder: Path) -> None:
     if not folder.is_dir():
         return
     for path in list(folder.iterdir()):
-        if _is_state(path) or files.is_partial(path) or path.name == files.FINGERPRINT:
+        if _is_state(path) or files.is_partial(path) or path.name in (files.FINGERPRINT, files.VERSION):
             _remove(path)
         elif (path / files.STATE).is_dir() and not path.is_symlink():  # One of a fine-tuning's trainings.
             (path / files.METRICS).unlink(missing_ok=True)
