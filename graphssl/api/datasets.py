@@ -1,13 +1,16 @@
 """Opening the data of a command: for a new encoder, or as a checkpoint's own data was read."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from graphssl.api.format_1 import own_data, require_same_graph
 from graphssl.data.attributes import LABEL_NAMES
 from graphssl.data.dataset import Dataset
 from graphssl.data.label_copies import without_label_copies
@@ -39,14 +42,19 @@ def _is_same(value: Any, recorded: Any) -> bool:
     return isinstance(value, str | bool | int | tuple) and value == recorded
 
 
-def first_data(source: Any, given: Mapping[str, Any]) -> Dataset:
-    """The data for a new encoder. `given` holds the settings that the user gave to the command."""
+def first_data(source: Any, given: Mapping[str, Any], *, format_1: bool = False) -> Dataset:
+    """Return the data for a new encoder, or for a resumed run, which may have begun in `format_1`.
+
+    `given` holds the settings that the user gave to the command.
+    """
     chosen = _chosen(given)
     if isinstance(source, Dataset):  # A config repeats the flags that it was read with.
         applied = build(Reading, convert_all(source.reading, fields_of([Reading])))
         others = {name: value for name, value in chosen.items() if not _is_same(value, getattr(applied, name))}
         chosen = others if others.keys() <= _AFTER_READING else chosen
     reading = build(Reading, chosen)
+    if format_1 or (isinstance(source, Dataset) and source.format_1):
+        return dataclasses.replace(read_data(source, reading, Earlier(format_1=True)), format_1=True)
     return without_label_copies(require_ignored(read_data(source, reading), reading.ignore))
 
 
@@ -57,11 +65,25 @@ def recorded_settings(data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]
     return objects | {**data.reading, "data": data.source or OBJECTS, "ignore": ignored, "directed": data.directed}
 
 
-def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any]) -> Dataset:
-    """The data for a saved encoder: `source`, or if that is `None` the data that it records.
+def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, to_train: bool = False) -> Dataset:
+    """Return the data for a saved encoder: `source`, or if that is `None` the data that it records.
 
     What its run ignored is left out, and its choices of columns hold in new tables that have those columns.
+    A run of format 1 gets its own data back as it saw it, unless a new model is to be trained on that data.
     """
+    read_now = partial(read_for, manifest, source, given)
+    if not manifest.data.format_1:
+        return read_now()
+    if isinstance(source, Dataset) and source.source:  # Today's rules have read it, so its files are read again.
+        source, given = source.source, {**convert_all(source.reading, fields_of([Reading])), **given}
+    then = own_data(manifest, partial(read_for, manifest, source, given, format_1=True))
+    if then is None:
+        return read_now()
+    return require_same_graph(then, read_now) if to_train else then
+
+
+def read_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, format_1: bool = False) -> Dataset:
+    """Read `source` for a saved encoder, by today's rules or by those of `format_1`."""
     recorded, directed = manifest.data, manifest.schema.directed or None
     if directed and isinstance(source, Dataset) and not source.directed:
         logger.warning(
@@ -84,7 +106,7 @@ def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any]) -> Dat
     if source is None and recorded.source is None:
         raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
     try:
-        earlier = None if is_same else _earlier(manifest, before)
+        earlier = (Earlier() if is_same else _earlier(manifest, before))._replace(format_1=format_1)
         data = read_data(recorded.source if source is None else source, reading, earlier)
     except InputError as error:
         if source is not None or (chosen and Path(recorded.source or "").exists()):
@@ -93,7 +115,7 @@ def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any]) -> Dat
     for part in manifest.schema.given:
         if part.on == "node" and matching(part.name, reading.label):
             part.require(data)
-    return data
+    return dataclasses.replace(data, format_1=True) if format_1 else data
 
 
 def _earlier(manifest: "Manifest", before: Mapping[str, Any]) -> Earlier:

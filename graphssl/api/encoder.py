@@ -59,9 +59,9 @@ class PretrainedEncoder:
     def inputs(self, data: Dataset) -> Inputs:
         return encode(data, self.manifest.schema, self.manifest.architecture)
 
-    def dataset(self, data: Any, given: Mapping[str, Any] = {}) -> Dataset:
+    def dataset(self, data: Any, given: Mapping[str, Any] = {}, *, to_train: bool = False) -> Dataset:
         """`data` loaded with the settings in `given`, or if it is `None` the data that the checkpoint records."""
-        loaded = data_for(self.manifest, data, given)
+        loaded = data_for(self.manifest, data, given, to_train=to_train)
         if data is None and not self.was_trained_on(loaded):
             logger.warning("%s has changed since the encoder was pretrained on it.", loaded.source)
         return loaded

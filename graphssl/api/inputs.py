@@ -12,8 +12,9 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.label_copies import label_copies
 from graphssl.data.tables.names import listed
 from graphssl.errors import InputError
-from graphssl.evaluation.problems import Encoding
+from graphssl.evaluation.problems import Encoding, Rows
 from graphssl.inputs.drift import check_transfer
+from graphssl.inputs.format_1 import fit_format_1_schema
 from graphssl.inputs.schema import Inputs, Schema, fit_schema, without_ids
 from graphssl.settings.architecture import Architecture
 from graphssl.settings.finetuning import Finetuning
@@ -23,12 +24,11 @@ from graphssl.settings.registry import LAYERS, loaded
 logger = logging.getLogger(__name__)
 
 
-def fit_inputs(data: Dataset, settings: PretrainSettings, *, schema: Schema | None = None) -> Inputs:
-    """Encode `data` for pretraining, by a new schema or by the one that a resumed run already has."""
+def fit_inputs(data: Dataset, settings: PretrainSettings, train_nodes: Rows | None = None) -> Inputs:
+    """Fit a schema to `data` and encode it for pretraining. Only a run of format 1 has `train_nodes`."""
     shape = settings.architecture
-    if schema is None:
-        data = without_ids(data)
-        schema = _fit(data, shape, settings.data.node_features, settings.run.seed)
+    data = data if data.format_1 else without_ids(data)
+    schema = _fit(data, shape, settings.data.node_features, settings.run.seed, train_nodes)
     inputs = schema.encode(data, shape.two_hop_limit)
     _announce(data, schema, shape)
     if shape.two_hop_edges:
@@ -42,8 +42,13 @@ def fit_inputs(data: Dataset, settings: PretrainSettings, *, schema: Schema | No
     return inputs
 
 
-def _fit(data: Dataset, shape: Architecture, generated: tuple[str, ...], seed: int) -> Schema:
-    return fit_schema(data, generated=generated, edges=loaded(LAYERS[shape.encoder]).edges, seed=seed)
+def _fit(
+    data: Dataset, shape: Architecture, generated: tuple[str, ...], seed: int, train_nodes: Rows | None = None
+) -> Schema:
+    edges = loaded(LAYERS[shape.encoder]).edges
+    if data.format_1:
+        return fit_format_1_schema(data, train_nodes, generated=generated, edges=edges, seed=seed)
+    return fit_schema(data, generated=generated, edges=edges, seed=seed)
 
 
 def _announce(data: Dataset, schema: Schema, shape: Architecture) -> None:
@@ -93,16 +98,16 @@ def scratch_encoding(data: Dataset, settings: Finetuning) -> Encoding:
     shape, main = settings.architecture, settings.main
     announced = False
 
-    def schema(seen: Dataset) -> Schema:
+    def schema(seen: Dataset, train_nodes: Rows | None = None) -> Schema:
         nonlocal announced
-        seen = without_ids(seen, warn=not announced)
-        fitted = _fit(seen, shape, main.node_features, main.seed)
+        seen = seen if seen.format_1 else without_ids(seen, warn=not announced)
+        fitted = _fit(seen, shape, main.node_features, main.seed, train_nodes)
         if not announced:
             announced = True
             _announce(seen, fitted, shape)
         return fitted
 
-    return Encoding(schema, _encoder_of_recent(shape))
+    return Encoding(schema, _encoder_of_recent(shape), schema)
 
 
 def _encoder_of_recent(shape: Architecture) -> Callable[[Schema, Dataset], Inputs]:

@@ -15,6 +15,7 @@ from msgspec import structs
 from graphssl import files, scratch
 from graphssl.api.datasets import first_data, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder
+from graphssl.api.format_1 import began_in_format_1
 from graphssl.api.holding_out import visible_part
 from graphssl.api.inputs import fit_inputs
 from graphssl.api.run_folder import claimed, continued, remove_scores
@@ -90,7 +91,7 @@ def prepare(
     if "split" in given:
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
-    dataset = first_data(source, given)
+    dataset = first_data(source, given, format_1=resume and began_in_format_1(folder))
     is_small_graph = not dataset.is_collection and dataset.num_nodes <= LARGE_NODES
     bare = is_small_graph and not without_ids(dataset, warn=False).columns
     resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection, bare=bare)
@@ -105,7 +106,7 @@ def run_pretraining(
     team, shape = Team(settings.run.devices), settings.architecture
     folder = folder if team.leads else None
     visible = visible_part(data, settings)
-    inputs = fit_inputs(visible.data, settings)
+    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
     fingerprint = inputs.schema.narrow(data).fingerprint()
     encoder = Encoder(inputs.schema.shape, shape, settings.run.seed)
     work = pretraining_work(inputs, encoder, settings)
