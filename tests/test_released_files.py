@@ -82,7 +82,7 @@ def test_a_pretraining_goes_on_with_the_inputs_that_it_began_with(released, name
 
 
 def test_no_new_model_is_made_of_a_misread_graph(released):
-    with pytest.raises(graphssl.InputError, match="[Pp]retrain again"):
+    with pytest.raises(graphssl.InputError, match="Pretrain again"):
         graphssl.finetune(released("tables-visits"), epochs=1)
 
 

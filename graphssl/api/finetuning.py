@@ -13,8 +13,9 @@ import jax
 from msgspec.structs import asdict, replace
 
 from graphssl import files
-from graphssl.api.datasets import first_data, recorded_settings
+from graphssl.api.datasets import first_data, read_for, recorded_settings
 from graphssl.api.encoder import PretrainedEncoder, load
+from graphssl.api.format_1 import began_in_format_1
 from graphssl.api.holding_out import labelled_level
 from graphssl.api.inputs import checkpoint_encoding, scratch_encoding
 from graphssl.api.keeping import kept_model
@@ -105,7 +106,7 @@ def run_finetuning(
         SplitRule.parse(given["split"])
     encoder = _encoder(source or given.get("checkpoint"), given.get("mode"))
     data = given.get("data") if data is None else data
-    dataset = encoder.dataset(data, given) if encoder else first_data(digits.NAME if data is None else data, given)
+    dataset = _dataset(encoder, data, given, resume and began_in_format_1(folder))
     if not isinstance(data, Dataset):
         logger.info("%s", dataset.with_notes())
     dataset, settings, plan = prepare(encoder, dataset, given)
@@ -132,6 +133,14 @@ def run_finetuning(
         if folder is not None:
             finish(folder, results)
     return results
+
+
+def _dataset(encoder: PretrainedEncoder | None, source: Any, given: Mapping[str, Any], format_1: bool) -> Dataset:
+    if encoder is None:
+        return first_data(digits.NAME if source is None else source, given, format_1=format_1)
+    if format_1:
+        return read_for(encoder.manifest, source, given, format_1=True)
+    return encoder.dataset(source, given, to_train=True)
 
 
 def _encoder(source: Any, mode: str | None) -> PretrainedEncoder | None:

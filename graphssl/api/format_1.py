@@ -44,8 +44,8 @@ def require_same_graph(then: Dataset, read_now: Callable[[], Dataset]) -> Datase
     except InputError as error:
         found = str(error)
     raise InputError(
-        f"The release that made this checkpoint read its data as {then!r}, which may be wrong. The checkpoint still "
-        f"embeds and predicts as it did, but a new model would inherit that. Pretrain again. {found}"
+        f"The release that made this checkpoint read its data as {then!r}, which may be wrong. The checkpoint "
+        f"still embeds and predicts as it did, but a new model would inherit that. Pretrain again. {found}"
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 
 from graphssl import files
+from graphssl.api.format_1 import began_in_format_1
 from graphssl.api.reporting import write_report
 from graphssl.api.run_folder import claimed, continued, write_scores
 from graphssl.api.study_design import Design, design_study
@@ -61,7 +62,7 @@ def compare(
     folder, given = Path(out).expanduser(), read_settings({**settings, "methods": methods}, config, study_fields())
     if tensorboard:
         require_tensorboard()
-    design = design_study(data, _checked(folder, given, resume, data))
+    design = design_study(data, _checked(folder, given, resume, data), resume and began_in_format_1(folder))
     chosen = design.settings
     logger.info("Comparing %s over %s", ", ".join(chosen.methods), counted(chosen.seeds, "seed"))
 

@@ -48,12 +48,12 @@ class Design:
         return [name for name, shape in shapes.items() if shape == shapes[method]]
 
 
-def design_study(source: Any, given: Mapping[str, Any]) -> Design:
+def design_study(source: Any, given: Mapping[str, Any], format_1: bool = False) -> Design:
     if "split" in given:
         SplitRule.parse(given["split"])
     if len(given.get("fan_out", ())) > 1:
         raise InputError("The models of a study differ in depth. Give --fan-out one number, for all hops.")
-    data = first_data(given.get("data", digits.NAME) if source is None else source, given)
+    data = first_data(given.get("data", digits.NAME) if source is None else source, given, format_1=format_1)
     logger.info("%s", data.with_notes())
     task: Any = given.get("task") or (labelled_level(data) if labelled_level(data) in data.targets else "link")
     if task != "link":  # Pretraining must hold out the very rows that scoring will test.

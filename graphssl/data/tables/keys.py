@@ -180,7 +180,7 @@ def _or_the_index(table: Table, found: str, wanted: pa.Array, choices: Choices, 
 
 def _is_copy(table: Table, name: str, ids: pa.Array, choices: Choices) -> bool:
     same = not table.is_nested(name) and len(ids) > 4 and table.text(name).equals(ids)
-    return same and name not in choices.reserved(table)
+    return same and name not in choices.reserved(table) and (choices.format_1 or names.key(name) not in names.TIME)
 
 
 def node_numbers(ids: pa.Array) -> Int[np.ndarray, " nodes"] | None:
