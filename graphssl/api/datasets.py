@@ -74,8 +74,8 @@ def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, to_
     read_now = partial(read_for, manifest, source, given)
     if not manifest.data.format_1:
         return read_now()
-    if isinstance(source, Dataset) and source.source:  # Today's rules have read it, so its files are read again.
-        source, given = source.source, {**convert_all(source.reading, fields_of([Reading])), **given}
+    if isinstance(source, Dataset) and source.source and not source.format_1:  # Its files are read again.
+        source, given = source.source, {name: source.reading.get(name) for name in FILES} | dict(given)
     then = own_data(manifest, partial(read_for, manifest, source, given, format_1=True))
     if then is None:
         return read_now()

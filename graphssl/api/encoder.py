@@ -53,7 +53,10 @@ class PretrainedEncoder:
         """
         if level is None and isinstance(data, list) and self.manifest.data.graphs > 1:
             level = "graph"
-        data = self.dataset(data)
+        return self.embed_dataset(self.dataset(data), level)
+
+    def embed_dataset(self, data: Dataset, level: Level | None) -> Float[np.ndarray, "rows width"]:
+        """Embed data that was already read for this encoder, or a part of such data."""
         return inference.embed(self.network, self.inputs(data), data.level(level))
 
     def inputs(self, data: Dataset) -> Inputs:

@@ -116,7 +116,7 @@ class Model:
 
     def _rows(self, data: Dataset, level: Level, own: bool) -> Table:
         head, marks = self.manifest, self._marks(data, level, own)
-        outputs = predict_rows(Snapshot.of(self.head), self.encoder.embed(data, level=level), head.kind)
+        outputs = predict_rows(Snapshot.of(self.head), self.encoder.embed_dataset(data, level), head.kind)
         table = {"id": data.ids(level), **self._columns(outputs)}
         if own and head.split and not head.refitted:
             table["split"] = np.full(len(outputs), "", "U10")
@@ -151,9 +151,9 @@ class Model:
 
         def embeddings() -> np.ndarray:
             if all_edges:
-                return self.encoder.embed(whole_graph(data, schema), level="node")
+                return self.encoder.embed_dataset(whole_graph(data, schema), "node")
             graph = scored_graph(data, split) if part and split else usual_graph(data, head, schema, split)
-            return self.encoder.embed(graph, level="node")
+            return self.encoder.embed_dataset(graph, "node")
 
         if pairs is None:
             asked, count = source_nodes(sources, partners), top_k or _USUAL_TOP_K

@@ -135,7 +135,7 @@ def _describe(page: Page, data: Dataset, encoder: PretrainedEncoder) -> None:
         section("Reading", data.notes),
     ]
     page.summary = [block for block in blocks if block]
-    if plot := embedding_map(encoder.embed(data, level=level), data, level):
+    if plot := embedding_map(encoder.embed_dataset(data, level), data, level):
         page.pictures.append(plot)
     else:
         page.gaps.append("There is no map: hardly any embeddings differ.")

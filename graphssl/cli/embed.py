@@ -37,7 +37,7 @@ def embed(arguments: Sequence[str]) -> None:
     data = encoder.dataset(chosen.data, given)
     logger.info("%s", data.with_notes())
     level = data.level(chosen.level)
-    embeddings = encoder.embed(data, level=level)
+    embeddings = encoder.embed_dataset(data, level)
     guarded = write_embeddings(out, data.ids(level), embeddings)
     logger.info("Wrote %s %s embeddings of width %d to %s", f"{len(embeddings):,}", level, encoder.width, out)
     if guarded:
