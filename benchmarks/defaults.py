@@ -13,8 +13,8 @@ from pathlib import Path
 from reproduce import UNNAMED, pretrain, publish, remembered
 from scores import scores
 
-from graphssl.data.download import data_home
-from graphssl.settings.methods import METHODS
+from graphssl.config.methods import METHODS
+from graphssl.data.storage.download import data_home
 
 # The flags that read each, and its metric.
 DATA = {

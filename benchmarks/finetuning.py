@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphssl.data.download import data_home
+from graphssl.data.storage.download import data_home
 
 ESOL_LABEL = "measured log solubility in mols per litre"
 PPI = "{data}/ppi/node2vec_PPI/node2vec_PPI"

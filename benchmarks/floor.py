@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 from workloads import WORKLOADS
 
-from graphssl.data.load import load_data
-from graphssl.inputs.schema import fit_schema
+from graphssl.data.readers.load import load_data
+from graphssl.features.schema import fit_schema
 
 
 class Product(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from graphssl import load_data
 from graphssl.data.columns import Categories
 from graphssl.data.molecules import parse_molecules
-from graphssl.data.scaffolds import scaffold_split
+from graphssl.data.splits.scaffolds import scaffold_split
 
 
 def names(column: Categories) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
 import graphssl
-from graphssl.data.splits import SplitRule
+from graphssl.data.splits.rules import SplitRule
 
 # Epochs and weight decay, as the papers' repositories set them.
 SCHEDULES = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from graphssl.cli.process import keep_freed_memory
-from graphssl.data.load import load_data
+from graphssl.data.readers.load import load_data
 
 
 def main() -> None:

@@ -24,8 +24,8 @@ from paper_probes import GRACE, SCHEDULES, grace_probe, paper_probe
 from scores import ROOT, cell, scores
 
 import graphssl
-from graphssl.data.download import data_home
-from graphssl.settings.fields import read_yaml
+from graphssl.config.fields import read_yaml
+from graphssl.data.storage.download import data_home
 
 PAGE = ROOT / "docs" / "reproduction.md"
 SEEDS = 3

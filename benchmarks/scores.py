@@ -20,13 +20,13 @@ from typing import Any, NamedTuple
 import joblib
 
 import graphssl
-from graphssl.data.splits import SplitRule
+from graphssl.config.methods import METHODS
+from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import Target
 from graphssl.evaluation import baselines
+from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.probes import Probe
-from graphssl.inference import embed
-from graphssl.metrics import Metric
-from graphssl.settings.methods import METHODS
+from graphssl.inference.embedding import embed
 
 ROOT = Path(__file__).resolve().parents[1]
 ROWS = ("pretrained", "untrained", "raw", "propagated")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphssl.files import replacing
+from graphssl.runtime.files import replacing
 
 COMMUNITIES = 47
 # The share of edges that are drawn inside a community, and the spread of the centres where that of the noise is 1.

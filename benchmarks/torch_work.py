@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from graphssl.data.dataset import Dataset
-from graphssl.inputs.schema import fit_schema
+from graphssl.features.schema import fit_schema
 
 Epoch = Callable[[], float]
 

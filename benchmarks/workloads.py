@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from synthetic import power_law_graph
 
-from graphssl.settings.fields import read_yaml
+from graphssl.config.fields import read_yaml
 
 ARXIV_SIZE = {"nodes": 169_343, "edges": 1_157_799, "features": 128}
 

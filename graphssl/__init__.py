@@ -14,17 +14,17 @@ from typing import TYPE_CHECKING, Any
 from graphssl.errors import DivergedError, InputError
 
 if TYPE_CHECKING:
-    from graphssl.api.encoder import PretrainedEncoder, load
-    from graphssl.api.finetuning import finetune
-    from graphssl.api.inspection import inspect
-    from graphssl.api.model import Model, load_model
-    from graphssl.api.pretraining import pretrain
-    from graphssl.api.reporting import write_report
-    from graphssl.api.study import compare
+    from graphssl.analysis.inspection import inspect
     from graphssl.data.dataset import Dataset
-    from graphssl.data.load import load_data
-    from graphssl.report.results import Results
-    from graphssl.report.study import Study
+    from graphssl.data.readers.load import load_data
+    from graphssl.evaluation.results import Results
+    from graphssl.report.reporting import write_report
+    from graphssl.study.comparing import compare
+    from graphssl.study.results import Study
+    from graphssl.workflows.encoder import PretrainedEncoder, load
+    from graphssl.workflows.finetuning import finetune
+    from graphssl.workflows.model import Model, load_model
+    from graphssl.workflows.pretraining import pretrain
 
 __all__ = [
     "Dataset",
@@ -46,18 +46,18 @@ __all__ = [
 
 _HOMES = {
     "Dataset": "data.dataset",
-    "Model": "api.model",
-    "PretrainedEncoder": "api.encoder",
-    "Results": "report.results",
-    "Study": "report.study",
-    "compare": "api.study",
-    "finetune": "api.finetuning",
-    "inspect": "api.inspection",
-    "load": "api.encoder",
-    "load_data": "data.load",
-    "load_model": "api.model",
-    "pretrain": "api.pretraining",
-    "write_report": "api.reporting",
+    "Model": "workflows.model",
+    "PretrainedEncoder": "workflows.encoder",
+    "Results": "evaluation.results",
+    "Study": "study.results",
+    "compare": "study.comparing",
+    "finetune": "workflows.finetuning",
+    "inspect": "analysis.inspection",
+    "load": "workflows.encoder",
+    "load_data": "data.readers.load",
+    "load_model": "workflows.model",
+    "pretrain": "workflows.pretraining",
+    "write_report": "report.reporting",
 }
 
 

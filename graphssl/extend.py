@@ -2,6 +2,8 @@
 
 from graphssl.api.registration import register_augmentation, register_layer, register_method
 from graphssl.augment.views import two_views
+from graphssl.config.options import MethodOptions as Options
+from graphssl.config.options import ViewOptions
 from graphssl.graph.batch import Graph, with_features
 from graphssl.graph.dense import unit_rows
 from graphssl.graph.edit import keep_edges, keep_nodes
@@ -13,8 +15,6 @@ from graphssl.graph.shards import all_rows, sum_over_shards
 from graphssl.nn.heads import MLP
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import Linear
-from graphssl.settings.options import MethodOptions as Options
-from graphssl.settings.options import ViewOptions
 from graphssl.training.losses import masked_mean
 from graphssl.training.objective import Objective, Setup
 

@@ -13,9 +13,9 @@ import jax
 import pytest
 
 import graphssl
-from graphssl.data import download
-from graphssl.settings.methods import METHODS
-from graphssl.settings.registry import AUGMENTATIONS, LAYERS
+from graphssl.config.methods import METHODS
+from graphssl.config.registry import AUGMENTATIONS, LAYERS
+from graphssl.data.storage import download
 
 # Before anything starts JAX.
 jax.config.update("jax_num_cpu_devices", 2)

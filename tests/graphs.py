@@ -8,8 +8,8 @@ import pytest
 from flax import nnx
 
 import graphssl
-from graphssl.inputs.schema import Inputs, fit_schema
-from graphssl.sampling.packing import Budget, Packer, assemble
+from graphssl.features.schema import Inputs, fit_schema
+from graphssl.sampling.packing import Packer, PaddedSize, assemble
 
 # Tests that use these settings on `tu_folder` share one compiled program.
 SMALL_RUN = {"method": "graphcl", "depth": 2, "width": 8, "epochs": 4, "batch_size": 8, "dropout": 0.1}
@@ -98,7 +98,7 @@ def batch_of(source, padding=0):
     inputs = source if isinstance(source, Inputs) else inputs_of(source)
     packer = Packer(inputs)
     members = np.pad(np.arange(inputs.data.num_graphs), (0, padding), constant_values=-1)
-    budget = Budget(*(size + padding for size in packer.needs(members[None])))
+    budget = PaddedSize(*(size + padding for size in packer.needs(members[None])))
     return assemble(packer.table(), jax.tree.map(jnp.asarray, packer.pack_one(members, budget)))
 
 

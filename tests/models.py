@@ -5,15 +5,15 @@ import numpy as np
 from flax import nnx
 
 import graphssl
-from graphssl.api.inputs import fit_inputs
-from graphssl.api.pretraining import pretraining_work
+from graphssl.config.methods import METHODS
+from graphssl.config.pretraining import given_settings, resolve
+from graphssl.config.registry import loaded
 from graphssl.nn.encoder import Encoder
-from graphssl.sampling.choice import build_sampler, settle
+from graphssl.sampling.choice import build_sampler, resolve_sampler
 from graphssl.sampling.packing import assemble
-from graphssl.settings.methods import METHODS
-from graphssl.settings.pretraining import given_settings, resolve
-from graphssl.settings.registry import loaded
 from graphssl.training.objective import Setup
+from graphssl.workflows.inputs import fit_inputs
+from graphssl.workflows.pretraining import sampling_spec
 
 KEY = jax.random.key(0, impl="philox4x32")
 STEPS = 4
@@ -27,8 +27,8 @@ def model(source, method, **flags):
 def sampled_model(source, method, **flags):
     """The pair, and the sampler that a run would have."""
     pair, inputs, settings = model_and_settings(source, method, **flags)
-    work = pretraining_work(inputs, pair[0], settings)
-    return pair, build_sampler(work, settle(work, settings.run, settings.given))
+    work = sampling_spec(inputs, pair[0], settings)
+    return pair, build_sampler(work, resolve_sampler(work, settings.run, settings.given))
 
 
 def batch_at(sampler, step=0, level=0, shard=0):

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from graphssl.config import registry
+from graphssl.config.fields import convert_all, fields_of
+from graphssl.config.methods import METHODS
+from graphssl.config.options import COLLECTION_DEFAULTS, Method, MethodOptions, NoOptions
+from graphssl.config.pretraining import SHARED_GROUPS
 from graphssl.errors import InputError
-from graphssl.settings import registry
-from graphssl.settings.fields import convert_all, fields_of
-from graphssl.settings.methods import METHODS
-from graphssl.settings.options import COLLECTION_DEFAULTS, Method, MethodOptions, NoOptions
-from graphssl.settings.pretraining import SHARED_GROUPS
-from graphssl.training.compiler import drop_programs
+from graphssl.runtime.compiler import drop_programs
 
 T = TypeVar("T")
 _BUILT_IN = {"method": set(METHODS), "layer": set(registry.LAYERS), "augmentation": set(registry.AUGMENTATIONS)}

@@ -9,10 +9,10 @@ from jaxtyping import PRNGKeyArray
 
 from graphssl.augment.dropping import mask_nodes, most_kept
 from graphssl.augment.perturb import pairs_to_reserve
+from graphssl.config.options import ViewOptions
+from graphssl.config.registry import AUGMENTATIONS, loaded
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import reserve_edges
-from graphssl.settings.options import ViewOptions
-from graphssl.settings.registry import AUGMENTATIONS, loaded
 
 
 def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions, pooled: bool = False) -> tuple[Graph, Graph]:

@@ -9,25 +9,26 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphssl import files
 from graphssl.cli.flags import Parser, shown
 from graphssl.cli.hosts import Hosts, start_jax
 from graphssl.cli.process import tune_process
-from graphssl.cli.terminal import printable, progress_bar
+from graphssl.cli.terminal import progress_bar
+from graphssl.config import finetuning
+from graphssl.config.architecture import Architecture
+from graphssl.config.fields import Group, convert_all, fields_of, flag, read_settings, read_yaml
+from graphssl.config.groups import DataSettings, RunSettings, Scale
+from graphssl.config.methods import METHODS
+from graphssl.config.options import Method
+from graphssl.config.pretraining import MethodChoice, PretrainSettings, given_settings
+from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
-from graphssl.settings import finetuning
-from graphssl.settings.architecture import Architecture
-from graphssl.settings.fields import Group, convert_all, fields_of, flag, read_settings, read_yaml
-from graphssl.settings.groups import DataSettings, RunSettings, Scale
-from graphssl.settings.methods import METHODS
-from graphssl.settings.options import Method
-from graphssl.settings.pretraining import MethodChoice, PretrainSettings, given_settings
-from graphssl.settings.reading import Reading
+from graphssl.runtime import files
+from graphssl.runtime.printable import printable
 
 if TYPE_CHECKING:
-    from graphssl.api.encoder import PretrainedEncoder
     from graphssl.data.dataset import Dataset
-    from graphssl.report.results import Results
+    from graphssl.evaluation.results import Results
+    from graphssl.workflows.encoder import PretrainedEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def pretrain(arguments: Sequence[str]) -> None:
     groups: dict[str, type[Group]] = {
         "method": MethodChoice,
         "data": DataSettings,
-        "reading": Reading,
+        "reading": ReadOptions,
         "scale": Scale,
         "run": RunSettings,
         "encoder": Architecture,
@@ -52,8 +53,8 @@ def pretrain(arguments: Sequence[str]) -> None:
     given = given_settings(typed, config)
 
     leads = start(hosts, given, out if resume else None)
-    from graphssl.api.holding_out import labelled_level
-    from graphssl.api.pretraining import prepare, run_pretraining
+    from graphssl.workflows.holding_out import labelled_level
+    from graphssl.workflows.pretraining import prepare, run_pretraining
 
     data, settings = prepare(None, given, out, resume)
     with _folder(out, settings.method) if leads else nullcontext(None) as folder:
@@ -80,9 +81,9 @@ def _method_summary(method: Method) -> str:
 
 
 def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSettings, folder: Path) -> None:
-    from graphssl.api.finetuning import finetune as score
-    from graphssl.api.run_folder import write_scores
     from graphssl.evaluation.saved_outputs import OUTPUT_FILES
+    from graphssl.runs.folder import write_scores
+    from graphssl.workflows.finetuning import finetune as score
 
     try:
         with _scoring_progress("Probing") as callbacks:
@@ -125,7 +126,7 @@ def finetune(arguments: Sequence[str]) -> None:
     given = read_settings(typed, config, fields_of(finetuning.GROUPS))
 
     leads = start(hosts, given, out if resume else None)
-    from graphssl.api.finetuning import run_finetuning
+    from graphssl.workflows.finetuning import run_finetuning
 
     name = "probe" if given.get("mode", "linear") == "linear" else given["mode"]
     with (

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from graphssl.data import download
+from graphssl.data.storage import download
 
 
 @contextmanager

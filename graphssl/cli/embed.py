@@ -6,10 +6,10 @@ from pathlib import Path
 
 from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
+from graphssl.config.fields import build, fields_of, read_settings
+from graphssl.config.groups import EmbedSettings
+from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
-from graphssl.settings.fields import build, fields_of, read_settings
-from graphssl.settings.groups import EmbedSettings
-from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -19,10 +19,10 @@ def embed(arguments: Sequence[str]) -> None:
     parser = Parser("embed", embed.__doc__)
     parser.add_argument("--out", help="A new .npz, .csv or .parquet file. Default: vectors.npz.")
     parser.add_group("input", EmbedSettings)
-    parser.add_group("reading", Reading)
+    parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
     out = Path(typed.pop("out", "vectors.npz")).expanduser()
-    given = read_settings(typed, None, fields_of([EmbedSettings, Reading]))
+    given = read_settings(typed, None, fields_of([EmbedSettings, ReadOptions]))
     chosen = build(EmbedSettings, given)
     if chosen.checkpoint is None:
         raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
@@ -31,7 +31,7 @@ def embed(arguments: Sequence[str]) -> None:
     from graphssl.report.export import guard_notice, require_writable, write_embeddings
 
     require_writable(out)
-    from graphssl.api.encoder import load
+    from graphssl.workflows.encoder import load
 
     encoder = load(chosen.checkpoint)
     data = encoder.dataset(chosen.data, given)

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
+from graphssl.config.fields import Field, Group, fields_of, flag
 from graphssl.errors import InputError, unknown
-from graphssl.settings.fields import Field, Group, fields_of, flag
 
 
 class Parser(argparse.ArgumentParser):

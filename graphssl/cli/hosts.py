@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from graphssl.config.fields import Group, build, convert_all, fields_of
 from graphssl.errors import InputError
-from graphssl.settings.fields import Group, build, convert_all, fields_of
 
 # How long a silent process counts as alive, and how long the others wait while the first writes and scores the run.
 _HEARTBEAT_SECONDS, _ENDING_SECONDS = 60, 7 * 24 * 3600

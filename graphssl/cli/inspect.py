@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from graphssl.cli.flags import Parser
-from graphssl.settings.fields import fields_of
-from graphssl.settings.groups import DataSettings
-from graphssl.settings.reading import Reading
+from graphssl.config.fields import fields_of
+from graphssl.config.groups import DataSettings
+from graphssl.config.reading import ReadOptions
 
 
 def inspect(arguments: Sequence[str]) -> None:
@@ -14,9 +14,9 @@ def inspect(arguments: Sequence[str]) -> None:
     section, fields = parser.add_argument_group("data"), fields_of([DataSettings])
     for name in ("data", "split"):
         section.add_argument(f"--{name}", help=fields[name].help.replace("%", "%%"))
-    parser.add_group("reading", Reading)
+    parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
 
-    from graphssl.api.inspection import inspect as summary
+    from graphssl.analysis.inspection import inspect as summary
 
     print(summary(**typed))

@@ -14,9 +14,10 @@ from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
 from graphssl.cli.study import compare, report
-from graphssl.cli.terminal import library_messages, printable
+from graphssl.cli.terminal import library_messages
 from graphssl.cli.termination import EXIT_CODE, ending_on_sigterm
 from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
+from graphssl.runtime.printable import printable
 
 COMMANDS = {
     "inspect": inspect,

@@ -7,10 +7,10 @@ from pathlib import Path
 from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import progress_bar
+from graphssl.config.fields import fields_of, read_settings
+from graphssl.config.finetuning import PredictSettings
+from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
-from graphssl.settings.fields import fields_of, read_settings
-from graphssl.settings.finetuning import PredictSettings
-from graphssl.settings.reading import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -20,10 +20,10 @@ def predict(arguments: Sequence[str]) -> None:
     parser = Parser("predict", predict.__doc__)
     parser.add_argument("--out", help="A new .csv, .parquet or .npz file. Default: predictions.csv.")
     parser.add_group("prediction", PredictSettings)
-    parser.add_group("reading", Reading)
+    parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
     out = Path(typed.pop("out", "predictions.csv")).expanduser()
-    given = read_settings(typed, None, fields_of([PredictSettings, Reading]))
+    given = read_settings(typed, None, fields_of([PredictSettings, ReadOptions]))
     if (folder := given.pop("model", None)) is None:
         raise InputError("There is no model to predict with. Give --model the folder of a fine-tuning.")
 
@@ -31,7 +31,7 @@ def predict(arguments: Sequence[str]) -> None:
     from graphssl.report.export import guard_notice, require_writable, write_table
 
     require_writable(out)
-    from graphssl.api.model import load_model
+    from graphssl.workflows.model import load_model
 
     with progress_bar("Predicting") as advance:
         table = load_model(folder).predict(**given, on_progress=lambda done, total: advance(done, total, "nodes"))

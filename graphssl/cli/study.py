@@ -8,12 +8,13 @@ from graphssl.cli.commands import _folder, _run_parser, start
 from graphssl.cli.flags import Parser
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.process import tune_process
-from graphssl.cli.terminal import printable, progress_bar
+from graphssl.cli.terminal import progress_bar
+from graphssl.config.fields import convert_all, fields_of, read_settings
+from graphssl.config.methods import METHODS
+from graphssl.config.reading import ReadOptions
+from graphssl.config.study import STUDY_GROUPS, ReportSettings, study_fields
 from graphssl.errors import InputError
-from graphssl.settings.fields import convert_all, fields_of, read_settings
-from graphssl.settings.methods import METHODS
-from graphssl.settings.reading import Reading
-from graphssl.settings.study import STUDY_GROUPS, ReportSettings, study_fields
+from graphssl.runtime.printable import printable
 
 
 def compare(arguments: Sequence[str]) -> None:
@@ -33,8 +34,8 @@ def compare(arguments: Sequence[str]) -> None:
         raise InputError("--resume needs the study's folder. Give it with --out.")
 
     start(Hosts(), given, out if resume else None)
-    from graphssl.api.study import compare as run
-    from graphssl.report.study import REPORT
+    from graphssl.study.comparing import compare as run
+    from graphssl.study.results import REPORT
 
     _say_less()
     with nullcontext(out) if resume else _folder(out, "study") as folder, progress_bar("Runs") as advance:
@@ -48,7 +49,7 @@ def _say_less() -> None:
 
     def is_news(record: logging.LogRecord) -> bool:
         wanted = record.levelno >= logging.WARNING or record.name.startswith(
-            ("graphssl.api.study", "graphssl.cli.terminal")
+            ("graphssl.study.comparing", "graphssl.cli.terminal")
         )
         if is_new := wanted and record.getMessage() not in said:
             said.add(record.getMessage())
@@ -66,13 +67,13 @@ def report(arguments: Sequence[str]) -> None:
     parser.add_argument("--data", help="Its data, if that has moved. Default: the data that it records.")
     parser.add_argument("--out", help="A folder for the report. Default: FOLDER.")
     parser.add_group("report", ReportSettings)
-    parser.add_group("reading", Reading)
+    parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
     folder, data, out = typed.pop("folder"), typed.pop("data", None), typed.pop("out", None)
-    given = convert_all(typed, fields_of([ReportSettings, Reading]))
+    given = convert_all(typed, fields_of([ReportSettings, ReadOptions]))
 
     tune_process()
-    from graphssl.api.reporting import write_report
+    from graphssl.report.reporting import write_report
 
     _say_less()
     print(printable(f"The report is {write_report(folder, data, out=out, **given)}"))

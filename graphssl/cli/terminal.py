@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from graphssl.report.text import printable
+from graphssl.runtime.printable import printable
 
 # Without a terminal, progress is a plain line this often.
 SECONDS_PER_LINE = 10.0

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from graphssl.training.interrupt import StopRequest, stop_request
+from graphssl.runtime.signals import StopRequest, stop_request
 
 EXIT_CODE = 128 + signal.SIGTERM
 # Slurm and Kubernetes kill a process 30 seconds after SIGTERM.

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from graphssl import scratch
+from graphssl.runtime import memmap
 
 Matrix: TypeAlias = Float[np.ndarray, "rows columns"] | sparse.csr_array
 TRUTH = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
@@ -72,24 +72,24 @@ def dense(matrix: Matrix) -> Float[np.ndarray, "rows columns"]:
 
 def take_rows(column: Column, rows: Int[np.ndarray, " rows"]) -> Column:
     if isinstance(column, Categories):
-        return Categories(scratch.take(column.codes, rows), column.names)
-    return scratch.take(column, rows) if isinstance(column, np.ndarray) else column[rows]
+        return Categories(memmap.take(column.codes, rows), column.names)
+    return memmap.take(column, rows) if isinstance(column, np.ndarray) else column[rows]
 
 
 def as_float64(values: Any) -> Float[np.ndarray, "..."]:
     """A copy, which is mapped if it is large."""
     is_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-    if not is_numbers or 8 * values.size <= scratch.MOST_BYTES_IN_MEMORY:
+    if not is_numbers or 8 * values.size <= memmap.MOST_BYTES_IN_MEMORY:
         return np.array(values, np.float64)
-    copy = scratch.zeros_anywhere(values.shape, np.float64)
-    for block in scratch.sweep(copy, values):
+    copy = memmap.zeros_anywhere(values.shape, np.float64)
+    for block in memmap.sweep(copy, values):
         copy[block] = values[block]
     return copy
 
 
 def first_infinite(matrix: Float[np.ndarray, "rows columns"]) -> tuple[int, int] | None:
     """Its row and column."""
-    for block in scratch.sweep(matrix):
+    for block in memmap.sweep(matrix):
         if (infinite := np.isinf(matrix[block])).any():
             row, column = np.argwhere(infinite)[0]
             return block.start + row, column

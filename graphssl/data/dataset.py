@@ -10,12 +10,12 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
-from graphssl import scratch
 from graphssl.data.columns import Categories, Column, Matrix, first_infinite
 from graphssl.data.edges import EdgeList
 from graphssl.data.targets import GivenLinks, Target
 from graphssl.data.wording import counted
 from graphssl.errors import InputError, unknown
+from graphssl.runtime import memmap
 
 Level: TypeAlias = Literal["node", "graph"]
 
@@ -39,7 +39,7 @@ class Dataset:
     source: str | None = None
     # Features of that source which were left out.
     ignored: tuple[str, ...] = ()
-    # The settings of `Reading`, but for `ignore` and `directed`, with which `source` gives this data again.
+    # The settings of `ReadOptions`, but for `ignore` and `directed`, with which `source` gives this data again.
     reading: Mapping[str, Any] = field(default_factory=dict)
     # When each node or graph appeared, in any unit, and NaN where that is unknown. Edges have their own.
     times: Mapping[Level, Float[np.ndarray, " rows"]] = field(default_factory=dict)
@@ -143,7 +143,7 @@ class Dataset:
     @cached_property
     def degrees(self) -> Int[np.ndarray, " nodes"]:
         degrees = np.zeros(self.num_nodes, np.int64)
-        for block in scratch.sweep(self.edges.receivers):
+        for block in memmap.sweep(self.edges.receivers):
             np.add.at(degrees, self.edges.receivers[block], 1)
         return degrees
 
@@ -157,7 +157,7 @@ class Dataset:
         """The total weight of each node's incoming slots. Directed: of the `forward` ones, then of the others."""
         edges, ways = self.edges, 1 + self.directed
         totals, forward = np.zeros(self.num_nodes * ways), [] if edges.forward is None else [edges.forward]
-        for block in scratch.sweep(edges.receivers, edges.weights, *forward):
+        for block in memmap.sweep(edges.receivers, edges.weights, *forward):
             places = edges.receivers[block].astype(np.int64) * ways + (~forward[0][block] if forward else 0)
             np.add.at(totals, places, edges.weights[block].astype(np.float64))
         return totals.reshape(-1, ways).astype(np.float32)
@@ -216,7 +216,7 @@ class Dataset:
             else:
                 arrays += [(column.indptr, np.int64), (column.indices, np.int64), (column.data, None)]
         for array, dtype in arrays:
-            for block in scratch.sweep(array):
+            for block in memmap.sweep(array):
                 digest.update(np.asarray(array[block], dtype).tobytes())
         return digest.hexdigest()
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-from graphssl import scratch
 from graphssl.data.columns import Column, take_rows
 from graphssl.data.merging import merge_rows, row_kinds, sorted_by
 from graphssl.errors import InputError
+from graphssl.runtime import memmap
 
 MAX_INDEX = 2**31 - 2
 
@@ -45,7 +45,7 @@ class EdgeList:
     @cached_property
     def is_weighted(self) -> bool:
         """Whether any weight differs from 1."""
-        return any((self.weights[block] != 1).any() for block in scratch.sweep(self.weights))
+        return any((self.weights[block] != 1).any() for block in memmap.sweep(self.weights))
 
     def listed(self) -> Int[np.ndarray, " edges"]:
         """One slot of each edge: the forward one, or the one from the lower node."""
@@ -79,7 +79,7 @@ class EdgeList:
             where="graph",
         )
         for array in (self.senders, self.receivers, self.weights, self.row):
-            scratch.release(array)
+            memmap.release(array)
         return edges
 
 
@@ -164,7 +164,7 @@ def checked_ends(
         raise InputError(f"{where}: edge ends are {found}. Give node numbers as integers.")
     ends: np.ndarray = np.empty((2, len(senders)), dtype)
     nodes = n_node.sum()
-    for block in scratch.sweep(senders, receivers):
+    for block in memmap.sweep(senders, receivers):
         ends[:, block] = part = np.stack([senders[block], receivers[block]], dtype=np.int64) - first_id
         if (outside := (part < 0) | (part >= nodes)).any():
             row, side = np.argwhere(outside.T)[0] + (block.start, 0)

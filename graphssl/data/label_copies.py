@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from graphssl import scratch
 from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.dependence import CHANCE, MOST_BLANK, STRAY_SHARE, Values, as_written, is_copy, log_orders
-from graphssl.data.tables.names import listed, matching
+from graphssl.data.names import listed, matching
 from graphssl.data.targets import Target
+from graphssl.runtime import memmap
 
 _MOST_ROWS, _SCREENED_ROWS = 5_000, 256
 # A label of several columns is compared column by column, for at most this many of them.
@@ -48,7 +48,7 @@ def without_dimensions(data: Dataset, ignore: Iterable[str]) -> Dataset:
             if found and not isinstance(matrix := columns[found], Categories) and place < matrix.shape[1]:
                 if isinstance(matrix, np.ndarray):
                     if matrix is data.columns[found]:
-                        matrix = scratch.take(matrix, np.arange(len(matrix)))
+                        matrix = memmap.take(matrix, np.arange(len(matrix)))
                     matrix[:, place] = 0
                 else:
                     matrix = matrix.copy()

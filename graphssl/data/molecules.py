@@ -11,10 +11,10 @@ from jaxtyping import Int, Shaped
 from scipy import sparse
 
 from graphssl.data.atoms import ATOM, BOND, Property, as_columns
-from graphssl.data.cache import Arrays, cached
 from graphssl.data.columns import Column
 from graphssl.data.edges import EdgeList, make_edges
 from graphssl.data.rejected import AllRejectedError
+from graphssl.data.storage.cache import Arrays, cached
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 

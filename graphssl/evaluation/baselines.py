@@ -10,12 +10,12 @@ from jaxtyping import Float, Int
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from graphssl.config.architecture import Architecture
 from graphssl.data.columns import Matrix
 from graphssl.data.dataset import Dataset, Level
-from graphssl.inference import calibrate
-from graphssl.inputs.schema import Inputs, InputShape
+from graphssl.features.schema import Inputs, InputShape
+from graphssl.inference.embedding import calibrate
 from graphssl.nn.encoder import Encoder
-from graphssl.settings.architecture import Architecture
 
 HOPS = 2
 # Wider features reach a trained head as this many principal directions.

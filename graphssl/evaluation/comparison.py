@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphssl.evaluation.fitting import Fit
+from graphssl.evaluation.metrics import NAMES, Metric, mean_defined
 from graphssl.evaluation.problems import Problem
 from graphssl.evaluation.questions import best_model, effect_of_pretraining
-from graphssl.evaluation.rows import RowFitter
+from graphssl.evaluation.rows import Evaluator
 from graphssl.evaluation.verdict import Answered, Best, Difference, Verdict, differences, outcome_of
-from graphssl.metrics import NAMES, Metric, mean_defined
 
 _USUAL_K = 20
 
@@ -58,7 +58,7 @@ class Comparison:
 
 
 def compare(
-    fitter: RowFitter,
+    evaluator: Evaluator,
     trials: Sequence[Trial],
     control: str | None,
     on_score: Callable[[int, int], None] | None = None,
@@ -68,15 +68,15 @@ def compare(
     `control` is the row that differs from the first by pretraining alone, if there is one.
     """
     first = trials[0].problem
-    metric, names = first.metric, fitter.names(first)
+    metric, names = first.metric, evaluator.names(first)
     subject, one_split = names[0], all(trial.problem is first for trial in trials)
     fits: dict[str, list[Fit]] = {name: [] for name in names}
     answered, kept = [], None
     for seed, fold, drawn in trials:
         problem = drawn if one_split else replace(drawn)  # What a copy caches goes with it.
         for name in names:
-            repeats = one_split and fits[name] and not fitter.is_seeded(name)
-            fit = fits[name][0] if repeats else fitter.fit(name, problem, seed, fold)
+            repeats = one_split and fits[name] and not evaluator.is_seeded(name)
+            fit = fits[name][0] if repeats else evaluator.fit(name, problem, seed, fold)
             if name == subject and (
                 kept is None or metric.sign * fit.validation > metric.sign * kept.fit.validation
             ):
@@ -91,21 +91,21 @@ def compare(
     rows = {}
     for name in names:
         tests = _scores(answered, name, metric).reshape(seeds, -1).mean(axis=1)
-        std = float(tests.std(ddof=1)) if seeds > 1 and (fitter.is_seeded(name) or not one_split) else None
+        std = float(tests.std(ddof=1)) if seeds > 1 and (evaluator.is_seeded(name) or not one_split) else None
         validation = mean_defined(np.array([fit.validation for fit in fits[name]]))
         rows[name] = Row(float(tests.mean()), std, tests.tolist(), float(validation))
     values = {name: row.values for name, row in rows.items()}
-    found, items = differences(answered, values, subject, metric, fitter.progress("intervals"))
+    found, items = differences(answered, values, subject, metric, evaluator.progress("intervals"))
     best = best_model({name: row.validation for name, row in rows.items()}, found, metric)
     against, splits = control or best.baseline, ["splits"] * (seeds > 1 and not one_split)
-    seeded = seeds > 1 and (fitter.is_seeded(subject) or fitter.is_seeded(against))
+    seeded = seeds > 1 and (evaluator.is_seeded(subject) or evaluator.is_seeded(against))
     covers = ["test items", *splits, *["seeds"] * seeded]
     if control:
         outcome = effect_of_pretraining(answered, subject, found[control], metric)
         verdict = Verdict(outcome, control, covers, items, "pretraining")
     else:
         verdict = Verdict(outcome_of(found[against], metric), against, covers, items)
-    weights = "random weights" if fitter.settings.trains else "untrained encoder's weights"
+    weights = "random weights" if evaluator.settings.trains else "untrained encoder's weights"
     varied = [*["split"] * len(splits), *[weights] * (seeds > 1)]
     metrics = {name: all_metrics(answered, name, metric) for name in names}
     of_kept = [part for part in answered if part.seed == kept.seed]

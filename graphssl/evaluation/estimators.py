@@ -18,7 +18,7 @@ from graphssl.data.columns import Matrix
 TREES = 200
 
 
-class Lesson(NamedTuple):
+class TrainSet(NamedTuple):
     """Training rows with one label each: a class of at least two, or a standardised value."""
 
     x: Matrix
@@ -32,50 +32,50 @@ class Lesson(NamedTuple):
 
 
 # For each strength: the fitted estimator, and the other rows' values or their scores for the classes present.
-Answers: TypeAlias = Iterator[tuple[Any, Float[np.ndarray, "others columns"]]]
+EstimatorOutputs: TypeAlias = Iterator[tuple[Any, Float[np.ndarray, "others columns"]]]
 
 
-def _answers(lesson: Lesson, model: Any, other: Matrix) -> tuple[Any, np.ndarray]:
-    return model, model.predict(other)[:, None] if lesson.is_regression else model.predict_proba(other)
+def _answers(train_set: TrainSet, model: Any, other: Matrix) -> tuple[Any, np.ndarray]:
+    return model, model.predict(other)[:, None] if train_set.is_regression else model.predict_proba(other)
 
 
-def _logistic(lesson: Lesson, other: Matrix, strengths: tuple[float, ...]) -> Answers:
+def _logistic(train_set: TrainSet, other: Matrix, strengths: tuple[float, ...]) -> EstimatorOutputs:
     model = LogisticRegression(max_iter=300, warm_start=True)
     for strength in strengths:
-        model = Ridge(alpha=1 / strength) if lesson.is_regression else model.set_params(C=strength)
-        yield _answers(lesson, model.fit(lesson.x, lesson.y, lesson.weights), other)
+        model = Ridge(alpha=1 / strength) if train_set.is_regression else model.set_params(C=strength)
+        yield _answers(train_set, model.fit(train_set.x, train_set.y, train_set.weights), other)
 
 
-def _svm(lesson: Lesson, other: Matrix, strengths: tuple[float, ...]) -> Answers:
-    spread = StandardScaler(with_mean=False).fit(lesson.x).var_.sum()
+def _svm(train_set: TrainSet, other: Matrix, strengths: tuple[float, ...]) -> EstimatorOutputs:
+    spread = StandardScaler(with_mean=False).fit(train_set.x).var_.sum()
     gamma = 1 / spread if spread > 0 else 1.0
-    among, against = rbf_kernel(lesson.x, gamma=gamma), rbf_kernel(other, lesson.x, gamma=gamma)
+    among, against = rbf_kernel(train_set.x, gamma=gamma), rbf_kernel(other, train_set.x, gamma=gamma)
     for strength in strengths:
-        model = (SVR if lesson.is_regression else SVC)(C=strength, kernel="precomputed")
-        model.fit(among, lesson.y, lesson.weights)
-        if lesson.is_regression:
-            yield _answers(lesson, model, against)
+        model = (SVR if train_set.is_regression else SVC)(C=strength, kernel="precomputed")
+        model.fit(among, train_set.y, train_set.weights)
+        if train_set.is_regression:
+            yield _answers(train_set, model, against)
         else:
             margin = model.decision_function(against)
             yield model, expit(np.stack([-margin, margin], axis=1)) if margin.ndim == 1 else margin
 
 
-def _knn(lesson: Lesson, other: Matrix, strengths: tuple[float, ...]) -> Answers:
-    build = KNeighborsRegressor if lesson.is_regression else KNeighborsClassifier
+def _knn(train_set: TrainSet, other: Matrix, strengths: tuple[float, ...]) -> EstimatorOutputs:
+    build = KNeighborsRegressor if train_set.is_regression else KNeighborsClassifier
     for neighbours in strengths:
-        model = build(int(min(neighbours, len(lesson.y))), weights="distance")
-        yield _answers(lesson, model.fit(lesson.x, lesson.y), other)
+        model = build(int(min(neighbours, len(train_set.y))), weights="distance")
+        yield _answers(train_set, model.fit(train_set.x, train_set.y), other)
 
 
-def _forest(lesson: Lesson, other: Matrix, strengths: tuple[float, ...]) -> Answers:
-    model = RandomForestRegressor(max_features=0.2) if lesson.is_regression else RandomForestClassifier()
+def _forest(train_set: TrainSet, other: Matrix, strengths: tuple[float, ...]) -> EstimatorOutputs:
+    model = RandomForestRegressor(max_features=0.2) if train_set.is_regression else RandomForestClassifier()
     for leaf in strengths:
-        model.set_params(n_estimators=TREES, min_samples_leaf=int(leaf), random_state=lesson.seed, n_jobs=-1)
-        model.fit(lesson.x, lesson.y, lesson.weights)
-        yield _answers(lesson, model.set_params(n_jobs=1), other)  # Threads would add the trees in any order.
+        model.set_params(n_estimators=TREES, min_samples_leaf=int(leaf), random_state=train_set.seed, n_jobs=-1)
+        model.fit(train_set.x, train_set.y, train_set.weights)
+        yield _answers(train_set, model.set_params(n_jobs=1), other)  # Threads would add the trees in any order.
 
 
-ESTIMATORS: dict[str, Callable[[Lesson, Matrix, tuple[float, ...]], Answers]] = {
+ESTIMATORS: dict[str, Callable[[TrainSet, Matrix, tuple[float, ...]], EstimatorOutputs]] = {
     "logistic": _logistic,
     "svm": _svm,
     "knn": _knn,

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from flax import nnx
 
+from graphssl.config.architecture import Architecture
+from graphssl.config.finetuning import Tuning
 from graphssl.errors import DivergedError
+from graphssl.evaluation.metrics import Outputs
 from graphssl.evaluation.problems import Answerer, Problem
-from graphssl.inference import Calibrator, embed
-from graphssl.metrics import Outputs
+from graphssl.evaluation.supervised.objective import TaskSetup, standardisation
+from graphssl.inference.embedding import Calibrator, embed
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
 from graphssl.nn.task_heads import Head, HeadShape
 from graphssl.sampling.choice import build_sampler
-from graphssl.settings.architecture import Architecture
-from graphssl.settings.finetuning import Tuning
-from graphssl.tasks.supervised import TaskSetup, standardisation
-from graphssl.training.journal import Journal
+from graphssl.training.checkpointer import TrainCheckpointer
 from graphssl.training.loop import OnEpoch, Outcome, Validation, train
 
 # After each epoch, the norms' statistics are measured on at most this many clean training batches.
@@ -97,9 +97,16 @@ class Trainer:
 
         grace = tuning.curriculum_epochs * (tuning.curriculum != "none")
         validation = Validation(validate, grace) if answerer else None
-        journal = None if folder is None else Journal(folder)
+        checkpointer = None if folder is None else TrainCheckpointer(folder)
         outcome = train(
-            encoder, objective, sampler, run, journal, self.on_epoch, encoder_lr=encoder_lr, validation=validation
+            encoder,
+            objective,
+            sampler,
+            run,
+            checkpointer,
+            self.on_epoch,
+            encoder_lr=encoder_lr,
+            validation=validation,
         )
         if outcome.ending == "interrupted":
             raise KeyboardInterrupt

@@ -19,14 +19,14 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScale
 from threadpoolctl import ThreadpoolController
 
 from graphssl.data.columns import Matrix
-from graphssl.data.constraints import Constraints
+from graphssl.data.splits.constraints import Constraints
 from graphssl.data.targets import Split, Target
 from graphssl.errors import InputError
-from graphssl.evaluation.estimators import ESTIMATORS, GRIDS, Lesson
+from graphssl.evaluation.estimators import ESTIMATORS, GRIDS, TrainSet
 from graphssl.evaluation.fitting import Fit
-from graphssl.metrics import Metric, Outputs, mean_defined
+from graphssl.evaluation.metrics import Metric, Outputs, mean_defined
+from graphssl.evaluation.supervised.objective import label_weights, standardisation
 from graphssl.nn.task_heads import Head, HeadShape
-from graphssl.tasks.supervised import label_weights, standardisation
 
 INNER_FOLDS = 3
 # From this many training rows, one inner fold is enough to choose on.
@@ -125,10 +125,10 @@ class Probe:
             if len(present) < 2:
                 outputs[..., places] = 1 if kind == "classes" else present.sum()
             else:
-                lesson = Lesson(
+                train_set = TrainSet(
                     x if known.all() else x[known], y, weights[known, column] if self.balanced else None, seed
                 )
-                for at, (model, answer) in enumerate(ESTIMATORS[self.kind](lesson, x_other, strengths)):  # noqa: B007
+                for at, (model, answer) in enumerate(ESTIMATORS[self.kind](train_set, x_other, strengths)):  # noqa: B007
                     outputs[at][:, places] = answer[:, -len(places) :]
             models.append(model)
         if kind == "classes":  # Below any margin.

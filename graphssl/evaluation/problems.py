@@ -9,26 +9,26 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from graphssl.config.finetuning import LinkSettings
 from graphssl.data.columns import Matrix
-from graphssl.data.constraints import Constraints
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.link_splits import link_types, links_of, training_graph
-from graphssl.data.non_edges import Partners
-from graphssl.data.splits import SplitRule
+from graphssl.data.splits.constraints import Constraints
+from graphssl.data.splits.link_candidates import LinkCandidates
+from graphssl.data.splits.links import link_types, links_of, training_graph
+from graphssl.data.splits.rules import SplitRule
 from graphssl.data.subsets import nodes_of, pair_keys, without_rows
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
-from graphssl.inference import Embedder
-from graphssl.inputs.schema import Inputs, Schema
-from graphssl.metrics import Metric, Outputs, Truth
+from graphssl.evaluation.metrics import Metric, Outputs, Truth
+from graphssl.evaluation.supervised.labels import LabelTask
+from graphssl.evaluation.supervised.links import LinkTask, LinkTypeTask, link_targets
+from graphssl.evaluation.supervised.objective import Supervised, TaskSetup
+from graphssl.features.schema import Inputs, Schema
+from graphssl.inference.embedding import Embedder
+from graphssl.inference.prediction import predict_pairs, predict_rows
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
-from graphssl.prediction import predict_pairs, predict_rows
-from graphssl.sampling.choice import Work
-from graphssl.sampling.targets import Targets
-from graphssl.settings.finetuning import LinkSettings
-from graphssl.tasks.labels import LabelTask
-from graphssl.tasks.links import LinkTask, LinkTypeTask, link_targets
-from graphssl.tasks.supervised import Supervised, TaskSetup
+from graphssl.sampling.choice import SamplingSpec
+from graphssl.sampling.targets import NodeTargets
 
 Part: TypeAlias = Literal["validation", "test"]
 Answerer: TypeAlias = Callable[[Snapshot, Snapshot], Outputs]  # Of an encoder and a head.
@@ -37,7 +37,7 @@ Rows: TypeAlias = Int[np.ndarray, " rows"]
 RIVALS = 100
 
 
-class Questions(NamedTuple):
+class EvalSet(NamedTuple):
     truth: Truth
     items: Rows  # A number for each node, graph or pair, the same in every split.
     asked: np.ndarray  # Rows, or pairs: for MRR a link's and then its rivals'.
@@ -98,9 +98,9 @@ class LabelProblem:
             return self.split
         return self.constraints.with_validation(self.split, self.target.strata(), self.seed)
 
-    def questions(self, part: Part) -> Questions:
+    def questions(self, part: Part) -> EvalSet:
         rows = getattr(self.parts, part)
-        return Questions(self.target.values[rows], rows, rows)
+        return EvalSet(self.target.values[rows], rows, rows)
 
     def represent(self, function: Callable[[Dataset, Inputs], Matrix]) -> Matrix:
         """A row for each node or graph of `data`. Only those of absent ones come from the whole of it."""
@@ -119,10 +119,10 @@ class LabelProblem:
         """Rows of `seen`."""
         return np.searchsorted(self._present, self.parts.train)
 
-    def work(self, encoder: Encoder) -> Work:
+    def work(self, encoder: Encoder) -> SamplingSpec:
         graphs = np.unique(self.train if self.level == "graph" else self.seen.graph_of_node[self.train])
-        targets = partial(Targets, self.inputs.data, self.train)
-        return Work(self.inputs, encoder.load(), targets, graphs, is_validated=True)
+        targets = partial(NodeTargets, self.inputs.data, self.train)
+        return SamplingSpec(self.inputs, encoder.load(), targets, graphs, is_validated=True)
 
     def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
         target = replace(self.target, values=self.target.values[self._present])
@@ -138,7 +138,7 @@ class LabelProblem:
 
 @dataclass(frozen=True, eq=False)
 class LinkProblem:
-    partners: Partners
+    partners: LinkCandidates
     encoding: Encoding
     metric: Metric
     rule: SplitRule
@@ -179,11 +179,11 @@ class LinkProblem:
         return self.encoding.encode(self.schema, self.seen)
 
     @cached_property
-    def _questions(self) -> dict[Part, Questions]:
+    def _questions(self) -> dict[Part, EvalSet]:
         held: dict[Part, HeldLinks] = {"validation": self.links.validation, "test": self.links.test}
         return {part: link_questions(links, self.partners, self.metric, self.seed) for part, links in held.items()}
 
-    def questions(self, part: Part) -> Questions:
+    def questions(self, part: Part) -> EvalSet:
         return self._questions[part]
 
     def answer(self, part: Part, score: Callable[[np.ndarray], Float[np.ndarray, "pairs ..."]]) -> Outputs:
@@ -191,11 +191,11 @@ class LinkProblem:
         asked = self.questions(part).asked
         return score(asked.reshape(-1, 2)).reshape(len(asked), -1)
 
-    def work(self, encoder: Encoder) -> Work:
-        def targets() -> Targets:
+    def work(self, encoder: Encoder) -> SamplingSpec:
+        def targets() -> NodeTargets:
             return link_targets(self.options, self.inputs.data, links_of(self.seen)[0], self.partners)
 
-        return Work(self.inputs, encoder.load(), targets, is_whole=True, is_validated=True)
+        return SamplingSpec(self.inputs, encoder.load(), targets, is_whole=True, is_validated=True)
 
     def objective(self, setup: TaskSetup, rng: np.random.Generator) -> Supervised:
         arguments = setup, self.options, self.inputs.data, links_of(self.seen)[0]
@@ -211,16 +211,16 @@ class LinkProblem:
 Problem: TypeAlias = LabelProblem | LinkProblem
 
 
-def link_questions(held: HeldLinks, partners: Partners, metric: Metric, seed: int) -> Questions:
+def link_questions(held: HeldLinks, partners: LinkCandidates, metric: Metric, seed: int) -> EvalSet:
     pairs = held.pairs
     if metric.kind != "links":
         types = link_types(partners.data, pairs)
-        return Questions(types.values[types.labelled], pair_keys(pairs[types.labelled]), pairs[types.labelled])
+        return EvalSet(types.values[types.labelled], pair_keys(pairs[types.labelled]), pairs[types.labelled])
     if metric.name == "mrr":
         rng = np.random.default_rng([seed, 4])
         rivals = partners.rivals(pairs[:, 0], RIVALS, rng) if held.rivals is None else held.rivals
         asked = np.stack(np.broadcast_arrays(pairs[:, :1], np.column_stack([pairs[:, 1], rivals])), axis=-1)
-        return Questions(np.ones((len(pairs), 1)), pair_keys(pairs), asked)
+        return EvalSet(np.ones((len(pairs), 1)), pair_keys(pairs), asked)
     assert held.negatives is not None
     asked = np.vstack([pairs, held.negatives])
-    return Questions(1.0 * (np.arange(len(asked)) < len(pairs))[:, None], pair_keys(asked), asked)
+    return EvalSet(1.0 * (np.arange(len(asked)) < len(pairs))[:, None], pair_keys(asked), asked)

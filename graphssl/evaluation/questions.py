@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from graphssl.evaluation.metrics import Metric, Outputs, Truth
 from graphssl.evaluation.verdict import Answered, Best, Difference, Outcome, differences, outcome_of
-from graphssl.metrics import Metric, Outputs, Truth
 
 # From the worst for the first row to the best.
 STANDINGS: dict[Outcome, Literal["better", "worse", "no clear difference"]] = {

@@ -11,15 +11,15 @@ from typing import Any, TypeAlias
 import msgspec
 import numpy as np
 
+from graphssl.config.finetuning import Finetuning
 from graphssl.data.columns import Matrix
 from graphssl.data.molecules import morgan_fingerprints
 from graphssl.evaluation import baselines
 from graphssl.evaluation.fitting import Fit, Trainer, copied
 from graphssl.evaluation.probes import Probe
 from graphssl.evaluation.problems import LabelProblem, LinkProblem, Problem
-from graphssl.inference import embed
+from graphssl.inference.embedding import embed
 from graphssl.nn.encoder import Encoder
-from graphssl.settings.finetuning import Finetuning
 
 _HEURISTICS: dict[str, Callable[..., np.ndarray]] = {
     "common-neighbours": partial(baselines.common_neighbours, adamic_adar=False),
@@ -32,7 +32,7 @@ OnProgress: TypeAlias = Callable[[int, int, str], None]
 
 
 @dataclass
-class RowFitter:
+class Evaluator:
     """`pretrained` is the checkpoint's encoder. `state` is a folder that makes the training resumable."""
 
     settings: Finetuning

@@ -12,8 +12,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import stdtrit
 
-from graphssl.evaluation.problems import Questions
-from graphssl.metrics import Metric, Outputs, mean_defined
+from graphssl.evaluation.metrics import Metric, Outputs, mean_defined
+from graphssl.evaluation.problems import EvalSet
 
 CONFIDENCE = 0.95
 DRAWS = 400
@@ -30,7 +30,7 @@ class Answered(NamedTuple):
     """One split's test questions, and each row's outputs."""
 
     seed: int
-    questions: Questions
+    questions: EvalSet
     outputs: Mapping[str, Outputs]
 
 

@@ -10,14 +10,16 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int, PRNGKeyArray
 
+from graphssl.config.architecture import Architecture
+from graphssl.config.registry import LAYERS, loaded
 from graphssl.errors import InputError
+from graphssl.features.schema import InputShape
 from graphssl.graph.batch import Graph
 from graphssl.graph.compact import compact
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
 from graphssl.graph.hops import hop_block, within
 from graphssl.graph.kernels.pool import pool
-from graphssl.inputs.schema import InputShape
 from graphssl.nn.activation import Activation
 from graphssl.nn.dropout import dropout
 from graphssl.nn.heads import MLP
@@ -27,8 +29,6 @@ from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
 from graphssl.nn.wiring import block_of_layer, run_layers
 from graphssl.sampling.cost import LayerCost, StepCost
 from graphssl.sampling.memory import takes_turns
-from graphssl.settings.architecture import Architecture
-from graphssl.settings.registry import LAYERS, loaded
 
 
 class EncoderLayer(nnx.Module):

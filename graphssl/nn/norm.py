@@ -48,7 +48,7 @@ class LayerNorm(nnx.Module):
 class BatchNorm(nnx.Module):
     """In training, a batch norm normalises by the statistics of all shards' unmasked rows, and keeps the latest.
 
-    Inference uses the kept statistics. `graphssl.inference.calibrate` sets them to their averages over clean
+    Inference uses the kept statistics. `graphssl.inference.embedding.calibrate` sets them to their averages over clean
     batches, which running averages over augmented ones are not.
     """
 

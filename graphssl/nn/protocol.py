@@ -6,10 +6,10 @@ from typing import Protocol, runtime_checkable
 from jax import Array
 from jaxtyping import Float, Int, PRNGKeyArray
 
+from graphssl.config.architecture import Architecture
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features
 from graphssl.sampling.cost import StepCost
-from graphssl.settings.architecture import Architecture
 
 
 @runtime_checkable

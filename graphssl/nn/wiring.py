@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 from jax import Array
 from jaxtyping import Float
 
-from graphssl.settings.architecture import Architecture
+from graphssl.config.architecture import Architecture
 
 Rows = TypeVar("Rows")
 

@@ -1,4 +1,4 @@
-"""The pretext methods, a folder each. `graphssl.settings.methods` finds them by scanning.
+"""The pretext methods, a folder each. `graphssl.config.methods` finds them by scanning.
 
 A folder `my_method/` is the method `my-method`. It holds two files:
 

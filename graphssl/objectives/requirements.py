@@ -1,8 +1,8 @@
 """What several methods need of a run, checked before it starts."""
 
 from graphssl.errors import InputError
-from graphssl.inputs.generated import Identity, Random
-from graphssl.inputs.schema import Feature
+from graphssl.features.generated import Identity, Random
+from graphssl.features.schema import Feature
 from graphssl.training.objective import Setup
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from graphssl import files
 from graphssl.errors import InputError
+from graphssl.runtime import files
 
 _NO_FIGURES = ("epoch", "row", "seed", "fold")
 

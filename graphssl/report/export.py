@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from graphssl import files
-from graphssl.data.arrays import write_npy
+from graphssl.data.readers.arrays import write_npy
 from graphssl.errors import InputError
-from graphssl.spreadsheet import record_batches, write_csv
+from graphssl.runtime import files
+from graphssl.runtime.spreadsheet import record_batches, write_csv
 
 SUFFIXES = (".npz", ".csv", ".parquet")
 

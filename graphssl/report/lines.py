@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from graphssl.report.curves import Curve
 from graphssl.report.plots import COLOURS, GREY, QUARTER, WIDE, Plot
-from graphssl.report.study import Study
+from graphssl.study.results import Study
 
 _MOST_POINTS, _MOST_CURVES = 300, 30
 

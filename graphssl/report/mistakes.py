@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from graphssl.evaluation.answers import Sheet
-from graphssl.metrics import Metric
+from graphssl.evaluation.answers import FoldPredictions
+from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.results import Results
 from graphssl.report.plots import COLOURS, HALF, LIGHT_GREY, Plot
-from graphssl.report.results import Results
 
 _MOST_CLASSES, _MOST_POINTS = 12, 1500
 
@@ -24,7 +24,7 @@ class Confusion:
 
 
 def mistakes(
-    results: Results, names: Sequence[str], sheets: Mapping[str, Sheet]
+    results: Results, names: Sequence[str], sheets: Mapping[str, FoldPredictions]
 ) -> tuple[list[Plot], Confusion | None]:
     """`sheets` has the answers of the first row and perhaps of its rival, by title."""
     title, first = next(iter(sheets.items()))
@@ -48,7 +48,7 @@ def mistakes(
     return plots, confusion(title, names, first)
 
 
-def confusion(title: str, names: Sequence[str], sheet: Sheet) -> Confusion:
+def confusion(title: str, names: Sequence[str], sheet: FoldPredictions) -> Confusion:
     """Past the largest classes, the rest count as one."""
     shown = np.arange(len(names))
     if len(names) > _MOST_CLASSES:
@@ -74,7 +74,7 @@ def _roc(caption: str, columns: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> 
     return plot
 
 
-def _ranks(sheets: Mapping[str, Sheet]) -> Plot:
+def _ranks(sheets: Mapping[str, FoldPredictions]) -> Plot:
     plot = Plot(
         "Ranks of the held-out links", "Each is ranked among non-edges from its first node. Ties count half."
     )
@@ -86,7 +86,7 @@ def _ranks(sheets: Mapping[str, Sheet]) -> Plot:
     return plot
 
 
-def _values(title: str, name: str, sheet: Sheet) -> Plot:
+def _values(title: str, name: str, sheet: FoldPredictions) -> Plot:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(sheet.truth[:, 0])))[:_MOST_POINTS]
     plot = Plot("Predicted against true values", f"Of {title}, for {name}: {len(rows):,} test values.")
     with plot.drawing(HALF, "true", "predicted") as axes:

@@ -5,13 +5,13 @@ from typing import Any
 
 import jinja2
 
+from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import CONFIDENCE, outcome_of
-from graphssl.metrics import Metric
 from graphssl.report.mistakes import Confusion
 from graphssl.report.plots import Plot
-from graphssl.report.results import Results
-from graphssl.report.study import Study
-from graphssl.report.text import printable
+from graphssl.runtime.printable import printable
+from graphssl.study.results import Study
 
 
 @dataclass

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from graphssl import files, outputs
-from graphssl.report.study import REPORT, TABLES, TENSORBOARD
+from graphssl.runtime import files, outputs
+from graphssl.study.results import REPORT, TABLES, TENSORBOARD
 
 logger = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
-from graphssl import files
 from graphssl.evaluation.comparison import Row
+from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import CONFIDENCE, Difference
-from graphssl.report.results import Results
-from graphssl.report.study import Study
-from graphssl.report.text import one_line
-from graphssl.spreadsheet import write_csv
+from graphssl.runtime import files
+from graphssl.runtime.printable import one_line
+from graphssl.runtime.spreadsheet import write_csv
+from graphssl.study.results import Study
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -10,8 +10,9 @@ import jax
 import numpy as np
 from msgspec.structs import replace
 
+from graphssl.config.groups import RunSettings
 from graphssl.errors import InputError
-from graphssl.inputs.schema import Inputs
+from graphssl.features.schema import Inputs
 from graphssl.sampling import memory
 from graphssl.sampling.clusters import ClusterSampler
 from graphssl.sampling.cost import StepCost, step_bytes
@@ -21,8 +22,7 @@ from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph
 from graphssl.sampling.samples import Indices, Size
-from graphssl.sampling.targets import Targets
-from graphssl.settings.groups import RunSettings
+from graphssl.sampling.targets import NodeTargets
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +37,12 @@ _MOST_EPOCH_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class SamplingSpec:
     """What a run trains, as far as its batches depend on it."""
 
     inputs: Inputs
     cost: StepCost
-    make_targets: Callable[[], Targets]
+    make_targets: Callable[[], NodeTargets]
     graphs: Indices | None = None  # Of a collection, those that train, if not all do.
     is_whole: bool = False  # Whether a collection is one batch.
     is_validated: bool = False
@@ -51,7 +51,7 @@ class Work:
     unfit: tuple[tuple[str, str], ...] = ()
 
     @cached_property
-    def targets(self) -> Targets:
+    def targets(self) -> NodeTargets:
         return self.make_targets()
 
     @property
@@ -70,8 +70,8 @@ class Work:
         return dict(self.unfit).get(sampler)
 
 
-def build_sampler(work: Work, run: RunSettings) -> Sampler:
-    """Build the sampler for settings that have been through `settle`."""
+def build_sampler(work: SamplingSpec, run: RunSettings) -> Sampler:
+    """Build the sampler for settings that have been through `resolve_sampler`."""
     assert run.sampler != "auto"
     if run.sampler != "full":
         sampler = _node_sampler(work, run)
@@ -82,7 +82,7 @@ def build_sampler(work: Work, run: RunSettings) -> Sampler:
     return WholeGraph(work.inputs, work.any_layout)
 
 
-def _node_sampler(work: Work, run: RunSettings) -> NodeSampler:
+def _node_sampler(work: SamplingSpec, run: RunSettings) -> NodeSampler:
     common = work.inputs, work.targets, run.seed, run.devices or 1, run.batch_size
     if run.sampler == "cluster":
         return ClusterSampler(*common, run.clusters or 1)
@@ -92,7 +92,7 @@ def _node_sampler(work: Work, run: RunSettings) -> NodeSampler:
     return NeighbourSampler(*common, (*run.fan_out, *run.fan_out[-1:] * work.hops)[: work.hops])
 
 
-def _size(work: Work, run: RunSettings) -> Size:
+def _size(work: SamplingSpec, run: RunSettings) -> Size:
     if run.sampler != "full":
         return _node_sampler(work, run).size
     if work.is_batched:
@@ -101,13 +101,13 @@ def _size(work: Work, run: RunSettings) -> Size:
     return Size(data.num_nodes, len(data.edges.senders), 0 if isinstance(features, np.ndarray) else features.nnz)
 
 
-def expected_bytes(work: Work, run: RunSettings) -> float:
+def expected_bytes(work: SamplingSpec, run: RunSettings) -> float:
     """Return the memory of a step. Devices that are CPUs share their host's memory."""
     sharing = 1 if memory.is_accelerated() else max((run.devices or 1) // jax.process_count(), 1)
     return sharing * step_bytes(work.inputs, work.cost, _size(work, run))
 
 
-def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
+def resolve_sampler(work: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
     """Choose the sampler and each of its sizes that is not `given`, log the choice, and return the settings.
 
     Raises:
@@ -145,13 +145,13 @@ def settle(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
     return run
 
 
-def _usual_sampler(work: Work) -> str:
+def _usual_sampler(work: SamplingSpec) -> str:
     """Name the sampler for a large graph. Past a few hops, a neighbour sample is mostly single paths."""
     names = ["neighbor", "saint"] if work.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
     return next((name for name in names if not work.obstacle(name)), "full")
 
 
-def _with_sizes(work: Work, run: RunSettings, given: Container[str]) -> RunSettings:
+def _with_sizes(work: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
     nodes, devices = work.inputs.data.num_nodes, run.devices or 1
     if run.sampler == "full":
         if run.epoch_steps:
@@ -175,7 +175,7 @@ def _with_sizes(work: Work, run: RunSettings, given: Container[str]) -> RunSetti
     return replace(run, fan_out=fan_out[: work.hops])
 
 
-def _shrunk(work: Work, run: RunSettings, room: float) -> RunSettings | None:
+def _shrunk(work: SamplingSpec, run: RunSettings, room: float) -> RunSettings | None:
     """Halve the batch until a step fits in `room`. Return `None` if none does."""
     while expected_bytes(work, run) > room:
         if run.batch_size < 4 * (run.devices or 1):
@@ -184,7 +184,7 @@ def _shrunk(work: Work, run: RunSettings, room: float) -> RunSettings | None:
     return run
 
 
-def _cure(work: Work, run: RunSettings, room: float) -> str:
+def _cure(work: SamplingSpec, run: RunSettings, room: float) -> str:
     name = _usual_sampler(work) if run.sampler == "full" else run.sampler
     if name != run.sampler:
         run = _with_sizes(work, replace(run, sampler=name), ())
@@ -193,7 +193,7 @@ def _cure(work: Work, run: RunSettings, room: float) -> str:
     return f"No batch size fits: lower --width or --depth{' or --fan-out' * (name == 'neighbor')}."
 
 
-def _with_epochs(work: Work, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
+def _with_epochs(work: SamplingSpec, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
     """Scale the defaults of epochs and patience, which assume one step an epoch, and describe the sampler.
 
     Validating is too slow to do often.

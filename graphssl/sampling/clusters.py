@@ -9,13 +9,13 @@ import numpy as np
 from jaxtyping import Int
 from scipy import sparse
 
-from graphssl.data.cache import cached
 from graphssl.data.dataset import Dataset
+from graphssl.data.storage.cache import cached
 from graphssl.errors import InputError
-from graphssl.inputs.schema import Inputs
+from graphssl.features.schema import Inputs
 from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.samples import Sample, induced, ranges
-from graphssl.sampling.targets import Targets
+from graphssl.sampling.targets import NodeTargets
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class ClusterSampler(NodeSampler):
     """Samples clusters. A step takes as many clusters as hold about `batch_size` nodes."""
 
     def __init__(
-        self, inputs: Inputs, targets: Targets, seed: int, shards: int, batch_size: int, clusters: int
+        self, inputs: Inputs, targets: NodeTargets, seed: int, shards: int, batch_size: int, clusters: int
     ) -> None:
         super().__init__(inputs, targets, seed, shards)
         cluster = partition(self.data, clusters)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphssl.inputs.schema import Inputs
+from graphssl.config.architecture import Architecture
+from graphssl.features.schema import Inputs
 from graphssl.sampling.memory import takes_turns
 from graphssl.sampling.samples import Size
-from graphssl.settings.architecture import Architecture
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import psutil
 
-from graphssl.sampling.limits import cgroup_limits, ulimit_room
-from graphssl.settings.architecture import Architecture
+from graphssl.config.architecture import Architecture
+from graphssl.runtime.memory_limits import cgroup_limits, ulimit_room
 
 GB = 1e9
 # The compiler, and the compiled programs.

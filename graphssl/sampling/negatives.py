@@ -1,4 +1,4 @@
-"""Negative sampling inside a compiled step. `graphssl.data.negative_sampler` is its counterpart in NumPy."""
+"""Negative sampling inside a compiled step. `graphssl.data.splits.negative_sampler` is its counterpart in NumPy."""
 
 from collections.abc import Callable
 

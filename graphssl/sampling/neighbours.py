@@ -11,17 +11,17 @@ from jaxtyping import Int
 from scipy import sparse
 
 from graphssl.data.dataset import Dataset
-from graphssl.inputs.schema import Inputs
+from graphssl.features.schema import Inputs
 from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.samples import Indices, NodeLookup, Sample, ranges
-from graphssl.sampling.targets import Targets
+from graphssl.sampling.targets import NodeTargets
 
 
 class NeighbourSampler(NodeSampler):
     """Samples neighbourhoods. `fan_out` has a number for each hop, with 0 for all neighbours."""
 
     def __init__(
-        self, inputs: Inputs, targets: Targets, seed: int, shards: int, batch_size: int, fan_out: Sequence[int]
+        self, inputs: Inputs, targets: NodeTargets, seed: int, shards: int, batch_size: int, fan_out: Sequence[int]
     ) -> None:
         super().__init__(inputs, targets, seed, shards)
         self._batch_size, self._fan_out = batch_size, fan_out

@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from graphssl.features.schema import Inputs
 from graphssl.graph.batch import Graph
-from graphssl.inputs.schema import Inputs
 from graphssl.sampling.packing import FeatureTable, Packer
 from graphssl.sampling.samples import Indices, Sample, Size, pack_sample, size_of
-from graphssl.sampling.targets import Targets
+from graphssl.sampling.targets import NodeTargets
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class NodeSampler:
     streams = True
     repeats = False
 
-    def __init__(self, inputs: Inputs, targets: Targets, seed: int, shards: int) -> None:
+    def __init__(self, inputs: Inputs, targets: NodeTargets, seed: int, shards: int) -> None:
         self.data, self.targets, self.seed, self.shards = inputs.data, targets, seed, shards
         self._packer, self._highest = Packer(inputs), 0
         self.steps = 1

@@ -8,17 +8,17 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Int, PRNGKeyArray
 
-from graphssl import scratch
+from graphssl.features.schema import Inputs
 from graphssl.graph.batch import Edges, Globals, Graph, Nodes, row_starts, with_features
 from graphssl.graph.features import keep_rows, pad_sparse, redraw_columns
-from graphssl.inputs.schema import Inputs
+from graphssl.runtime import memmap
 
 _SHARE_OF_DEVICE = 0.25
 _SLOTS_PER_SWAP = 16
 _SLOTS_PER_PART = 2**18
 
 
-class Budget(NamedTuple):
+class PaddedSize(NamedTuple):
     """The padded size of a batch. `entries` counts stored values of sparse features."""
 
     nodes: int
@@ -53,9 +53,9 @@ class Packer:
         # The last row is the size of member -1.
         self._sizes = np.vstack([np.stack([data.n_node, data.n_edge, entries], axis=1), [0, 0, 0]])
 
-    def needs(self, members: Int[np.ndarray, "steps slots"]) -> Budget:
+    def needs(self, members: Int[np.ndarray, "steps slots"]) -> PaddedSize:
         """Return the smallest budget that holds every step, with the padding that jraph's convention asks for."""
-        return Budget(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
+        return PaddedSize(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
     def balanced(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
         """Swap a few graphs between the batches with most and fewest nodes, which leaves less padding."""
@@ -76,7 +76,7 @@ class Packer:
         rows = put_on_device(self.features) if isinstance(self.features, np.ndarray) else None
         return FeatureTable(rows, self.inputs.schema.random_width)
 
-    def pack(self, members: Int[np.ndarray, "steps slots"], budget: Budget, features: bool = True) -> Graph:
+    def pack(self, members: Int[np.ndarray, "steps slots"], budget: PaddedSize, features: bool = True) -> Graph:
         """Return the batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
         data, edges = self.inputs.data, self.inputs.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
@@ -124,22 +124,22 @@ class Packer:
             n_edge=n_edge,
         )
 
-    def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], budget: Budget) -> Graph:
+    def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], budget: PaddedSize) -> Graph:
         """Do as `pack` does with small intermediate arrays, into arrays that JAX on a CPU uses without a copy."""
         size, whole = max(_SLOTS_PER_PART // sum(budget), 1), None
         for first in range(0, len(members), size):
             part = self.pack(members[first : first + size], budget)
             if whole is None:
-                whole = jax.tree.map(lambda x: scratch.zeros((len(members), *x.shape[1:]), x.dtype), part)
+                whole = jax.tree.map(lambda x: memmap.zeros((len(members), *x.shape[1:]), x.dtype), part)
             for target, source in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
                 target[first : first + size] = source
         return cast(Graph, whole)
 
-    def pack_one(self, members: Int[np.ndarray, " slots"], budget: Budget, features: bool = True) -> Graph:
+    def pack_one(self, members: Int[np.ndarray, " slots"], budget: PaddedSize, features: bool = True) -> Graph:
         return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget, features))
 
     def _features(
-        self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: Budget
+        self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: PaddedSize
     ) -> object:
         if isinstance(self.features, np.ndarray) and not self._on_host:
             return rows

@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from graphssl import scratch
-from graphssl.data.cache import cached
-from graphssl.inputs.schema import Inputs
+from graphssl.data.storage.cache import cached
+from graphssl.features.schema import Inputs
+from graphssl.runtime import memmap
 from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.samples import Indices, Sample, induced
-from graphssl.sampling.targets import Targets, walks
+from graphssl.sampling.targets import NodeTargets, walks
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,14 @@ class SaintSampler(NodeSampler):
     """
 
     def __init__(
-        self, inputs: Inputs, targets: Targets, seed: int, shards: int, batch_size: int, by: str, walk_length: int
+        self,
+        inputs: Inputs,
+        targets: NodeTargets,
+        seed: int,
+        shards: int,
+        batch_size: int,
+        by: str,
+        walk_length: int,
     ) -> None:
         super().__init__(inputs, targets, seed, shards)
         self._length = {"node": 0, "edge": 1, "walk": walk_length}[by]
@@ -66,7 +73,7 @@ class SaintSampler(NodeSampler):
 
         def compute() -> dict[str, np.ndarray]:
             logger.info("Counting nodes and edges in %s subgraphs of %s", f"{draws:,}", data.name)
-            nodes, slots = np.ones(data.num_nodes, np.uint32), scratch.zeros(data.edges.senders.shape, np.uint32)
+            nodes, slots = np.ones(data.num_nodes, np.uint32), memmap.zeros(data.edges.senders.shape, np.uint32)
             slots += 1
             rng = np.random.default_rng([0, 9])
             for _ in range(draws):

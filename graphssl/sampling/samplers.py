@@ -8,11 +8,11 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from graphssl.features.schema import DENSE_UP_TO_WIDTH, Inputs
 from graphssl.graph.batch import Graph, with_features
 from graphssl.graph.features import pad_sparse
-from graphssl.inputs.schema import DENSE_UP_TO_WIDTH, Inputs
 from graphssl.sampling import locality
-from graphssl.sampling.packing import Budget, FeatureTable, Packer
+from graphssl.sampling.packing import FeatureTable, Packer, PaddedSize
 
 _SPARSE_BELOW = 1 / 8
 _TRIAL_EPOCHS = 16
@@ -122,7 +122,7 @@ class GraphBatches:
         budget = self._usual_budget(self._graphs)
         if graphs is not None:  # A budget that most parts of this size fit, so that folds share a program.
             budget = np.maximum(budget, self._usual_budget(everything) * _ROOM_FOR_PARTS).astype(int)
-        self.budget = Budget(*budget.tolist())
+        self.budget = PaddedSize(*budget.tolist())
         per_edge = 5 + (0 if inputs.edge_features is None else inputs.edge_features.shape[1])
         per_node = 5 + (inputs.schema.width if self.table.rows is None and budget[2] == 1 else 0)
         self.streams = bool(shards > 1 or 4 * self.steps * budget @ (per_node, per_edge, 6) > MOST_BYTES_PER_EPOCH)

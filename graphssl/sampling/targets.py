@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from graphssl.data.dataset import Dataset
-from graphssl.data.negative_sampler import Candidates, NegativeSampler
+from graphssl.data.splits.negative_sampler import Candidates, NegativeSampler
 from graphssl.data.subsets import pair_keys
 from graphssl.sampling.samples import Indices, NodeLookup, Sample, ranges
 
@@ -38,7 +38,7 @@ def are_linked(data: Dataset, one: Indices, other: Indices) -> Bool[np.ndarray, 
     return (low < end) & (senders.take(low, mode="clip") == other)
 
 
-class Targets:
+class NodeTargets:
     """Targets that are single nodes: all of a graph's, or the given ones."""
 
     is_single = True
@@ -63,7 +63,7 @@ class Targets:
         return sample
 
 
-class Walks(Targets):
+class Walks(NodeTargets):
     """Targets that are a random walk from each node."""
 
     is_single = False
@@ -76,7 +76,7 @@ class Walks(Targets):
         return walks(self.data, items, self._steps, rng)
 
 
-class Links(Targets):
+class Links(NodeTargets):
     """Each target is the two ends of a link, and then `negatives` nodes that the first is not linked to."""
 
     is_single = False

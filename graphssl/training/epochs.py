@@ -13,17 +13,17 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
-from graphssl import scratch
+from graphssl.config.groups import RunSettings
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import mean_over_shards
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import GraphDefKey, structure_of
+from graphssl.runtime import memmap
+from graphssl.runtime.compiler import compiler_options
+from graphssl.runtime.workspace import Workspace
 from graphssl.sampling.packing import FeatureTable, assemble
 from graphssl.sampling.samplers import Epochs, GraphBatches
-from graphssl.settings.groups import RunSettings
-from graphssl.training.compiler import compiler_options
 from graphssl.training.objective import Fixed, Objective
-from graphssl.training.workspace import Workspace
 
 MOST_EPOCHS_PER_CALL = 256
 _MOST_BYTES_AHEAD = 2**26
@@ -200,7 +200,7 @@ class PackedEpochs:
         arguments = self._constants, self._sampler.table, batches, self._seed, np.int32(count)
         if self._workspace is None:
             memory = self._run.lower(self._program, state, *arguments).compile().memory_analysis()
-            scratch.return_freed_memory()  # That of parsing and compiling.
+            memmap.return_freed_memory()  # That of parsing and compiling.
             self._workspace = Workspace(memory.temp_size_in_bytes, memory.output_size_in_bytes)
         if jax.default_backend() == "cpu":
             self._workspace.prepare()

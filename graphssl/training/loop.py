@@ -10,16 +10,16 @@ import jax
 import numpy as np
 from flax import nnx
 
+from graphssl.config.groups import RunSettings
 from graphssl.nn.encoder import Encoder
+from graphssl.runtime.compiler import make_room_for_programs
+from graphssl.runtime.devices import DeviceMesh
+from graphssl.runtime.signals import deferred_interrupt
 from graphssl.sampling.samplers import Epochs, Sampler, Stream
-from graphssl.settings.groups import RunSettings
-from graphssl.training.compiler import make_room_for_programs
+from graphssl.training.checkpointer import TrainCheckpointer
 from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, init_training
-from graphssl.training.interrupt import deferred_interrupt
-from graphssl.training.journal import Journal
 from graphssl.training.objective import Objective
 from graphssl.training.stream import StreamedEpochs
-from graphssl.training.team import Team
 
 Ending: TypeAlias = Literal["finished", "stopped early", "interrupted", "diverged"]
 # Called after each epoch with its line of `metrics.jsonl` and the most epochs that the run may take.
@@ -57,7 +57,7 @@ def train(
     objective: Objective,
     sampler: Sampler,
     run: RunSettings,
-    journal: Journal | None = None,
+    checkpointer: TrainCheckpointer | None = None,
     on_epoch: OnEpoch | None = None,
     *,
     encoder_lr: float | None = None,
@@ -75,13 +75,13 @@ def train(
         encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
     )
     grace = validation.grace if validation else 0
-    if journal:
-        state = journal.begin(state)
-    team = Team(run.devices or 1)
-    state = team.leaders(state)
+    if checkpointer:
+        state = checkpointer.begin(state)
+    device_mesh = DeviceMesh(run.devices or 1)
+    state = device_mesh.leaders(state)
     first_epoch = epoch = int(state.epoch)
     run_epochs = (
-        StreamedEpochs(program, constants, cast(Stream, sampler), team, run.seed, epoch)
+        StreamedEpochs(program, constants, cast(Stream, sampler), device_mesh, run.seed, epoch)
         if sampler.streams
         else PackedEpochs(program, constants, cast(Epochs, sampler), run.seed, epoch)
     )
@@ -95,7 +95,7 @@ def train(
             if 0 < run.patience <= epoch - max(int(state.best_epoch), grace):
                 ending = "stopped early"
                 break
-            if team.highest(interrupt.is_set()):
+            if device_mesh.highest(interrupt.is_set()):
                 ending = "interrupted"
                 break
             began = time.perf_counter()
@@ -117,19 +117,19 @@ def train(
                 for row in range(done)
             ]
             if validation:
-                after, rows[0]["validation"] = _validated(after, validation, team)
+                after, rows[0]["validation"] = _validated(after, validation, device_mesh)
             state, epoch = after, epoch + done
             count = int(np.clip(_SECONDS_PER_CALL * done / (now - began), 1, most_per_call))
-            if journal:
-                journal.log(rows)
+            if checkpointer:
+                checkpointer.log(rows)
                 if now - saved_at >= run.save_every:
-                    journal.save(state)
+                    checkpointer.save(state)
                     saved_at = time.perf_counter()
             if on_epoch:
                 for row in rows:
                     on_epoch(row, run.epochs)
-        if journal:
-            journal.save(state)
+        if checkpointer:
+            checkpointer.save(state)
 
     timed = epoch - first_epoch - 1
     seconds = (time.perf_counter() - compiled_at) / timed if timed > 0 else None
@@ -144,9 +144,9 @@ def train(
     return Outcome(ending, epoch, int(state.best_epoch) if state.best else epoch, seconds, waited)
 
 
-def _validated(state: TrainState, validation: Validation, team: Team) -> tuple[TrainState, float]:
+def _validated(state: TrainState, validation: Validation, device_mesh: DeviceMesh) -> tuple[TrainState, float]:
     score, merit, stats = validation.score(state.params, state.stats)
-    if (loss := np.float32(team.leaders(np.float32(-merit)))) < np.asarray(state.best_loss):
+    if (loss := np.float32(device_mesh.leaders(np.float32(-merit)))) < np.asarray(state.best_loss):
         state = state._replace(best=(state.params, stats), best_loss=jax.device_put(loss), best_epoch=state.epoch)
     return state, score
 

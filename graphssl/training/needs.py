@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
+from graphssl.config.methods import METHODS
+from graphssl.config.options import BatchNeeds, MethodOptions
+from graphssl.config.pretraining import PretrainSettings
 from graphssl.data.dataset import Dataset
-from graphssl.inputs.schema import Inputs
+from graphssl.features.schema import Inputs
 from graphssl.nn.protocol import GraphEncoder
-from graphssl.sampling.choice import Work
-from graphssl.sampling.targets import Links, Targets, Walks
-from graphssl.settings.methods import METHODS
-from graphssl.settings.options import BatchNeeds, MethodOptions
-from graphssl.settings.pretraining import PretrainSettings
+from graphssl.sampling.choice import SamplingSpec
+from graphssl.sampling.targets import Links, NodeTargets, Walks
 
 
-def pretraining_work(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSettings) -> Work:
+def sampling_spec(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSettings) -> SamplingSpec:
     """Return what a sampler must know to serve the method of `settings` with this encoder."""
     data, method = inputs.data, METHODS[settings.method]
     needs = cast(MethodOptions, settings.options).batch_needs()
@@ -32,10 +32,10 @@ def pretraining_work(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSe
     )
     targets = partial(_targets, needs, data)
     # A method that can score a sample assumes no order of the nodes.
-    return Work(inputs, cost, targets, any_layout=method.scores_targets, unfit=tuple(unfit.items()))
+    return SamplingSpec(inputs, cost, targets, any_layout=method.scores_targets, unfit=tuple(unfit.items()))
 
 
-def _targets(needs: BatchNeeds, data: Dataset) -> Targets:
+def _targets(needs: BatchNeeds, data: Dataset) -> NodeTargets:
     if needs.targets == "links" and data.num_edges:
         return Links(data, (data.edges.receivers, data.edges.senders))
-    return Walks(data, needs.walk_steps) if needs.targets == "walks" else Targets(data)
+    return Walks(data, needs.walk_steps) if needs.targets == "walks" else NodeTargets(data)

@@ -11,8 +11,8 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
+from graphssl.features.schema import Inputs
 from graphssl.graph.batch import Graph
-from graphssl.inputs.schema import Inputs
 from graphssl.nn.protocol import GraphEncoder
 
 Scalar: TypeAlias = Float[Array, ""]

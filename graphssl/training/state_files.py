@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import safetensors.numpy
 
-from graphssl import files
+from graphssl.runtime import files
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 

@@ -14,11 +14,11 @@ from jax.sharding import Mesh, PartitionSpec
 
 from graphssl.graph.batch import Graph
 from graphssl.graph.shards import AXIS
+from graphssl.runtime.compiler import compiler_options
+from graphssl.runtime.devices import DeviceMesh
 from graphssl.sampling.packing import FeatureTable
 from graphssl.sampling.samplers import GraphBatches, Stream
-from graphssl.training.compiler import compiler_options
 from graphssl.training.epochs import CompiledStep, Constants, TrainState, end_epoch, step_keys, train_step
-from graphssl.training.team import Team
 
 _AHEAD = 3
 
@@ -49,12 +49,18 @@ class StreamedEpochs:
     """Runs the epochs from `first` on, in order. `waited` is the time in which the devices had no batch."""
 
     def __init__(
-        self, program: CompiledStep, constants: Constants, sampler: Stream, team: Team, seed: int, first: int
+        self,
+        program: CompiledStep,
+        constants: Constants,
+        sampler: Stream,
+        device_mesh: DeviceMesh,
+        seed: int,
+        first: int,
     ) -> None:
-        self._program, self._sampler, self._team, self._seed = program, sampler, team, seed
-        mesh = team.mesh if team.size > 1 else None
+        self._program, self._sampler, self._team, self._seed = program, sampler, device_mesh, seed
+        mesh = device_mesh.mesh if device_mesh.size > 1 else None
         self._step = compiled_step(program, sampler.steps, mesh, isinstance(sampler, GraphBatches))
-        self._fixed = team.replicated((constants, sampler.table))
+        self._fixed = device_mesh.replicated((constants, sampler.table))
         self._places = (divmod(step, sampler.steps) for step in count(first * sampler.steps))
         self._thread = ThreadPoolExecutor(1, "sampler")
         self._coming: deque[Future[Any]] = deque(self._order() for _ in range(_AHEAD))

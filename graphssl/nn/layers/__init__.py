@@ -1,1 +1,1 @@
-"""Message-passing layers, one file each. `graphssl.settings.registry` names them."""
+"""Message-passing layers, one file each. `graphssl.config.registry` names them."""

@@ -11,11 +11,11 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
+from graphssl.config.architecture import Architecture
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, SparseFeatures
 from graphssl.nn.linear import Linear
 from graphssl.sampling.cost import LayerCost
-from graphssl.settings.architecture import Architecture
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, PRNGKeyArray
 
+from graphssl.config.architecture import Architecture
 from graphssl.graph.batch import Graph
 from graphssl.graph.features import Features, SparseFeatures, matmul
 from graphssl.graph.hops import own_rows
@@ -17,7 +18,6 @@ from graphssl.nn.activation import relu
 from graphssl.nn.layers.base import Layer, LayerShape
 from graphssl.nn.linear import Linear, glorot
 from graphssl.sampling.cost import LayerCost
-from graphssl.settings.architecture import Architecture
 
 
 class SAGE(Layer):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from graphssl.settings.options import (
+from graphssl.config.options import (
     COLLECTION_DEFAULTS,
     NODE_VIEW_DEFAULTS,
     SMOOTHING_DEFAULTS,

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from graphssl.config.options import COLLECTION_DEFAULTS, BatchNeeds, Method, MethodOptions
 from graphssl.errors import InputError
-from graphssl.settings.options import COLLECTION_DEFAULTS, BatchNeeds, Method, MethodOptions
 
 
 class ContextOptions(MethodOptions, frozen=True):

@@ -1,6 +1,6 @@
 """The flags and defaults of Deep Graph Infomax."""
 
-from graphssl.settings.options import COLLECTION_DEFAULTS, Method, MethodOptions
+from graphssl.config.options import COLLECTION_DEFAULTS, Method, MethodOptions
 
 
 class DGIOptions(MethodOptions, frozen=True):

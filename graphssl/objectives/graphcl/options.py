@@ -5,14 +5,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from graphssl.errors import InputError
-from graphssl.settings.options import (
+from graphssl.config.options import (
     COLLECTION_DEFAULTS,
     NODE_VIEW_DEFAULTS,
     BatchNeeds,
     Method,
     ViewOptions,
 )
+from graphssl.errors import InputError
 
 
 class GraphCLOptions(ViewOptions, frozen=True):

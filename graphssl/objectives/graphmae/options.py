@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from graphssl.settings.options import (
+from graphssl.config.options import (
     COLLECTION_DEFAULTS,
     SMOOTHING_DEFAULTS,
     BatchNeeds,

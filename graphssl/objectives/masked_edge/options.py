@@ -1,6 +1,6 @@
 """The flags and defaults of masked edge prediction."""
 
-from graphssl.settings.options import COLLECTION_DEFAULTS, BatchNeeds, MaskRate, Method, MethodOptions
+from graphssl.config.options import COLLECTION_DEFAULTS, BatchNeeds, MaskRate, Method, MethodOptions
 
 
 class MaskedEdgeOptions(MethodOptions, frozen=True):

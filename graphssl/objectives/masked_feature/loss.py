@@ -13,12 +13,12 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Int, PRNGKeyArray
 
+from graphssl.features.generated import Degrees
+from graphssl.features.input_features import Bag, OneHot
 from graphssl.graph.batch import Graph, with_features
 from graphssl.graph.features import SparseFeatures, dense_rows, keep_rows, zero_entries
 from graphssl.graph.hops import scored
 from graphssl.graph.shuffle import random_order
-from graphssl.inputs.generated import Degrees
-from graphssl.inputs.given import Bag, OneHot
 from graphssl.nn.linear import Linear
 from graphssl.nn.protocol import GraphEncoder
 from graphssl.objectives.masked_feature.options import MaskedFeatureOptions

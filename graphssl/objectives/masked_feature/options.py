@@ -1,6 +1,6 @@
 """The flags and defaults of masked feature prediction."""
 
-from graphssl.settings.options import (
+from graphssl.config.options import (
     COLLECTION_DEFAULTS,
     SMOOTHING_DEFAULTS,
     BatchNeeds,

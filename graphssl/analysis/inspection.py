@@ -1,0 +1,123 @@
+"""`graphssl.inspect`. It imports no JAX."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from graphssl.analysis.summary.centrality import Centrality
+from graphssl.analysis.summary.columns import Columns, possible_labels
+from graphssl.analysis.summary.extras import extras
+from graphssl.analysis.summary.homophily import Homophily, homophily
+from graphssl.analysis.summary.labels import Labels
+from graphssl.analysis.summary.structure import Structure
+from graphssl.analysis.summary.suggestion import Suggestion, suggest
+from graphssl.analysis.summary.summary import Summary
+from graphssl.config.fields import convert_all, fields_of
+from graphssl.config.groups import DataSettings, RunSettings
+from graphssl.config.pretraining import resolve
+from graphssl.config.reading import FILES, ReadOptions
+from graphssl.data.dataset import Dataset, Level
+from graphssl.data.readers import digits
+from graphssl.data.splits.link_candidates import LinkCandidates
+from graphssl.data.splits.links import link_rule, split_links
+from graphssl.data.splits.rules import SplitRule
+from graphssl.data.targets import Split
+from graphssl.errors import InputError
+from graphssl.features.schema import Schema, fit_schema, without_ids
+from graphssl.workflows.datasets import first_data, recorded_settings
+from graphssl.workflows.holding_out import labelled_level
+
+_SEED = RunSettings().seed
+_EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
+
+
+def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
+    """Describe a data set, say how its columns will be treated, and suggest a first pretraining command.
+
+    Args:
+        data: Anything that `graphssl.load_data` takes. Default: the built-in digits.
+        **reading: Any keyword of `graphssl.load_data`, and `split`, such as `split="per-class:20"`.
+
+    Raises:
+        InputError: The data is missing, damaged or inconsistent, or cannot be split as asked.
+    """
+    given = _checked(reading)
+    if (asked := given.get("split")) is not None:
+        SplitRule.parse(asked)
+    dataset = first_data(data, given)
+    level, usable = labelled_level(dataset), without_ids(dataset)
+    links = dataset.links
+    if asked is not None and not dataset.targets and not dataset.is_collection:  # Only links are left to split.
+        links, asked = split_links(LinkCandidates(dataset), link_rule(asked, dataset), _SEED), None
+    drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
+    splits = drawn[level][1]
+
+    informative = [part.name for part in fit_schema(usable, generated=("constant",)).given]
+    suggestion = suggest(
+        replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
+        _known_homophily(dataset, splits),
+        _repeating(data, dataset, given),
+    )
+    return Summary(
+        title=repr(dataset),
+        notes=dataset.notes,
+        structure=Structure.of(dataset),
+        centrality=Centrality.of(dataset) if dataset.num_edges and dataset.smiles is None else None,
+        extras=extras(replace(dataset, links=links)),
+        labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
+        possible_labels=possible_labels(usable),
+        columns=Columns.of(dataset, usable, _schema(usable, suggestion)),
+        suggestion=suggestion,
+    )
+
+
+def _checked(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Frames and arrays stay as they are."""
+    objects = {
+        name: value
+        for name, value in reading.items()
+        if name in FILES and not isinstance(value, str | os.PathLike | None)
+    }
+    fields = fields_of([ReadOptions]) | {"split": fields_of([DataSettings])["split"]}
+    plain = convert_all({name: value for name, value in reading.items() if name not in objects}, fields)
+    return {name: value for name, value in plain.items() if value != ()} | objects
+
+
+def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None, list[Split]]:
+    """The rule and its splits at the default seed. Only a rule that was asked for has to work."""
+    if asked is None and level in data.targets and (own := data.targets[level].split):
+        return "given", [own]
+    try:
+        rule = SplitRule.choose(asked, data, level)
+        return str(rule), rule.draw(data, level, _SEED)
+    except InputError:
+        if asked is not None:
+            raise
+        return None, []
+
+
+def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:
+    """Test labels must not choose the method. Under folds every label is one."""
+    if data.is_collection or len(splits) != 1:
+        return None
+    return homophily(data, data.target("node"), ~np.isin(np.arange(data.num_nodes), splits[0].test))
+
+
+def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with which pretraining reads the same data: as they were typed, if they were."""
+    if isinstance(source, str | os.PathLike):
+        return {"data": os.fspath(source), **given}
+    if data.source is None:
+        return dict(given)
+    recorded = {name: value for name, value in recorded_settings(data, given).items() if value != ()}
+    return {"data": data.source, **recorded, **given}
+
+
+def _schema(data: Dataset, suggestion: Suggestion) -> Schema:
+    """As the suggested command fits it. The layers themselves say what they use, but they import JAX."""
+    settings = resolve(suggestion.settings, collection=data.is_collection)
+    edges = _EDGE_INPUTS.get(settings.architecture.encoder)
+    return fit_schema(data, generated=settings.data.node_features, edges=edges)

@@ -1,0 +1,78 @@
+"""Figures and names as aligned lines of plain text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Shaped
+from rich.cells import cell_len
+
+from graphssl.runtime.printable import one_line
+
+MOST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of the values that are not NaN."""
+
+    min: float
+    median: float
+    mean: float
+    max: float
+
+    @classmethod
+    def of(cls, values: Shaped[np.ndarray, "..."]) -> "Spread":
+        known = values[~np.isnan(values)].astype(np.float64)
+        return cls(*(float(f(known)) if known.size else np.nan for f in (np.min, np.median, np.mean, np.max)))
+
+    def __str__(self) -> str:
+        if np.isnan(self.min):
+            return "all blank"
+        if self.min == self.max:
+            return f"always {number(self.min)}"
+        return f"{number(self.min)} to {number(self.max)}, median {number(self.median)}, mean {number(self.mean)}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, and more before the point."""
+    if np.isnan(value):
+        return "-"
+    if 100 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"  # It may be a year.
+    return f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if np.isnan(share):
+        return "-"
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def table(rows: Sequence[Sequence[object]], align: str = "<<") -> list[str]:
+    """`align` has a < or > for each column, and the last stands for any further ones."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        sides = align.ljust(len(row), align[-1])
+        padded = (
+            cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, sides, strict=False)
+        )
+        lines.append("  ".join(padded).rstrip())
+    return lines
+
+
+def shortened(rows: list[list[str]]) -> list[list[str]]:
+    """The first and the last of too many rows, around a count of the others."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    head, tail = rows[: MOST_ROWS - 4], rows[-3:]
+    return [*head, [f"({len(rows) - len(head) - len(tail):,} more)", *[""] * (len(rows[0]) - 1)], *tail]
+
+
+def section(title: str, lines: Sequence[str]) -> str:
+    """Empty if there are no lines."""
+    return "\n".join([one_line(title), *(f"  {one_line(line)}".rstrip() for line in lines)]) if lines else ""

@@ -1,1 +1,0 @@
-"""The saved encoder. `docs/checkpoints.md` defines the format."""

@@ -1,0 +1,1 @@
+"""Typed settings, and their flags and YAML. Nothing here imports JAX."""

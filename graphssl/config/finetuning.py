@@ -1,0 +1,251 @@
+"""The settings of `finetune` and `predict`: flag, then config file, then the defaults for the task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict, replace
+
+from graphssl.config.architecture import Architecture
+from graphssl.config.fields import Group, build, fields_of, flag
+from graphssl.config.groups import (
+    BatchSize,
+    Inductive,
+    NodeFeatures,
+    RunSettings,
+    SaveEvery,
+    Scale,
+    Seed,
+    SplitRule,
+)
+from graphssl.config.reading import ReadOptions
+from graphssl.errors import InputError
+
+
+class FinetuneSettings(Group, frozen=True):
+    checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining or a fine-tuning.")] = None
+    data: Annotated[
+        str | None, Meta(description="Labelled data. Default: the data that the checkpoint records.")
+    ] = None
+    task: Annotated[
+        Literal["node", "link", "graph"] | None,
+        Meta(description="Default: what the checkpoint held out, else node, or graph for a collection."),
+    ] = None
+    mode: Annotated[
+        Literal["linear", "full", "scratch"],
+        Meta(description="linear freezes the encoder, full trains it too, and scratch trains a new one."),
+    ] = "linear"
+    probe: Annotated[
+        Literal["logistic", "svm", "knn", "forest", "head"],
+        Meta(
+            description="What is fitted on frozen embeddings. logistic is ridge regression for values, and head "
+            "trains --head as the other modes do. Links always use head."
+        ),
+    ] = "logistic"
+    metric: Annotated[
+        str | None,
+        Meta(
+            description="accuracy, precision, recall, f1, micro-f1, roc-auc, average-precision, rmse, mae, hits@K "
+            "or mrr. Default: the data's own, else accuracy for over two classes, rmse for values, or roc-auc."
+        ),
+    ] = None
+    split: SplitRule = None
+    inductive: Inductive = None
+    seed: Seed = 0
+    seeds: Annotated[
+        int, Meta(ge=1, le=1000, description="Repeats, each with its own random split and random weights.")
+    ] = 1
+    label_type: Annotated[
+        Literal["classes", "multi-label", "regression"] | None,
+        Meta(description="How to read the labels. Default: as they look."),
+    ] = None
+    positive_class: Annotated[
+        str | int | bool | None,
+        Meta(description="Of two classes, the one to find. Default: 1, true or yes, else the rarer."),
+    ] = None
+    class_weights: Annotated[
+        Literal["none", "balanced"], Meta(description="balanced gives each class the same weight in the loss.")
+    ] = "none"
+    node_features: NodeFeatures = ()
+    no_refit: Annotated[
+        bool,
+        Meta(
+            description="Keep the model that was scored. By default, unless the split is the data's own, the model "
+            "is fitted again on all labels or links."
+        ),
+    ] = False
+
+
+class Tuning(Scale, frozen=True):
+    """Of whatever the training loop trains."""
+
+    head: Annotated[
+        Literal["linear", "mlp", "dot", "bilinear", "concat"],
+        Meta(description="linear or mlp; for links dot, bilinear, concat or mlp."),
+    ] = "linear"
+    head_width: Annotated[int, Meta(ge=1, le=16384, description="Hidden width of an mlp or concat head.")] = 64
+    epochs: Annotated[int, Meta(ge=1, le=10**7, description="Most passes over the training part.")] = 300
+    patience: Annotated[
+        int,
+        Meta(ge=0, le=10**7, description="Stop after this many epochs without a better validation score; 0 never."),
+    ] = 50
+    batch_size: BatchSize = 64
+    lr: Annotated[
+        float,
+        Meta(gt=0, le=1e38, description="Adam's learning rate for the head, and for an encoder from scratch."),
+    ] = 0.01
+    encoder_lr: Annotated[float, Meta(gt=0, le=1e38, description="The learning rate for a pretrained encoder.")] = (
+        0.001
+    )
+    weight_decay: Annotated[float, Meta(ge=0, le=1e38, description="L2 penalty, added to the gradient.")] = 0.0
+    curriculum: Annotated[
+        Literal["none", "rarity", "disagreement", "distance", "loss"],
+        Meta(description="Train on the easiest labels first, by this measure of difficulty."),
+    ] = "none"
+    curriculum_start: Annotated[
+        float, Meta(gt=0, le=1, description="Share of the labels that a curriculum starts with.")
+    ] = 0.5
+    curriculum_epochs: Annotated[
+        int, Meta(ge=1, le=10**7, description="Epochs over which that share grows to all. Patience waits for it.")
+    ] = 30
+    save_every: SaveEvery = 15.0
+
+    def run(self, seed: int) -> RunSettings:
+        return build(RunSettings, asdict(self) | {"seed": seed})
+
+    def as_in(self, run: RunSettings) -> "Tuning":
+        return build(Tuning, asdict(self) | asdict(run))
+
+
+class LinkSettings(Group, frozen=True):
+    link_target: Annotated[
+        Literal["existence", "type"], Meta(description="Predict whether two nodes are linked, or a link's type.")
+    ] = "existence"
+    negative_sampling: Annotated[
+        Literal["uniform", "degree", "hard"],
+        Meta(description="How training draws non-edges: by degree^0.75, or hard: the best-scoring of 8."),
+    ] = "uniform"
+    negative_ratio: Annotated[int, Meta(ge=1, le=256, description="Non-edges for each link in training.")] = 1
+    supervision_rate: Annotated[
+        float, Meta(gt=0, le=1, description="Links drawn for each step's loss, as a share of the training links.")
+    ] = 0.3
+    supervision_messages: Annotated[bool, Meta(description="The links of a step's loss carry messages too.")] = (
+        False
+    )
+
+
+class PredictSettings(Group, frozen=True):
+    model: Annotated[str | None, Meta(description="The folder of a fine-tuning.")] = None
+    data: Annotated[str | None, Meta(description="What to predict on. Default: the model's own data.")] = None
+    pairs: Annotated[
+        str | None,
+        Meta(description="A table of pairs of node ids to score, or test or validation for the model's own."),
+    ] = None
+    top_k: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="How many new links to propose for each node. Default: 10."),
+    ] = None
+    sources: Annotated[tuple[str, ...], Meta(description="The nodes to propose links for. Default: all.")] = ()
+    all_edges: Annotated[
+        bool, Meta(description="Every held-out link is known and carries messages, the data's own test links too.")
+    ] = False
+
+
+GROUPS: tuple[type[Group], ...] = (FinetuneSettings, ReadOptions, Tuning, LinkSettings, Architecture)
+# These belong to training and to no weight, so a pretrained encoder can take new values.
+REGULARISERS = ("dropout", "input_dropout", "drop_edge", "attention_dropout")
+# By the task, or for nodes of a collection by `graph`. The architecture is that of an encoder from scratch.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "node": {"width": 64, "activation": "elu", "dropout": 0.3, "weight_decay": 5e-4, "patience": 60},
+    "link": {"head": "mlp", "width": 128, "activation": "elu", "norm": "batch", "dropout": 0.3},
+    "graph": {
+        "encoder": "gin",
+        "depth": 3,
+        "width": 64,
+        "norm": "batch",
+        "jumping_knowledge": "concat",
+        "dropout": 0.1,
+        "epochs": 100,
+        "patience": 20,
+        "lr": 0.003,
+    },
+}
+# Among this many numbers per node, such as words, any one can be spared, and few labels soon overfit.
+MANY_FEATURES = 100
+DROPOUT_OF_MANY = {"node": 0.8, "link": 0.5}
+_HEADS = {"link": ("dot", "bilinear", "concat", "mlp"), "node": ("linear", "mlp"), "graph": ("linear", "mlp")}
+_CURRICULA = {"link": ("none", "loss"), "graph": ("none", "rarity", "loss")}
+
+
+@dataclass(frozen=True)
+class Finetuning:
+    """Every setting of a fine-tuning."""
+
+    main: FinetuneSettings
+    reading: ReadOptions
+    tuning: Tuning
+    links: LinkSettings
+    architecture: Architecture
+
+    @property
+    def trains(self) -> bool:
+        """Whether anything goes through the training loop."""
+        return self.main.mode != "linear" or self.main.probe == "head"
+
+    def flat(self) -> dict[str, Any]:
+        """Those that have an effect, as `config.yaml` holds them."""
+        values = asdict(self.main) | asdict(self.reading)
+        values |= asdict(self.tuning) if self.trains else {}
+        values |= asdict(self.links) if self.main.task == "link" else {}
+        return values | (asdict(self.architecture) if self.main.mode != "linear" else {})
+
+
+def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection: bool, features: int) -> Finetuning:
+    """Complete `given`, which names the task. `saved` is the checkpoint's architecture, if there is one.
+
+    `features` counts the numbers that the data gives each node.
+    """
+    task, mode = given["task"], given.get("mode", "linear")
+    asked = [
+        name for name in fields_of([Tuning]) if name in given and name not in ("save_every", "devices", "memory")
+    ]
+    if task == "link" and given.get("probe", "head") != "head":
+        raise InputError(f"--probe {given['probe']} cannot score links. Choose their --head instead.")
+    if mode == "linear" and asked and given.get("probe", "head") != "head":
+        raise InputError(f"{flag(asked[0])} has no meaning for --probe {given['probe']}. Use --probe head.")
+    if task != "link" and (others := [name for name in fields_of([LinkSettings]) if name in given]):
+        raise InputError(f"{flag(others[0])} has no meaning for --task {task}. Use --task link.")
+    kind = "graph" if collection and task == "node" else task
+    many = features >= MANY_FEATURES and kind in DROPOUT_OF_MANY
+    defaults = DEFAULTS[kind] | ({"dropout": DROPOUT_OF_MANY[kind]} if many else {"input_dropout": 0.0})
+    values = {**defaults, **({"probe": "head"} if task == "link" or (mode == "linear" and asked) else {}), **given}
+    tuning, links = build(Tuning, values), build(LinkSettings, values)
+
+    if tuning.head not in _HEADS[task] or (tuning.head, links.link_target) == ("dot", "type"):
+        heads = [head for head in _HEADS[task] if head != tuning.head]
+        raise InputError(f"--head {tuning.head} cannot predict this. Use {' or '.join(heads)}.")
+    if tuning.curriculum not in _CURRICULA.get(task, [tuning.curriculum]):
+        raise InputError(
+            f"--curriculum {tuning.curriculum} has no meaning for {task}s. Use {' or '.join(_CURRICULA[task][1:])}."
+        )
+    if saved is None:
+        architecture = build(Architecture, values)
+        architecture.warn_of_unused(defaults)
+    else:
+        architecture = _with_new_regularisers(saved, given, defaults, mode)
+    return Finetuning(build(FinetuneSettings, values), build(ReadOptions, values), tuning, links, architecture)
+
+
+def _with_new_regularisers(
+    saved: Architecture, given: Mapping[str, Any], defaults: Mapping[str, Any], mode: str
+) -> Architecture:
+    free = () if mode == "linear" else REGULARISERS
+    for name, value in (asdict(saved) | {"node_features": ()}).items():
+        if name not in free and given.get(name, value) != value:
+            cure = (
+                "Use --mode full." if name in REGULARISERS else "Leave it out, or use --mode scratch without one."
+            )
+            raise InputError(f"The checkpoint fixes {flag(name)}. {cure}")
+    values = {"input_dropout": None, **defaults, **given}
+    return replace(saved, **{name: values[name] for name in free if name in values})

@@ -1,0 +1,1 @@
+"""The layouts in which benchmark data sets are published."""

@@ -1,0 +1,1 @@
+"""Formats that hold a graph in one file, such as GraphML."""

@@ -1,0 +1,1 @@
+"""From cells to numbers, dates, categories, features and labels."""

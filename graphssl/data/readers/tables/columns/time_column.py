@@ -1,0 +1,115 @@
+"""Which column says when each edge, node or graph appeared, if no flag names it."""
+
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from graphssl.data import names
+from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.columns import values
+from graphssl.data.readers.tables.table import TEXT, Table, matches
+from graphssl.errors import InputError
+
+Rows: TypeAlias = Literal["edge", "node", "graph"]
+
+_MOMENTS = names.word_set("time timestamp datetime date ts dt at on when epoch unixtime tstamp day year")
+_UNITS = names.word_set("utc unix ms s sec secs seconds millis ns iso local gmt of")
+_APPEARED = names.word_set(
+    "created create creation published publication publish pub posted post added submitted submission"
+)
+# Dates that describe a thing, or lie after the row's own time.
+_OTHER_DATES = names.word_set(
+    """birth born dob death updated update modified deleted end ended until expiry expires expiration due last
+    closed release released founded"""
+)
+_STEPS = ("timestep", "step", "snapshot", "t")
+_CLOCK = r"[+-]?\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?"
+_UNIX_FROM = 10**8
+
+
+def time_column(table: Table, choices: Choices, rows: Rows) -> str | None:
+    """Return the column of times, if there is one. It is no longer free, but a node's year stays a feature."""
+    if choices.format_1 or choices.reading.time_column or choices.asked(table, "time_column"):
+        return choices.one(table, "time_column", names.TIME)
+    if usual := [name for name in choices.usual(table, names.TIME) if not _holds_clocks(table, name)]:
+        if len(usual) > 1:
+            raise choices.ambiguous(table, usual, "time_column")
+        table.use(*usual)
+        return usual[0]
+    reserved = choices.reserved(table)
+    free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
+    named = [name for name in free if _is_named_like_a_time(name, rows) or rows == "edge"]
+    sampled = np.arange(0, len(table), len(table) // 1000 + 1)
+    sample = replace(table, columns={name: table.columns[name] for name in named}).take(sampled)
+    kinds = {name: kind for name in named if (kind := _kind_of_time(sample, name, rows, choices))}
+    kinds = {name: kind for name, kind in kinds.items() if kind == "year" or name not in choices.features}
+    found = [name for name, kind in kinds.items() if kind == "date"] or list(kinds)
+    found = [
+        name for name in found if not _APPEARED.isdisjoint(names.words(name)) or "start" in name.lower()
+    ] or found
+    if len(found) > 1:
+        raise choices.ambiguous(table, found, "time_column")
+    if found and rows == "edge" and kinds[found[0]] == "year":
+        found = [_with_month_and_day(table, found[0], choices)]
+    if found and not (rows == "node" and kinds[found[0]] == "year") and found[0] not in choices.features:
+        table.use(*found)
+    return found[0] if found else None
+
+
+def _with_month_and_day(table: Table, year: str, choices: Choices) -> str:
+    """Add a column of dates if `month` and perhaps `day` stand beside the year, and return the time's column."""
+    month, day = (names.matching(name, table.free) for name in ("month", "day"))
+    parts = [year, *([] if month is None else filter(None, (month, day)))]
+    if len(parts) == 1 or not all(matches(table.text(name).unique(), r"\d+").all() for name in parts):
+        return year
+    texts = [pc.utf8_lpad(table.text(name), 2, "0") for name in parts]
+    table.columns[name := "-".join(parts)] = pc.binary_join_element_wise(*texts, pa.scalar("-", TEXT))
+    if year not in choices.features:
+        table.use(year)
+    return name
+
+
+def _holds_clocks(table: Table, name: str) -> bool:
+    """A time of day or a lap time says nothing of which row came first."""
+    if table.is_nested(name):
+        return False
+    texts = table.head(name, 1000)
+    clocks = matches(texts, _CLOCK)
+    return bool(clocks.any() and not matches(texts, r".*\d{4}-\d\d.*").any())
+
+
+def _is_named_like_a_time(name: str, rows: Rows) -> bool:
+    """Any event dates an edge. A node or a graph has many dates, and only that of its making is its time."""
+    words = set(names.words(name)) - _UNITS
+    if not words.isdisjoint(_OTHER_DATES):
+        return False
+    if rows == "edge":
+        return not words.isdisjoint(_MOMENTS | _APPEARED) or names.key(name).endswith(("time", "date", "stamp"))
+    return bool(words) and words <= _MOMENTS | _APPEARED | {"stamp", "step"}
+
+
+def _kind_of_time(sample: Table, name: str, rows: Rows, choices: Choices) -> str | None:
+    """`date`, `year` or `step`, if nearly every row has one. A `travel_time` of 12 minutes is none of them."""
+    words = set(names.words(name))
+    if not words.isdisjoint(_OTHER_DATES) or matches(sample.text(name), values.BLANK).mean() > 0.1:
+        return None
+    is_named = _is_named_like_a_time(name, rows)
+    try:
+        if values.dates(sample, name, Choices(choices.reading, choices.earlier)) is not None:
+            return "date"
+    except InputError:  # Reading the whole column settles the order of day and month, or names the fault.
+        return "date" if is_named else None
+    texts = sample.text(name).filter(~matches(sample.text(name), values.BLANK))
+    if not matches(texts, r"\d+(\.\d+)?").all():
+        return None
+    numbers = np.array(texts.to_pylist(), np.float64)
+    is_day = matches(texts, r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d").all()
+    if is_named and (is_day or (numbers >= _UNIX_FROM).all()):
+        return "date"
+    if is_named and "year" in words and rows != "graph" and ((numbers >= 1500) & (numbers <= 2100)).all():
+        return "year"
+    is_step = names.key(name) in (_STEPS if rows == "edge" else _STEPS[:1]) or "timestamp" in names.key(name)
+    return "step" if is_step else None

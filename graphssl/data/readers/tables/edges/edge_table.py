@@ -1,0 +1,140 @@
+"""The columns of an edge list besides its ends: its weight, type, time, split and features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from graphssl.data import names
+from graphssl.data.columns import Column, take_rows
+from graphssl.data.edges import EdgeList, make_edges
+from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.columns import values
+from graphssl.data.readers.tables.columns.features import read_features
+from graphssl.data.readers.tables.columns.labels import read_parts
+from graphssl.data.readers.tables.columns.time_column import time_column
+from graphssl.data.readers.tables.table import Table, matches
+from graphssl.data.splits.parts import to_split
+from graphssl.data.targets import GivenLinks, HeldLinks
+from graphssl.data.wording import SOME_DIRECTED, counted
+from graphssl.errors import InputError
+
+# Without a header, whole numbers from here up are Unix times, and not weights.
+_TIMES_FROM = 10**8
+
+
+@dataclass(eq=False)
+class EdgeRows:
+    """What each row says of its edge, apart from its ends."""
+
+    weights: Float[np.ndarray, " rows"] | None
+    times: Float[np.ndarray, " rows"] | None
+    parts: Int[np.ndarray, " rows"] | None
+    columns: dict[str, Column]
+    directed: bool
+    add_weights: bool
+
+
+def read_rows(table: Table, choices: Choices) -> EdgeRows:
+    reading = choices.reading
+    elsewhere = any(choices.asked(other, "label") for other in choices.tables)
+    if not elsewhere and (labels := [name for name in reading.label if names.matching(name, table.free)]):
+        raise InputError(
+            f"{table.where}: --label {labels[0]} is a column of the edges, and labels belong to nodes or graphs. "
+            "Give them in --nodes or --graph-labels."
+        )
+    parts = read_parts(table, choices)
+    weight = choices.one(table, "weight_column", names.WEIGHT)
+    time = time_column(table, choices, "edge") if table.headed else choices.one(table, "time_column")
+    kind = choices.one(table, "type_column", names.TYPE)
+    if not table.headed:
+        weight, time, kind = _by_content(table, choices, weight, time, kind)
+    directed = bool(reading.directed)
+    if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
+        directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
+        if reading.directed is None and not directed and matches(texts, "directed").any():
+            choices.note(table, SOME_DIRECTED)
+        kind = None
+    ignore = choices.asked(table, "ignore")
+    weight = None if weight in ignore or "weight" in reading.ignore else weight
+    kind = None if kind in ignore else kind
+    for role, name in (("weight", weight), ("type", kind), ("time", time)):
+        if name:
+            choices.note(table, f"{name!r} is the {role}")
+    columns = read_features(table, choices)
+    if kind:  # The schema knows an edge's type by this name.
+        columns = {
+            f"{name} (other)" if names.key(name) in names.TYPE else name: part for name, part in columns.items()
+        }
+        columns["type"] = values.categories(table, kind, choices)
+    weights = _weights(table, weight, choices) if weight else None
+    times = values.times(table, time, choices) if time else None
+    return EdgeRows(weights, times, parts, columns, directed, add_weights=not choices.format_1)
+
+
+def _by_content(table: Table, choices: Choices, *roles: str | None) -> list[str | None]:
+    """Without a header, the one or two columns after the ends are a weight, a Unix time or date, or a type."""
+    found, reserved = list(roles), choices.reserved(table)
+    for name in [name for name in table.free if name not in reserved] if len(table.free) <= 2 else ():
+        if (numbers := values.numbers(table, name, choices)) is None:
+            role = 2 if values.dates(table, name, choices) is None else 1
+        else:
+            role = int((numbers >= _TIMES_FROM).all())
+        if found[role] is None:
+            found[role] = name
+            table.use(name)
+    return found
+
+
+def _weights(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " rows"]:
+    weights = values.required_numbers(table, name, choices)
+    if (bad := np.flatnonzero((weights < 0) | (weights > np.finfo(np.float32).max))).size:
+        raise InputError(
+            f"{table.at(bad[0])}: the weight {name!r} is {weights[bad[0]]:g}. Weights must be finite and not "
+            "negative: correct it, or leave them out with --ignore weight."
+        )
+    if blanks := int(np.isnan(weights).sum()):
+        choices.note(table, f"{counted(blanks, 'blank weight')} taken as 1")
+    return np.nan_to_num(weights, nan=1)
+
+
+def make_graph(
+    table: Table,
+    rows: EdgeRows,
+    ends: Int[np.ndarray, "rows 2"],
+    n_node: Int[np.ndarray, " graphs"],
+    notes: list[str],
+) -> tuple[EdgeList, GivenLinks | None]:
+    """The rows that a split holds out are no edges, and nor is any other row between the same two nodes."""
+    weights, times, columns, links = rows.weights, rows.times, rows.columns, None
+    if rows.parts is not None and (rows.parts > 0).any():
+        split = to_split(np.maximum(rows.parts, 0), notes, times)
+        pair = ends.min(axis=1).astype(np.int64) * n_node.sum() + ends.max(axis=1)
+        open_rows, held = np.ones(len(ends), bool), []
+        for part in (split.test, split.validation):
+            assert part is not None
+            part = part[open_rows[part] & (ends[part, 0] != ends[part, 1])]
+            held.append(np.sort(part[np.unique(pair[part], return_index=True)[1]]))
+            open_rows &= ~np.isin(pair, pair[part])
+        kept = split.train[open_rows[split.train]]
+        links = GivenLinks(HeldLinks(ends[held[1]].astype(np.int64)), HeldLinks(ends[held[0]].astype(np.int64)))
+        notes.append(f"{len(held[1]):,} validation and {len(held[0]):,} test links are held out of the edges")
+        if dropped := len(ends) - len(kept) - sum(map(len, held)):
+            notes.append(
+                f"{counted(dropped, 'row')} dropped for repeating a held-out pair or holding out a self loop"
+            )
+        ends, columns = ends[kept], {name: take_rows(column, kept) for name, column in columns.items()}
+        weights, times = (None if array is None else array[kept] for array in (weights, times))
+    edges, merged = make_edges(
+        ends[:, 0],
+        ends[:, 1],
+        weights,
+        n_node,
+        columns=columns,
+        times=times,
+        directed=rows.directed,
+        where=table.where,
+        add_weights=rows.add_weights,
+    )
+    notes += merged
+    return edges, links

@@ -1,0 +1,176 @@
+"""Which two columns of an edge list are its ends. A guess needs support from their names or their values."""
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from graphssl.data import names
+from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.edges import kinds
+from graphssl.data.readers.tables.edges.ids import NO_ID, find_ids, plain_numbers
+from graphssl.data.readers.tables.table import Table, coded, matches
+from graphssl.errors import InputError
+
+_MOST_UNNAMED, _SAMPLE_ROWS = 4, 100_000
+# Fewer rows than this may all differ by chance.
+_FEWEST_OF_A_KEY = 5
+_MOMENT = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?"
+_FRACTION = r"[+-]?\d*[.,]\d+(e[+-]?\d+)?|\p{Sc} ?[\d.,]+|[\d.,]+ ?[%\p{Sc}]"
+_MEASURES = names.word_set(
+    """age height width length size price cost amount total count score rating value income salary revenue
+    sales quantity qty temperature temp pressure speed distance duration lat latitude lon lng longitude year
+    month day hour degree rank points population frequency percent rate mass gender sex"""
+)
+_CURE = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
+
+
+def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tuple[str, str]:
+    """Return the source and the destination column, which are then no longer free.
+
+    Columns that `are_pairs` of known nodes need no other support, since each id is looked up.
+    """
+    asked = [choices.one(table, setting) for setting in ("source_column", "destination_column")]
+    choices.require_found("source_column", "destination_column")
+    rest, is_named = _candidates(table, asked, choices)
+    if len(rest) != asked.count(None) and None in asked:
+        cure = f"{_CURE} For a matrix, give --layout adjacency-matrix."
+        if len(table.columns) < 2:
+            cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
+        raise _untold(table, "", cure)
+    source, destination = (name or rest.pop(0) for name in asked)
+    recorded = (choices.reading, choices.earlier)
+    is_recorded = any(
+        {source, destination} in map(set, (each.bipartite_ends, each.unipartite_ends)) for each in recorded
+    )
+    is_guess = not (any(asked) or choices.format_1 or is_recorded or are_pairs)
+    if is_guess and (doubt := _doubt(table, source, destination, is_named)):
+        raise _untold(table, f", and {doubt}", f"{_CURE} Give a table of nodes as --nodes, beside its edges.")
+    table.use(source, destination)
+    choices.note(table, f"edges go from {source!r} to {destination!r}")
+    return source, destination
+
+
+def _untold(table: Table, found: str, cure: str) -> InputError:
+    return InputError(
+        f"Cannot tell which columns of {table.where} are an edge's two nodes. "
+        f"Its columns are {names.listed(table.columns)}{found}. {cure}"
+    )
+
+
+def _candidates(table: Table, asked: list[str | None], choices: Choices) -> tuple[list[str], bool]:
+    """The columns that could be the ends which no flag names, and whether they are named like a pair."""
+    reserved = choices.reserved(table, ("weight_column", "type_column", "time_column", "split_column"))
+    free = [name for name in table.free if name not in reserved]
+    roles = (*names.WEIGHT, *names.TYPE, *names.TIME, *names.GRAPH, *names.SPLIT, "index", "unnamed0", "label")
+    rest = [name for name in free if names.key(name) not in roles]
+    pairs = names.end_pairs([*filter(None, asked), *free][:200]) if table.headed else []
+    pairs = [pair for pair in pairs if all(name in (None, end) for name, end in zip(asked, pair, strict=True))]
+    open_ends = asked.count(None)
+    if len(pairs) > 1 and not choices.format_1:  # `start` and `end` may be dates, beside `from` and `to`.
+        pairs = [pair for pair in pairs if not any(_mostly(table, name, _MOMENT) for name in pair)]
+    if len(pairs) == 1:
+        return [name for name in pairs[0] if name not in asked], True
+    if not table.headed:
+        if len(rest) > _MOST_UNNAMED and open_ends == 2:  # It may well be a node table or a matrix.
+            rest = []
+        rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
+    elif len(rest) > open_ends:
+        spoken_for = choices.reserved(table, ("ignore", "categorical"))
+        rest = [name for name in rest if name not in spoken_for]
+    if len(rest) > open_ends:
+        ids = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
+        if len(ids) == 1 and open_ends == 2 and kinds.is_relation(ids[0]):  # `id` and `parent_id`.
+            ids = [*(name for name in rest if names.key(name) == "id"), *ids]
+        # Beside measurements only, `author` and `paper` are the ends without being called ids.
+        others = [name for name in rest[:200] if not _is_measured(table, name)] if len(ids) < open_ends else []
+        rest = others if len(others) == open_ends and all(map(kinds.names_nodes, others)) else ids
+    return rest, False
+
+
+def _are_triples(table: Table, columns: list[str]) -> bool:
+    """Head, relation, tail: the outer columns share ids, and the middle one has words of its own."""
+    if len(columns) < 3:
+        return False
+    head, middle, tail = (_distinct(table, name) for name in columns[:3])
+    worded = matches(middle, r".*\pL.*").all()
+    return bool(worded and pc.is_in(tail, head).true_count and not pc.is_in(middle, head).true_count)
+
+
+def _distinct(table: Table, name: str) -> pa.Array:
+    return table.head(name, _SAMPLE_ROWS).unique()
+
+
+def _mostly(table: Table, name: str, pattern: str) -> bool:
+    if table.is_nested(name):
+        return False
+    texts = plain_numbers(table.head(name, 1000).unique())
+    return bool(matches(texts, pattern).sum() > np.sum(~matches(texts, NO_ID)) / 2)
+
+
+def _is_measured(table: Table, name: str) -> bool:
+    return _is_named_like_a_measure(name) or _mostly(table, name, f"{_MOMENT}|{_FRACTION}")
+
+
+def _is_named_like_a_measure(name: str) -> bool:
+    return not names.is_id(name) and not _MEASURES.isdisjoint(names.words(name))
+
+
+def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
+    """What speaks against these two columns, as a part of a sentence."""
+    ids = [_distinct(table, name) for name in (first, second)]
+    shared = ids[0].filter(pc.is_in(*ids))
+    shared = shared.filter(~matches(shared, NO_ID))
+    says_ids = is_named and all(map(kinds.names_nodes, (first, second)))
+    # Sections such as 1.1 and 1.10 recur in both columns, and measurements hardly do.
+    do_recur = len(shared) >= 0.4 * min(map(len, ids))
+    for name in (first, second):
+        example = table.head(name, 1)[0].as_py()[:40]
+        if _mostly(table, name, _MOMENT):
+            return f"{name!r} holds dates or times, such as {example!r}"
+        are_numbers = len(table) >= _FEWEST_OF_A_KEY and _mostly(table, name, r"-?\d+")
+        is_position = names.key(name) in ("x", "y", "start", "end")
+        is_fraction = _mostly(table, name, _FRACTION)
+        looks_measured = (is_fraction or are_numbers) if is_position else is_fraction and not says_ids
+        if _is_named_like_a_measure(name) or (looks_measured and not do_recur):
+            return f"{name!r} holds measurements or attributes, such as {example!r}"
+    if not table.headed or says_ids or matches(shared, r".*\pL.*").any():
+        return None
+    if is_named:
+        is_series = names.words(second)[-1] == "2" and second.replace("2", "3") in table.columns
+        is_leading = first in list(table.columns)[:1] or names.key(first) in ("v1", "x1")
+        return f"{first!r} and {second!r} only begin a series of columns" if is_series and not is_leading else None
+    return _as_node_table(table, first, second, ids)
+
+
+def _as_node_table(table: Table, first: str, second: str, ids: list[pa.Array]) -> str | None:
+    """A table of nodes has a key, and its other columns describe the row or point to other tables."""
+    rows, do_meet = min(len(table), _SAMPLE_ROWS), (find_ids(*ids) >= 0).any()
+    for key, other, distinct in ((first, second, ids[0]), (second, first, ids[1])):
+        is_plain = names.key(key) in names.ID
+        if len(distinct) < rows or (rows < _FEWEST_OF_A_KEY and not is_plain):
+            continue
+        if kinds.is_relation(other) and (not is_plain or do_meet):
+            continue
+        points_to_nodes = kinds.names_nodes(other) and names.key(other) not in names.ID
+        has_captions = any(names.key(name) in ("name", "title") for name in table.columns if name != key)
+        is_own = is_plain and not (names.is_id(other) and (do_meet or len(table.columns) == 2))
+        if is_own or has_captions or (key == first and not points_to_nodes and not do_meet):
+            return f"each row has its own {key!r}, as in a table of nodes"
+    return None
+
+
+def drop_other_names(table: Table, columns: tuple[str, str], choices: Choices) -> None:
+    """A column that names an end again, as `node1` does beside `node1_string_id`, is no feature of the edge."""
+    spoken_for = choices.reserved(table) | {*choices.features, *choices.reading.keep}
+    copies = []
+    for end, other in (columns, columns[::-1]):
+        marks = set(names.words(end)) - set(names.words(other))
+        for name in [name for name in table.free if marks & set(names.words(name)) and name not in spoken_for]:
+            if table.is_nested(name) or (_mostly(table, name, r"[-+.,\de]+") and not names.is_id(name)):
+                continue
+            codes = [coded(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end)]
+            if np.array_equal(codes[0], codes[1]):
+                copies.append(name)
+    if copies:
+        table.use(*copies)
+        choices.note(table, f"{names.listed(copies)} not used: another name for an edge's node is no feature")

@@ -1,0 +1,131 @@
+"""Which spellings are one id, and which stand for no id at all."""
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Bool, Int
+from pyarrow import compute as pc
+
+from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, as_text, coded, coded_ids, matches, positions
+from graphssl.data.wording import counted
+from graphssl.errors import InputError
+
+NO_ID = r"|\\N|#N/A|<NA>"
+# What tools write for a blank, but what may also be a name: NA is Namibia.
+_MARKERS = pa.array(["NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "None", "(null)", "?", "-"], TEXT)
+_WHOLE, _ZEROS, _POWER = r"-?(0|[1-9]\d*)", r"(\.0+|,00?)", r"\d(\.\d+)?e\+\d\d"
+
+
+def _are_digits(ids: pa.Array) -> bool:
+    return not pc.ascii_is_decimal(ids).false_count
+
+
+def plain_numbers(ids: pa.Array) -> pa.Array:
+    """With pandas' `12.0` as `12` and R's `1e+05` as `100000`. Beside a code like `12.5`, nothing changes."""
+    if _are_digits(ids) or not (floats := matches(ids, f"{_WHOLE}{_ZEROS}|{_POWER}")).any():
+        return ids
+    if (matches(ids, r"-?\d+\.\d+") & ~floats).any():
+        return ids
+    powers = as_text(pc.if_else(matches(ids, _POWER), ids, None).cast(pa.float64()))
+    plain = pc.if_else(matches(powers, r"\d{1,15}"), powers, pc.replace_substring_regex(ids, f"{_ZEROS}$", ""))
+    return pc.if_else(floats, plain, ids)
+
+
+def are_numbers(ids: pa.Array) -> bool:
+    """Whether a tool could have taken the column for numbers, and so have written them in its own way."""
+    is_blank = matches(ids, NO_ID) | (positions(ids, _MARKERS) >= 0)
+    return bool((matches(ids, rf"-?\d+{_ZEROS}?|{_POWER}") | is_blank).all())
+
+
+def find_ids(ids: pa.Array, among: pa.Array) -> Int[np.ndarray, " ids"]:
+    """Where each id is in `among`, as it is typed or else as the same number. An unknown id gives -1."""
+    found = positions(ids, among)
+    if (found >= 0).all():
+        return found
+    plain, plain_among = plain_numbers(ids), plain_numbers(among)
+    if plain is ids and plain_among is among:
+        return found
+    return np.where(found >= 0, found, positions(plain, plain_among))
+
+
+def spelled_as(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """`ids`, with the numbers among them written as in `known`."""
+    plain = plain_numbers(ids)
+    if plain is ids and plain_numbers(known) is known:
+        return ids
+    found = find_ids(ids, known)
+    return pc.coalesce(known.take(pa.array(found, mask=found < 0)), plain if are_numbers(ids) else ids)
+
+
+def respelled(ends: Int[np.ndarray, "rows 2"], ids: pa.Array) -> tuple[Int[np.ndarray, "rows 2"], pa.Array]:
+    """The ends as positions among the distinct `ids`, after some became equal or null. A missing end is -1."""
+    numbers = np.full(len(ids) + 1, -1, ends.dtype)
+    numbers[:-1][as_numpy(ids.is_valid())], distinct = coded_ids(ids.drop_null())
+    return (ends if len(distinct) == len(ids) else numbers[ends]), distinct
+
+
+def stand_for_blanks(
+    ids: pa.Array, degrees: Int[np.ndarray, "2 ids"], listed: pa.Array | None
+) -> Bool[np.ndarray, " ids"]:
+    """Which of an edge list's distinct ids are no node. `listed` holds the ids of the node tables, if any."""
+    if _are_digits(ids):
+        return np.zeros(len(ids), bool)
+    blank, marked = matches(ids, NO_ID), positions(ids, _MARKERS) >= 0
+    in_one_column = (degrees == 0).any(axis=0)
+    if (sentinel := matches(ids, "-1") & in_one_column).any() and _are_digits(
+        ids.filter(~(blank | marked | sentinel))
+    ):
+        marked |= sentinel & (degrees.max(axis=0) > 1)
+    if not marked.any():
+        return blank
+    if listed is not None:
+        is_unlisted = find_ids(ids, listed) < 0
+        marked &= is_unlisted
+        if not (is_unlisted & ~blank & ~marked).any():
+            return blank | marked
+    others = ids.filter(~blank & ~marked)
+    if matches(others, r"0\d+").any() and len(pc.utf8_length(others).unique()) > 1:
+        return blank  # No tool has taken these for numbers, so they are as they were typed.
+    if len(others) and matches(others, r".*\d.*").all():
+        return blank | marked
+    if pc.match_substring_regex(others, "^[A-Z]{2}$").true_count:
+        marked &= ~matches(ids, "NA")
+    # Among words, a blank may be in both columns only if it is in capitals, as a word is not.
+    is_word = matches(ids, "none|null|nan") & ~as_numpy(pc.is_in(ids, pa.array(["NULL", "NaN"], TEXT)))
+    is_likely = in_one_column & ((degrees[1] > 0) | (degrees[0] > 1))
+    return blank | (marked & (is_likely | ~(is_word | matches(ids, "NA"))))
+
+
+def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, choices: Choices) -> pa.Array:
+    """An edge list's distinct ids, with `Bob` and `bob` written alike if they are one node.
+
+    A node table settles it by listing one or both. Addresses are one in any case, and short or random codes never.
+    """
+    chosen = choices.reading.id_case or choices.earlier.id_case
+    if chosen == "keep" or _are_digits(ids):
+        return ids
+    own = listed.unique() if listed is not None else ids[:0]
+    both = pa.concat_arrays([own, ids])
+    lower = pc.utf8_lower(both)
+    codes, _ = coded(lower)
+    first = np.unique(codes, return_index=True)[1][codes[len(own) :]]
+    differs = as_numpy(pc.not_equal(both.take(first), ids)) & (positions(ids, own) < 0)
+    if not differs.any():
+        return ids
+    if chosen is None:
+        pairs = pa.concat_arrays([ids.filter(differs), both.take(first[differs])])
+        is_address = matches(ids, r"\S+@\S+\.\w+|0x[\da-f]{8,}|[\da-f-]{32,36}")
+        forms = pc.utf8_lower, pc.utf8_upper, pc.utf8_title, pc.utf8_capitalize
+        are_words = np.any([as_numpy(pc.equal(form(pairs), pairs)) for form in forms], axis=0).mean() >= 0.5
+        is_random = pc.match_substring_regex(ids, r"^[\w-]*[a-z][\w-]*[A-Z][\w-]*$").true_count > len(ids) / 3
+        differs &= is_address | (matches(ids, r"(\w+:)?([^:]*\pL){3}[^:]*") & (are_words and not is_random))
+        if (open_ids := np.flatnonzero(differs & ~is_address & (first >= len(own)))).size:
+            one, other = both[first[open_ids[0]]].as_py()[:60], ids[open_ids[0]].as_py()[:60]
+            raise InputError(
+                f"{table.where} has ids that differ only in letter case, such as {one!r} and {other!r}. "
+                "If they are one node, give --id-case ignore, and if they are two, --id-case keep."
+            )
+    if differs.any():
+        example = f"{ids[differs.argmax()].as_py()[:40]!r} as {both[first[differs.argmax()]].as_py()[:40]!r}"
+        choices.note(table, f"{counted(differs.sum(), 'id')} in other letter case merged, such as {example}")
+    return pc.if_else(differs, both.take(first), ids)

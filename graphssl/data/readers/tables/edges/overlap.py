@@ -1,0 +1,86 @@
+"""What the ids in an edge list's two columns say about whether equal ids are one node."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Bool, Float, Int
+from pyarrow import compute as pc
+
+from graphssl.data.readers.tables.table import as_numpy, matches
+
+_SAMPLE_ROWS = 200_000
+
+
+@dataclass(eq=False)
+class Overlap:
+    """`ends` holds positions in `ids`, and -1 for a missing end."""
+
+    ids: pa.Array
+    ends: Int[np.ndarray, "rows 2"]
+
+    @cached_property
+    def degrees(self) -> Int[np.ndarray, "2 ids"]:
+        """How many rows have each id in each column."""
+        return np.stack([np.bincount(end + 1, minlength=len(self.ids) + 1)[1:] for end in self.ends.T])
+
+    @cached_property
+    def held(self) -> Bool[np.ndarray, "2 ids"]:
+        return self.degrees > 0
+
+    @cached_property
+    def shared(self) -> Bool[np.ndarray, " ids"]:
+        return self.held[0] & self.held[1]
+
+    @cached_property
+    def numbers(self) -> Float[np.ndarray, " ids"]:
+        """Each id as a number, and NaN for text."""
+        return as_numpy(pc.if_else(matches(self.ids, r"\d{1,30}"), self.ids, None).cast(pa.float64()))
+
+    @cached_property
+    def loops(self) -> int:
+        return int(np.sum(self.ends[:, 0] == self.ends[:, 1]))
+
+    def shows_one_kind(self) -> bool:
+        """Whether the columns agree as two numberings of different things would not by chance."""
+        smaller = self.held.sum(axis=1).min()
+        if np.sum(self.shared & np.isnan(self.numbers)) >= max(smaller / 20, 1):
+            return True
+        return self._share_scattered_numbers(smaller) or self._avoid_loops() or self._are_reciprocal()
+
+    def _share_scattered_numbers(self, smaller: int) -> bool:
+        """Counted ids meet by chance, even if they go in steps of ten. Account and telephone numbers do not."""
+        if self.shared.sum() < max(0.3 * smaller, 3):
+            return False
+        gaps = [np.diff(np.sort(self.numbers[held & ~np.isnan(self.numbers)])) for held in self.held]
+        return all(len(gap) > 1 and np.median(gap) >= 20 and len(np.unique(gap)) > len(gap) ** 0.5 for gap in gaps)
+
+    def _avoid_loops(self) -> bool:
+        """Now and then user 7 would rate item 7."""
+        expected = np.dot(*self.degrees.astype(np.float64)) / len(self.ends)
+        is_ordered = len(self.ends) >= 20 and len(np.unique(np.sign(np.diff(self.numbers[self.ends])))) == 1
+        return bool(not self.loops and (expected >= 7 or is_ordered) and self.shared.mean() >= 0.4)
+
+    def _are_reciprocal(self) -> bool:
+        """Far more rows have their reverse listed than the ids' frequencies explain."""
+        pairs = self.ends[(self.ends[:, 0] != self.ends[:, 1]) & (self.ends >= 0).all(axis=1)].astype(np.int64)
+        listed = np.sort(pairs[:, 0] * len(self.ids) + pairs[:, 1])
+        sample = np.unique(pairs[:: len(pairs) // _SAMPLE_ROWS + 1], axis=0)
+        reverse = sample[:, 1] * len(self.ids) + sample[:, 0]
+        found = np.sum(listed[np.minimum(np.searchsorted(listed, reverse), len(listed) - 1)] == reverse)
+        chance = self.degrees[0, sample[:, 1]] * self.degrees[1, sample[:, 0]].astype(np.float64) / len(self.ends)
+        is_symmetric = found == len(sample) >= 6 and not self.loops
+        return bool(is_symmetric or found >= max(3 * np.minimum(chance, 1).sum() + 6, len(sample) / 10))
+
+    def are_counted(self) -> bool:
+        """Whether both columns hold whole numbers that begin near 0, as two numberings would."""
+        if np.isnan(self.numbers).any():
+            return False
+        return all(self.numbers[held].min() <= max(1, self.numbers[held].max() / 20) for held in self.held)
+
+    def are_lopsided(self) -> bool:
+        """Whether one column holds nearly every number up to its largest, and the other goes well beyond that."""
+        tops = [self.numbers[held].max() for held in self.held]
+        low = int(np.argmin(tops))
+        return bool(tops[1 - low] >= 1.25 * tops[low] and self.held[low].sum() >= 0.9 * tops[low])

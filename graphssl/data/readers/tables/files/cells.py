@@ -1,0 +1,206 @@
+"""A text file or a worksheet as rows of cells. Every cell stays text, and every row knows its line."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import dropwhile, islice
+
+import numpy as np
+import pyarrow as pa
+from jaxtyping import Bool, Int, UInt8
+from pyarrow import compute as pc
+
+from graphssl.data.readers.archive import AnyPath, packed_size, read_bytes, require_unpackable
+from graphssl.data.readers.encoding import decode_text
+from graphssl.data.readers.tables.table import TEXT, as_numpy, matches, require_width
+from graphssl.data.wording import counted
+from graphssl.errors import InputError
+
+SAMPLE_ROWS = 200
+ROWS = pa.large_list(TEXT)
+_SPACE = " \t\r\0\xa0\u3000\ufeff"
+# A quoted cell that holds line breaks, and may go on past the sample.
+_SPANNING_CELL = re.compile(r'(?<![^\n,;|\t])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+(?:"(?![^\n,;|\t])|\Z)')
+# The first line of a KONECT file says whether its graph is bipartite.
+_KONECT = re.compile(r"%+\s*(bip|sym|asym)\b", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Cells:
+    where: str
+    rows: pa.Array
+    lines: Int[np.ndarray, " rows"]
+    unit: str = "line"
+    separator: str = ""
+    # The cells of the last comment above the first row, where SNAP and `numpy.savetxt` put the names.
+    comment: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # What the file's format says, if anything: whether the first row is a header, and `Table.bipartite`.
+    headed: bool | None = None
+    bipartite: bool | None = None
+    # For a folder of part files: the first line of each part, and the columns that its path gives it.
+    partitions: list[tuple[int, dict[str, str]]] = field(default_factory=list)
+    # Whether some cells stand for formulas that have no stored value.
+    has_formulas: bool = False
+
+
+def require_size(path: AnyPath, unpacked: int) -> None:
+    require_unpackable(str(path), packed_size(path), unpacked, "If that is right, save it without compression.")
+
+
+def read_text(path: AnyPath, notes: list[str] | None = None) -> str:
+    return decode_text(read_bytes(path), str(path), notes)
+
+
+def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
+    """Trimming takes the CR off a CRLF later, so only a file with other CRs is copied."""
+    text = read_text(path, notes)
+    if re.match(r"\0?([^\0]\0){4}", text):
+        raise InputError(
+            f"{path} has zero bytes between its letters, as UTF-16 without a mark does. Save it as UTF-8."
+        )
+    if "\r" in text and (text.count("\r") > text.count("\r\n") or '"' in text):
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return pc.split_pattern(pa.array([text], TEXT), "\n").values
+
+
+def text_cells(where: str, lines: pa.Array, notes: list[str]) -> Cells:
+    comments = _comments(lines)
+    kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(_trimmed(lines))) > 0))
+    sample = lines.take(kept[:SAMPLE_ROWS]).to_pylist()
+    separator = _separator(where, sample)
+    above = np.flatnonzero(comments[: kept[0] if len(kept) else 0])
+    comment = lines[above[-1]].as_py().lstrip("#% \t") if len(above) else ""
+
+    konect = _KONECT.match(lines[above[0]].as_py()) if len(above) else None
+
+    has_quotes = separator != "::" and (_bytes(lines) == ord('"')).any()
+    if has_quotes and (quoted := _quoted(where, lines, kept, separator)):
+        rows, kept = quoted
+    else:
+        lines = lines.take(kept)
+        if separator == " ":
+            rows = pc.ascii_split_whitespace(_trimmed(lines))
+        else:
+            rows = pc.split_pattern(lines, separator)
+    del lines
+    if skipped := int(comments.sum()) - len(above):
+        notes = [*notes, f"{counted(skipped, 'comment line')} among the rows skipped"]
+    cells = Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
+    cells.bipartite = konect[1].lower() == "bip" if konect else None
+    return tidy(cells)
+
+
+def tidy(cells: Cells) -> Cells:
+    """Without space around the cells, and without rows that hold nothing."""
+    starts = as_numpy(cells.rows.offsets).astype(np.int64)
+    values = _trimmed(cells.rows.values)
+    cells.rows = pa.LargeListArray.from_arrays(starts, values)
+    if pc.index(values, "").as_py() >= 0 or not np.diff(starts).all():
+        filled = np.append(0, np.cumsum(as_numpy(pc.not_equal(values, ""))))
+        kept = np.flatnonzero(np.diff(filled[starts]))
+        cells.rows, cells.lines = cells.rows.take(kept), cells.lines[kept]
+    return cells
+
+
+def _trimmed(texts: pa.Array) -> pa.Array:
+    if _bytes(texts).max(initial=0) < 128:  # Several times as fast.
+        return pc.ascii_trim(texts, _SPACE[:4])
+    return pc.utf8_trim(texts, _SPACE)
+
+
+def _bytes(texts: pa.Array) -> UInt8[np.ndarray, " bytes"]:
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+
+
+def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
+    """A line that starts with `#` or `% `, or a code fence. But a file's ids may start with `#`, as hashtags do."""
+    marked = np.flatnonzero(sum(as_numpy(pc.starts_with(lines, mark)) for mark in "#%`"))
+    comments, texts = np.zeros(len(lines), bool), lines.take(marked)
+    comments[marked] = matches(texts, r"(#|%[\s%]|%$|```).*") & ~matches(texts, r"#[,;].*|#N/A.*")
+    if len(tags := marked[matches(texts, r"#[^#\s].*")]):
+        elsewhere = pc.match_substring_regex(
+            lines, r"[,;|\t]\s*\x22?#[\pL\d_]+\x22?\s*($|[,;|\t])|^\S+ #\pL\S*\s*$"
+        )
+        most = len(tags) > max(2, pc.greater(pc.binary_length(lines), 0).true_count / 2)
+        comments[tags] &= not (most or elsewhere.true_count)
+    return comments
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = re.sub(r'"[^"]*"', "quoted", line) if line.count('"') else line
+    return line.split() if separator == " " else line.split(separator)
+
+
+def _separator(where: str, sample: list[str]) -> str:
+    """The one that divides the most lines, and most evenly. A space is one only where no other is."""
+    sample = _SPANNING_CELL.sub("quoted", "\n".join(sample)).split("\n") if sample else []
+    sample = [re.sub(r"\s\{.*\}\s*$", " {}", line) for line in sample]  # networkx's attributes.
+
+    def score(separator: str) -> float:
+        widths = Counter(len(_split(line, separator)) for line in sample)
+        even = max((count for width, count in widths.items() if width > 1), default=0)
+        return (len(sample) - widths[1] + even) / max(len(sample), 1)
+
+    if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
+        require_width(where, max(wide) // 2)
+    best = max("\t;,|", key=score)
+    # MovieLens separates by `::`, which also occurs inside ids such as `std::map` and `2001::1`.
+    if score("::") > 1.9:
+        numbered = all(re.match(r"\d+::", line) for line in sample[1:])
+        has_rival = max(score(best), score(" ")) >= score("::")
+        if (numbered and ".dat" in where[-8:].lower()) or (
+            not has_rival and (numbered or sample[0].count("::") > 1)
+        ):
+            return "::"
+    if score(best) > 1:  # A title has spaces, whatever separates the cells below it.
+        sample = list(dropwhile(lambda line: best not in line and not line.lstrip()[0].isdigit(), sample))
+    if score(best) <= 1 or (best == "\t" and score(" ") > score(best)):
+        one_column = sample and len(sample[0].split()) == 1 and score(" ") < 1.5
+        return " " if score(" ") > max(score(best), 1) and not one_column else best if score(best) else "\t"
+    return best
+
+
+def _quoted(
+    where: str, lines: pa.Array, kept: Int[np.ndarray, " kept"], separator: str
+) -> tuple[pa.Array, Int[np.ndarray, " rows"]] | None:
+    """The rows and their first lines, or `None` for tab-separated text whose quotes are part of the text."""
+    plain = rf'[^"\t{separator}]*'
+    if separator != " " and matches(lines.take(kept), rf'(("{plain}"|{plain})([{separator}]|$))*').all():
+        return pc.split_pattern(pc.replace_substring(lines.take(kept), '"', ""), separator), kept
+    begins_row = np.zeros(len(lines), bool)
+    begins_row[kept] = True
+    starts: list[int] = []
+    done = 0
+
+    def feed() -> Iterator[str]:
+        for start in range(0, len(lines), 2**16):
+            for number, line in enumerate(lines[start : start + 2**16].to_pylist(), start):
+                if len(starts) == done:  # Not inside quotes, where any line belongs to the cell.
+                    if not begins_row[number]:
+                        continue
+                    starts.append(number)
+                yield (line.replace("\t", " ").strip() if separator == " " else line.rstrip(" ")) + "\n"
+
+    def rows() -> Iterator[list[str]]:
+        nonlocal done
+        for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+            done += 1
+            yield row
+
+    parts, source, limit = [], rows(), csv.field_size_limit(2**30)
+    try:
+        while batch := list(islice(source, 2**14)):
+            parts.append(pa.array(batch, ROWS))
+    except csv.Error:
+        if separator == "\t":
+            return None
+        raise InputError(
+            f"{where}, line {starts[-1] + 1}: a quote is not closed at the end of its cell. "
+            'Close it, and write a quote inside a cell as "".'
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+    return pa.concat_arrays(parts or [pa.array([], ROWS)]), np.array(starts, np.int64)

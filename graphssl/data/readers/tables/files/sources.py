@@ -1,0 +1,120 @@
+"""Opening a table: text, a workbook, Parquet or a pandas frame."""
+
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphssl.data.readers.archive import AnyPath
+from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.files.cells import Cells, read_lines, text_cells
+from graphssl.data.readers.tables.files.folders import (
+    MATRICES,
+    PARQUET,
+    WORKBOOKS,
+    file_for,
+    is_frame,
+    part_files,
+    suffix,
+)
+from graphssl.data.readers.tables.files.parquet import read_parquet
+from graphssl.data.readers.tables.files.part_files import (
+    is_parquet,
+    join_text_parts,
+    partition_values,
+    require_finished,
+)
+from graphssl.data.readers.tables.files.workbooks import read_sheet
+from graphssl.data.readers.tables.table import TEXT, Table, require_width
+from graphssl.errors import InputError
+
+_OTHER_FORMATS = ".zip .tar .tgz .7z .rar .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt .orc .avro".split()  # noqa: SIM905
+
+
+def label_of(source: Any, role: str) -> str:
+    """What notes call a file or a frame."""
+    if isinstance(source, str | os.PathLike | zipfile.Path):
+        return Path(str(source)).name
+    return f"the {'data' if role == 'data' else role.replace('-', '_')} frame"
+
+
+def open_source(source: Any, role: str, choices: Choices | None = None) -> Cells | Table:
+    """Text and worksheets have their header still to be found."""
+    format_1 = choices is not None and choices.format_1
+    with_index = role != "data" or (choices is not None and choices.reading.layout == "adjacency-matrix")
+    if is_frame(source):
+        return from_frame(source, label_of(source, role), with_index)
+    if not isinstance(source, str | os.PathLike | zipfile.Path):
+        raise InputError(f"--{role} cannot be a {type(source).__name__}. Give a path or a pandas frame.")
+    try:
+        path = file_for(role, source if isinstance(source, zipfile.Path) else Path(source))
+        return _open_file(path, role, with_index, format_1)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror or error}. Check the file.") from None
+
+
+def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Cells | Table:
+    if parts := part_files(path):
+        require_finished(path)
+        partitions = [partition_values(path, part) for part in parts]
+        if not is_parquet(path, parts):
+            return join_text_parts(path, parts, partitions)
+    elif suffix(path) in PARQUET:
+        parts, partitions = [path], [{}]
+    elif suffix(path) in WORKBOOKS:
+        return read_sheet(path, role, format_1)
+    elif suffix(path) in (*MATRICES, *_OTHER_FORMATS):
+        cure = "Give features as --features, and save" if suffix(path) in MATRICES else "Save"
+        raise InputError(f"{path} is not in a format that --{role} takes. {cure} a table as CSV, .xlsx or Parquet.")
+    else:
+        notes: list[str] = []
+        return text_cells(str(path), read_lines(path, notes), notes)
+    columns, index = read_parquet(path, parts, partitions, with_index, format_1)
+    rows = len(next(iter(columns.values()), ()))
+    return _typed(label_of(path, role), str(path), columns, np.arange(rows) + 1, index=index)
+
+
+def from_frame(frame: Any, name: str, with_index: bool) -> Table:
+    """An index that says more than the row number is a column, and `with_index` any index is."""
+    import pandas as pd
+
+    frame = frame.to_frame(frame.name or "label") if frame.ndim == 1 else frame
+    headed = not isinstance(frame.columns, pd.RangeIndex)
+    titles = [str(title) if headed else f"column_{place + 1}" for place, title in enumerate(frame.columns)]
+    if len(set(titles)) < len(titles):
+        raise InputError(f"Two columns of {name} have the same name. Rename one of them.")
+    require_width(name, len(titles))
+    columns = {title: _arrow(frame.iloc[:, place]) for place, title in enumerate(titles)}
+    is_default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+    is_matrix = headed and len(frame) == len(titles) and set(frame.index) == set(frame.columns)
+    index = None
+    for level, title in enumerate(frame.index.names):
+        if title is not None or with_index or is_matrix or frame.index.dtype.kind not in "iu":
+            title = "index" if title is None else str(title)
+            if title not in columns:
+                columns[title] = _arrow(frame.index.get_level_values(level))
+                index = title if frame.index.nlevels == 1 and not is_default else None
+    return _typed(name, name, columns, np.arange(len(frame)), headed, index)
+
+
+def _arrow(values: Any) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):  # Several types in one column.
+        blanks = values.isna()
+        return pa.array([None if blank else str(value) for value, blank in zip(values, blanks, strict=True)], TEXT)
+
+
+def _typed(
+    name: str, where: str, columns: dict[str, Any], lines: np.ndarray, headed: bool = True, index: str | None = None
+) -> Table:
+    if not len(lines):
+        raise InputError(f"{where} holds no rows. Give at least one.")
+    whole = {
+        key.strip(): part.combine_chunks() if isinstance(part, pa.ChunkedArray) else part
+        for key, part in columns.items()
+    }
+    return Table(name, where, whole, lines, "row", headed, index=index and index.strip())

@@ -1,0 +1,1 @@
+"""Downloads, and the caches of parsed data."""

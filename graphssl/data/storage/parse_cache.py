@@ -1,0 +1,227 @@
+"""Large data sets are parsed once, and from then on mapped from the cache folder.
+
+A source has a folder there, with an entry for each way of reading it. An entry's name holds a hash of the
+source's files and the readers' code, and one of the settings. It appears by one rename and is never changed, so
+only writing takes the lock.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import graphssl
+from graphssl.data.dataset import Dataset
+from graphssl.data.storage.stored import read_stored, write_stored
+from graphssl.runtime import memmap
+
+logger = logging.getLogger(__name__)
+
+# Of all its files together. Less is parsed in a few seconds.
+LEAST_BYTES = 2**24
+# For each source, the most recently used.
+MOST_ENTRIES = 3
+_LIBRARIES = ("charset-normalizer", "networkx", "numpy", "pandas", "pyarrow", "python-calamine", "rdkit", "scipy")
+_SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
+# As `_digest` names the folder of a source, and the entries in it.
+_OWN_FOLDER, _OWN_ENTRY = re.compile(r"[0-9a-f]{24}"), re.compile(rf"[0-9a-f]{{24}}-[0-9a-f]{{24}}|{_PARTIAL}")
+_OFF = "GRAPHSSL_NO_DATA_CACHE"
+
+Record = tuple[str, int, str]
+Stamps = list[tuple[str, int, int, int]]
+
+
+def parsed_once(
+    source: Path, files: Callable[[], Sequence[Path]], settings: Any, parse: Callable[[], Dataset]
+) -> Dataset:
+    """What `parse` gives, which depends only on the `files` and on the `settings`, whose `repr` says all."""
+    if not _is_large(stamps := _stamps(files)):
+        return parse()
+    try:
+        if os.environ.get(_OFF):
+            return parse()
+        entry = _entry(source, stamps, settings)
+        return _opened(entry) or _parsed_into(entry, source, parse, is_current=lambda: _stamps(files) == stamps)
+    finally:
+        memmap.return_freed_memory()
+
+
+def parsed_before(source: Path, files: Callable[[], Sequence[Path]], settings: Any) -> Dataset | None:
+    """What `parsed_once` has kept, if anything."""
+    stamps = [] if os.environ.get(_OFF) else _stamps(files)
+    return _opened(_entry(source, stamps, settings)) if _is_large(stamps) else None
+
+
+def _is_large(stamps: Stamps) -> bool:
+    return sum(size for _, size, *_ in stamps) >= LEAST_BYTES
+
+
+def _entry(source: Path, stamps: Stamps, settings: Any) -> Path:
+    return _home() / _digest(str(source)) / f"{_digest([_readers(), stamps])}-{_digest(repr(settings))}"
+
+
+def _home() -> Path:
+    return memmap.cache_home() / "datasets"
+
+
+def _parsed_into(
+    entry: Path, source: Path, parse: Callable[[], Dataset], is_current: Callable[[], bool]
+) -> Dataset:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_locked(entry.parent, source))
+        except (OSError, NotImplementedError) as error:  # The second, where a file system has no locks.
+            _warn_not_kept(source, error)
+            return parse()
+        if (data := _opened(entry)) is not None:
+            return data
+        with suppress(OSError):
+            _make_room(entry)
+        with _recorded() as records:
+            data = parse()
+        if not is_current():
+            return data
+        partial = entry.with_name(_PARTIAL)
+        try:
+            partial.mkdir()
+            (entry.parent / _SOURCE).write_text(json.dumps(str(source)))
+            write_stored(partial, (data, records))
+            partial.rename(entry)
+            data = read_stored(entry)[0]
+            logger.info("The parsed data is kept for the next run in %s", entry.parent)
+        except (OSError, ValueError) as error:
+            _warn_not_kept(source, error)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+        return data
+
+
+def _warn_not_kept(source: Path, error: Exception) -> None:
+    logger.warning(
+        "%s stays in memory and will be parsed again, since it cannot be kept in %s (%s). Free some space, or set "
+        "GRAPHSSL_CACHE to another folder.",
+        source.name,
+        memmap.cache_home(),
+        getattr(error, "strerror", None) or error,
+    )
+
+
+def _opened(entry: Path) -> Dataset | None:
+    """With the messages of its parse. `None` if it is absent or damaged."""
+    try:
+        data, records = read_stored(entry)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    # A note may point to a list of rejected rows, which only a parse writes.
+    if any(_names_a_lost_file(note) for note in data.notes):
+        return None
+    with suppress(OSError):
+        os.utime(entry)
+    for name, level, message in records:
+        logging.getLogger(name).log(level, "%s", message)
+    return data
+
+
+def _names_a_lost_file(note: str) -> bool:
+    _, found, path = note.rpartition(", and listed in ")
+    return bool(found) and not Path(path).exists()
+
+
+@contextmanager
+def _locked(folder: Path, source: Path) -> Iterator[None]:
+    """The system frees the lock of a process that is killed."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        logger.info("Waiting for another run that is parsing %s", source)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _folders(parent: Path, names: re.Pattern[str]) -> list[Path]:
+    """Return the cache's own folders. GRAPHSSL_CACHE may be a folder that also holds a user's files."""
+    return [path for path in parent.glob("*/") if names.fullmatch(path.name) and not path.is_symlink()]
+
+
+def _make_room(entry: Path) -> None:
+    """Remove what is stale, damaged, long unused or half written. A run that has mapped it keeps its arrays."""
+    from filelock import FileLock
+
+    state = entry.name.partition("-")[0]
+    entries = sorted(_folders(entry.parent, _OWN_ENTRY), key=lambda path: -path.stat().st_mtime_ns)
+    kept = [path for path in entries if path.name.startswith(state) and path != entry][: MOST_ENTRIES - 1]
+    for path in set(entries) - set(kept):
+        shutil.rmtree(path, ignore_errors=True)
+    for folder in set(_folders(_home(), _OWN_FOLDER)) - {entry.parent}:
+        with suppress(OSError, ValueError), FileLock(folder / _LOCK, blocking=False):
+            shutil.rmtree(folder / _PARTIAL, ignore_errors=True)
+            if not Path(json.loads((folder / _SOURCE).read_text())).exists():
+                for path in _folders(folder, _OWN_ENTRY):
+                    shutil.rmtree(path)
+
+
+@contextmanager
+def _recorded() -> Iterator[list[Record]]:
+    """What the readers log in this thread, but for their complaints about the cache."""
+    records: list[Record] = []
+    readers, thread = logging.getLogger("graphssl.data"), threading.get_ident()
+
+    class Recorder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread and record.name != "graphssl.data.storage.cache":
+                records.append((record.name, record.levelno, record.getMessage()))
+
+    # With any handler in place, Python no longer prints the warnings of a program that has set up none.
+    handlers = [Recorder(), *filter(None, [] if readers.hasHandlers() else [logging.lastResort])]
+    for handler in handlers:
+        readers.addHandler(handler)
+    try:
+        yield records
+    finally:
+        for handler in handlers:
+            readers.removeHandler(handler)
+
+
+def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
+    """The time of the last change of status shows an edit that kept the size and the modification time.
+
+    Empty if a file cannot be reached, which is for its reader to report.
+    """
+    home = _home().resolve()
+
+    def is_own(path: Path) -> bool:
+        return home in path.parents and bool(_OWN_FOLDER.fullmatch(path.relative_to(home).parts[0]))
+
+    try:
+        found = [(str(path), path.stat()) for path in files() if path.is_file() and not is_own(path)]
+    except OSError:
+        return []
+    return [(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found]
+
+
+@cache
+def _readers() -> str:
+    package = Path(graphssl.__file__).parent
+    code = [*sorted((package / "data").rglob("*.py")), package / "config" / "reading.py"]
+    versions = [each.version for name in _LIBRARIES for each in metadata.distributions(name=name)]
+    return _digest([versions, [path.read_text("utf-8") for path in code]])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""The objectives that train a head on labels or links."""

@@ -1,0 +1,1 @@
+"""The feature schema, which turns columns, text and structure into numbers. Nothing here imports JAX."""

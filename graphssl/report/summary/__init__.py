@@ -1,1 +1,0 @@
-"""What `graphssl inspect` says about a data set. No JAX."""

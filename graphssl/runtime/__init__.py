@@ -1,0 +1,1 @@
+"""The machine: memory limits, memory-mapped arrays, atomic writes, signals, devices and compiler settings."""

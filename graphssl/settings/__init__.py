@@ -1,1 +1,0 @@
-"""Every setting with its type, range, help and default. Free of JAX, so that `--help` is quick."""

@@ -1,1 +1,0 @@
-"""Objectives of the downstream tasks. Each owns a head."""

@@ -1,0 +1,124 @@
+import json
+import re
+import shutil
+
+import networkx as nx
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import graphssl
+from graphssl import InputError
+from tests.fixtures.write import MODELS, RUNS, model_data, outputs, sample
+from tests.paths import FIXTURE_FOLDER, ROOT
+
+FIXTURES = FIXTURE_FOLDER
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_format_1_gives_its_recorded_embeddings(name):
+    folder = FIXTURES / "format-1" / name
+    encoder, expected = graphssl.load(folder), np.load(folder / "expected.npz")
+    for level in ("node", "graph"):
+        np.testing.assert_allclose(encoder.embed(sample(name), level=level), expected[level], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_format_1_resumes_from_its_state(tmp_path, name):
+    original = FIXTURES / "format-1" / name
+    folder = shutil.copytree(original, tmp_path / name, ignore=shutil.ignore_patterns("encoder.*"))
+    rebuilt = graphssl.pretrain(sample(name), out=folder, resume=True)
+    expected = np.load(original / "expected.npz")["node"]
+    np.testing.assert_allclose(rebuilt.embed(sample(name), level="node"), expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_format_1_models_give_their_recorded_outputs(name):
+    folder = FIXTURES / "format-1" / f"model-{name}"
+    found = outputs(graphssl.load_model(folder), name)
+    np.testing.assert_allclose(found, np.load(folder / "expected.npy"), rtol=1e-4, atol=1e-5)
+
+
+def test_format_1_sketches_still_recognise_their_data():
+    (seen,) = graphssl.load(FIXTURES / "format-1" / "model-dot").manifest.seen
+    assert seen.sample.sketch.overlaps(model_data("dot"))
+    assert not seen.sample.sketch.overlaps(graphssl.load_data(nx.circulant_graph(40, [3, 4])))
+
+
+def test_format_1_trains_on(tmp_path):
+    folder, rows = shutil.copytree(FIXTURES / "format-1" / "gcn", tmp_path / "run"), []
+    graphssl.pretrain(sample("gcn"), out=folder, resume=True, epochs=5, on_epoch=lambda row, _: rows.append(row))
+    assert [row["epoch"] for row in rows] == [4, 5]
+
+
+def test_tensor_names_are_the_documented_ones():
+    tensors = {name for file in FIXTURES.glob("*/*/*.safetensors") for name in safetensors.numpy.load_file(file)}
+    documented = (ROOT / "docs" / "checkpoints.md").read_text(encoding="utf-8")
+    assert len(tensors) > 40
+    for name in tensors:
+        assert f"`{re.sub(r'^blocks.[0-9]+.|along.|against.', '', name)}`" in documented
+
+
+def edited(change):
+    def edit(content):
+        manifest = json.loads(content)
+        change(manifest)
+        return json.dumps(manifest).encode()
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("encoder.safetensors", lambda content: content[:-40], "cut off"),
+        ("encoder.safetensors", lambda content: content[:-4] + b"1234", "checksum differs"),
+        ("encoder.safetensors", None, "is missing"),
+        ("encoder.json", lambda content: content[:-40], "cut off or damaged"),
+        ("encoder.json", lambda content: b"\xff\xfe", "cut off or damaged"),
+        ("encoder.json", None, "no encoder yet"),
+        ("encoder.json", edited(lambda m: m.update(format_version=3, schema=None)), "format 3.*Upgrade"),
+        ("encoder.json", edited(lambda m: m["architecture"].update(depth=3)), r"blocks\.2\..* does not fit"),
+        ("encoder.json", edited(lambda m: m["architecture"].update(width=9)), "does not fit"),
+        ("encoder.json", edited(lambda m: m["architecture"].update(encoder="os:system")), "not registered"),
+    ],
+)
+def test_a_damaged_checkpoint_is_a_named_error(tmp_path, run_folder, file, damage, message):
+    path = shutil.copytree(run_folder, tmp_path / "run") / file
+    if damage:
+        path.write_bytes(damage(path.read_bytes()))
+    else:
+        path.unlink()
+    with pytest.raises(InputError, match=message):
+        graphssl.load(path.parent)
+
+
+def test_saving_never_overwrites(tmp_path, run_folder):
+    encoder = graphssl.load(run_folder)
+    encoder.save(tmp_path)
+    assert (tmp_path / "encoder.safetensors").read_bytes() == (run_folder / "encoder.safetensors").read_bytes()
+    with pytest.raises(InputError, match="already holds a run"):
+        encoder.save(tmp_path)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    from graphssl.runtime.files import replacing
+
+    path = tmp_path / "file"
+    path.write_text("old")
+    with pytest.raises(OSError, match="full"), replacing(path) as stream:
+        stream.write(b"new")
+        raise OSError("disk full")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_changed_data_is_reported(tmp_path, tu_folder, caplog):
+    from tests.graphs import SMALL_RUN
+
+    data = shutil.copytree(tu_folder, tmp_path / "TOY")
+    encoder = graphssl.pretrain(data, **SMALL_RUN)
+    encoder.embed()
+    assert "has changed" not in caplog.text
+    (data / "TOY_A.txt").write_text("1, 2\n")
+    encoder.embed()
+    assert "has changed since" in caplog.text
