@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from graphssl.cli.flags import Parser, shown
 from graphssl.cli.hosts import Hosts, start_jax
 from graphssl.cli.process import tune_process
-from graphssl.cli.terminal import progress_bar
+from graphssl.cli.terminal import for_terminal, progress_bar
 from graphssl.config import finetuning
 from graphssl.config.architecture import Architecture
 from graphssl.config.fields import Group, convert_all, fields_of, flag, read_settings, read_yaml
@@ -23,7 +23,6 @@ from graphssl.config.pretraining import MethodChoice, PretrainSettings, given_se
 from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
 from graphssl.runtime import files
-from graphssl.runtime.printable import printable
 
 if TYPE_CHECKING:
     from graphssl.data.dataset import Dataset
@@ -104,7 +103,7 @@ def _probe(encoder: "PretrainedEncoder", data: "Dataset", settings: PretrainSett
     for part, answers in results.outputs.items():
         write_scores(folder, OUTPUT_FILES[part], answers.to_bytes())
     write_scores(folder, files.RESULTS, results.to_json().encode())
-    print(f"\n{printable(results)}")
+    print(f"\n{for_terminal(results)}")
 
 
 def finetune(arguments: Sequence[str]) -> None:
@@ -135,7 +134,7 @@ def finetune(arguments: Sequence[str]) -> None:
     ):
         results = run_finetuning(None, None, given, folder, resume, **callbacks)
     if leads:
-        print(printable(f"\n{results}\n\n{_kept(results)} in {folder}"))
+        print(for_terminal(f"\n{results}\n\n{_kept(results)} in {folder}"))
 
 
 def _kept(results: "Results") -> str:

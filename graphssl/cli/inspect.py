@@ -6,6 +6,7 @@ from graphssl.cli.flags import Parser
 from graphssl.config.fields import fields_of
 from graphssl.config.groups import DataSettings
 from graphssl.config.reading import ReadOptions
+from graphssl.errors import as_flags
 
 
 def inspect(arguments: Sequence[str]) -> None:
@@ -19,4 +20,4 @@ def inspect(arguments: Sequence[str]) -> None:
 
     from graphssl.analysis.inspection import inspect as summary
 
-    print(summary(**typed))
+    print(as_flags(str(summary(**typed))))

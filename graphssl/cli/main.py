@@ -14,10 +14,9 @@ from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
 from graphssl.cli.study import compare, report
-from graphssl.cli.terminal import library_messages
+from graphssl.cli.terminal import for_terminal, library_messages
 from graphssl.cli.termination import EXIT_CODE, ending_on_sigterm
 from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
-from graphssl.runtime.printable import printable
 
 COMMANDS = {
     "inspect": inspect,
@@ -68,6 +67,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _stop(message: str, code: int) -> int:
-    print(printable(message), file=sys.stderr)
+    print(for_terminal(message), file=sys.stderr)
     abandon_others(code)
     return code

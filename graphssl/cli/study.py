@@ -8,13 +8,12 @@ from graphssl.cli.commands import _folder, _run_parser, start
 from graphssl.cli.flags import Parser
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.process import tune_process
-from graphssl.cli.terminal import progress_bar
+from graphssl.cli.terminal import for_terminal, progress_bar
 from graphssl.config.fields import convert_all, fields_of, read_settings
 from graphssl.config.methods import METHODS
 from graphssl.config.reading import ReadOptions
 from graphssl.config.study import STUDY_GROUPS, ReportSettings, study_fields
 from graphssl.errors import InputError
-from graphssl.runtime.printable import printable
 
 
 def compare(arguments: Sequence[str]) -> None:
@@ -40,7 +39,7 @@ def compare(arguments: Sequence[str]) -> None:
     _say_less()
     with nullcontext(out) if resume else _folder(out, "study") as folder, progress_bar("Runs") as advance:
         study = run(out=folder, resume=resume, on_progress=advance, **reporting, **given)
-    print(printable(f"\n{study}\nThe report is {folder / REPORT}"))
+    print(for_terminal(f"\n{study}\nThe report is {folder / REPORT}"))
 
 
 def _say_less() -> None:
@@ -76,4 +75,4 @@ def report(arguments: Sequence[str]) -> None:
     from graphssl.report.reporting import write_report
 
     _say_less()
-    print(printable(f"The report is {write_report(folder, data, out=out, **given)}"))
+    print(for_terminal(f"The report is {write_report(folder, data, out=out, **given)}"))

@@ -7,18 +7,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 
+from graphssl.errors import as_flags
 from graphssl.runtime.printable import printable
 
 # Without a terminal, progress is a plain line this often.
 SECONDS_PER_LINE = 10.0
 
 
+def for_terminal(text: object) -> str:
+    """Return a message with its settings as flags, and without characters that could act on the terminal."""
+    return printable(as_flags(str(text)))
+
+
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            print(f"warning: {printable(record.getMessage())}", file=sys.stderr)
+            print(f"warning: {for_terminal(record.getMessage())}", file=sys.stderr)
         else:
-            print(printable(record.getMessage()), flush=True)
+            print(for_terminal(record.getMessage()), flush=True)
 
 
 @contextmanager

@@ -62,9 +62,9 @@ class Architecture(Group, frozen=True):
 
     def __post_init__(self) -> None:
         if self.encoder == "gat" and self.width % self.heads:
-            raise InputError(f"--heads {self.heads} cannot share --width {self.width}. Make the width a multiple.")
+            raise InputError(f"`heads={self.heads}` cannot share `width={self.width}`. Make the width a multiple.")
         if self.encoder == "appnp" and self.share_weights:
-            raise InputError("appnp passes messages in its last layer only. Leave out --share-weights.")
+            raise InputError("appnp passes messages in its last layer only. Leave out `share_weights=True`.")
 
     @property
     def first_dropout(self) -> float:
@@ -90,11 +90,11 @@ class Architecture(Group, frozen=True):
 
     def _needs(self) -> dict[str, str]:
         """For each setting that has no effect on this encoder, the flag that would give it one."""
-        needs = {name: f"--encoder {layer}" for name, layer in _LAYER_OF_SETTING.items() if layer != self.encoder}
+        needs = {name: f"`encoder='{layer}'`" for name, layer in _LAYER_OF_SETTING.items() if layer != self.encoder}
         if self.depth < 2:
-            needs |= dict.fromkeys(("residual", "virtual_node", "jumping_knowledge"), "--depth 2 or more")
+            needs |= dict.fromkeys(("residual", "virtual_node", "jumping_knowledge"), "`depth=2` or more")
         if self.depth < 3:
-            needs["share_weights"] = "--depth 3 or more"
+            needs["share_weights"] = "`depth=3` or more"
         if not self.two_hop_edges:
             needs["two_hop_cap"] = "--two-hop-edges"
         return needs

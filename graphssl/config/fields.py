@@ -10,7 +10,7 @@ import msgspec
 import yaml
 from msgspec import inspect
 
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError, keyword, unknown
 
 
 class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,7 +65,7 @@ class Field:
             raise
         except ValueError as error:
             reason = str(error).split(" - at ")[0].replace("`", "")
-            raise InputError(f"{flag(self.name)} cannot be {value!r}: {reason}. {self.help}") from None
+            raise InputError(f"{keyword(self.name)} cannot be {value!r}: {reason}. {self.help}") from None
 
     def _item(self, value: Any) -> Any:
         value = _builtin(value)
@@ -144,7 +144,7 @@ def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> di
     values = read_yaml(path)
     for name in ("out", "config", "resume", "plugin"):
         if name in values:
-            raise InputError(f"In {path}: a config cannot set {name!r}. Give {flag(name)} on the command line.")
+            raise InputError(f"In {path}: a config cannot set {name!r}. Give {keyword(name)} on the command line.")
     try:
         return convert_all(values, fields)
     except InputError as error:

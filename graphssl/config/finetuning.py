@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.fields import Group, build, fields_of, flag
+from graphssl.config.fields import Group, build, fields_of
 from graphssl.config.groups import (
     BatchSize,
     Inductive,
@@ -20,7 +20,7 @@ from graphssl.config.groups import (
     SplitRule,
 )
 from graphssl.config.reading import ReadOptions
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 
 class FinetuneSettings(Group, frozen=True):
@@ -211,11 +211,11 @@ def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection:
         name for name in fields_of([Tuning]) if name in given and name not in ("save_every", "devices", "memory")
     ]
     if task == "link" and given.get("probe", "head") != "head":
-        raise InputError(f"--probe {given['probe']} cannot score links. Choose their --head instead.")
+        raise InputError(f"`probe={given['probe']}` cannot score links. Choose their `head=` instead.")
     if mode == "linear" and asked and given.get("probe", "head") != "head":
-        raise InputError(f"{flag(asked[0])} has no meaning for --probe {given['probe']}. Use --probe head.")
+        raise InputError(f"{keyword(asked[0])} has no meaning for `probe={given['probe']}`. Use `probe='head'`.")
     if task != "link" and (others := [name for name in fields_of([LinkSettings]) if name in given]):
-        raise InputError(f"{flag(others[0])} has no meaning for --task {task}. Use --task link.")
+        raise InputError(f"{keyword(others[0])} has no meaning for `task='{task}'`. Use `task='link'`.")
     kind = "graph" if collection and task == "node" else task
     many = features >= MANY_FEATURES and kind in DROPOUT_OF_MANY
     defaults = DEFAULTS[kind] | ({"dropout": DROPOUT_OF_MANY[kind]} if many else {"input_dropout": 0.0})
@@ -224,10 +224,10 @@ def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection:
 
     if tuning.head not in _HEADS[task] or (tuning.head, links.link_target) == ("dot", "type"):
         heads = [head for head in _HEADS[task] if head != tuning.head]
-        raise InputError(f"--head {tuning.head} cannot predict this. Use {' or '.join(heads)}.")
+        raise InputError(f"`head='{tuning.head}'` cannot predict this. Use {' or '.join(heads)}.")
     if tuning.curriculum not in _CURRICULA.get(task, [tuning.curriculum]):
         raise InputError(
-            f"--curriculum {tuning.curriculum} has no meaning for {task}s. Use {' or '.join(_CURRICULA[task][1:])}."
+            f"`curriculum='{tuning.curriculum}'` has no meaning for {task}s. Use {' or '.join(_CURRICULA[task][1:])}."
         )
     if saved is None:
         architecture = build(Architecture, values)
@@ -244,8 +244,10 @@ def _with_new_regularisers(
     for name, value in (asdict(saved) | {"node_features": ()}).items():
         if name not in free and given.get(name, value) != value:
             cure = (
-                "Use --mode full." if name in REGULARISERS else "Leave it out, or use --mode scratch without one."
+                "Use `mode='full'`."
+                if name in REGULARISERS
+                else "Leave it out, or use `mode=` scratch without one."
             )
-            raise InputError(f"The checkpoint fixes {flag(name)}. {cure}")
+            raise InputError(f"The checkpoint fixes {keyword(name)}. {cure}")
     values = {"input_dropout": None, **defaults, **given}
     return replace(saved, **{name: values[name] for name in free if name in values})

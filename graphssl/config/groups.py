@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from graphssl.config.fields import Group, flag
-from graphssl.errors import InputError
+from graphssl.config.fields import Group
+from graphssl.errors import InputError, keyword
 
 Seed = Annotated[int, Meta(ge=0, le=2**30, description="Seed of every random choice.")]
 SplitRule = Annotated[
@@ -99,9 +99,11 @@ class Scale(Group, frozen=True):
     def __post_init__(self) -> None:
         for name, owner in _SAMPLER_OF_SETTING.items():
             if getattr(self, name) and owner != self.asked_sampler:
-                raise InputError(f"{flag(name)} is for --sampler {owner}, not {self.asked_sampler}. Leave it out.")
+                raise InputError(
+                    f"{keyword(name)} is for `sampler='{owner}'`, not {self.asked_sampler}. Leave it out."
+                )
         if self.walk_length and self.saint_by not in (None, "walk"):
-            raise InputError(f"--walk-length has no meaning for --saint-by {self.saint_by}. Leave it out.")
+            raise InputError(f"`walk_length=` has no meaning for `saint_by='{self.saint_by}'`. Leave it out.")
 
     @property
     def asked_sampler(self) -> str:

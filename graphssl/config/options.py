@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from graphssl.config.fields import Group, flag, one_of
+from graphssl.config.fields import Group, one_of
 from graphssl.config.registry import AUGMENTATIONS
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 MaskRate = Annotated[float, Meta(gt=0, lt=1, description="Share of the features, nodes or edges that is hidden.")]
@@ -65,17 +65,17 @@ class ViewOptions(MethodOptions, frozen=True):
 
     def __post_init__(self) -> None:
         if len(set(self.augment)) < len(self.augment):
-            raise InputError("--augment names an augmentation twice. Name it once, with a higher rate.")
+            raise InputError("`augment=` names an augmentation twice. Name it once, with a higher rate.")
         for name in ("augment_rate", "second_view_rate"):
             count = len(getattr(self, name))
             if count > 1 and count != len(self.augment):
                 raise InputError(
-                    f"{flag(name)} has {count} rates for --augment {' '.join(self.augment)}. "
+                    f"{keyword(name)} has {count} rates for `augment={' '.join(self.augment)}`. "
                     "Give one rate, or one for each augmentation."
                 )
 
     def batch_needs(self) -> BatchNeeds:
-        return BatchNeeds(connected_for="--augment subgraph" if "subgraph" in self.augment else None)
+        return BatchNeeds(connected_for="`augment='subgraph'`" if "subgraph" in self.augment else None)
 
 
 @dataclass(frozen=True)

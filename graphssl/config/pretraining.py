@@ -14,7 +14,6 @@ from graphssl.config.fields import (
     Group,
     build,
     fields_of,
-    flag,
     one_of,
     read_settings,
     read_yaml,
@@ -23,7 +22,7 @@ from graphssl.config.fields import (
 from graphssl.config.groups import DataSettings, RunSettings
 from graphssl.config.methods import FAR_REACHING, METHODS
 from graphssl.config.reading import ReadOptions
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 DEFAULT_METHOD = "graphcl"
 # A user who sets one of these has the method's usual layers in mind.
@@ -78,8 +77,8 @@ def resolve(given: Mapping[str, Any], *, collection: bool, bare: bool = False) -
         if setting not in accepted:
             owners = [other for other in METHODS if setting in METHODS[other].options.__struct_fields__]
             raise InputError(
-                f"{flag(setting)} has no meaning for --method {name}. "
-                f"Leave it out, or use --method {' or '.join(owners)}."
+                f"{keyword(setting)} has no meaning for `method='{name}'`. "
+                f"Leave it out, or use `method={' or '.join(owners)}`."
             )
     defaults = dict(method.collection if collection else method.one_graph)
     if bare and not any(given.get(setting) for setting in _ABOUT_LAYERS.split()):

@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Meta
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.fields import Field, Group, fields_of, flag, one_of
+from graphssl.config.fields import Field, Group, fields_of, one_of
 from graphssl.config.finetuning import GROUPS, FinetuneSettings, LinkSettings, Tuning
 from graphssl.config.groups import DataSettings, RunSettings
 from graphssl.config.methods import METHODS
 from graphssl.config.reading import ReadOptions
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 
 class StudySettings(Group, frozen=True):
@@ -82,8 +82,8 @@ def require_owners(given: Mapping[str, Any], methods: Collection[str]) -> None:
     if unused := [name for name in given if name not in accepted]:
         owners = [name for name, method in METHODS.items() if unused[0] in method.options.__struct_fields__]
         raise InputError(
-            f"{flag(unused[0])} has no meaning for {', '.join(methods)}. "
-            f"Leave it out, or add {' or '.join(owners)} to --methods."
+            f"{keyword(unused[0])} has no meaning for {', '.join(methods)}. "
+            f"Leave it out, or add {' or '.join(owners)} to `methods=`."
         )
 
 

@@ -135,7 +135,7 @@ class Dataset:
 
     def target(self, level: Level) -> Target:
         if level not in self.targets:
-            others = " or ".join(f"--task {other}" for other in self.targets)
+            others = " or ".join(f"`task='{other}'`" for other in self.targets)
             cure = f"Use {others}." if others else "Give labelled data; in Python, load_data(..., label=NAME)."
             raise InputError(f"{self.name} has no {level} labels. {cure}")
         return self.targets[level]

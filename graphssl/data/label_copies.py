@@ -27,7 +27,7 @@ def without_label_copies(data: Dataset) -> Dataset:
     """Return `data` without the features that copy one of its labels, unless `--keep` names them."""
     for level, target in data.targets.items():
         if copies := label_copies(data, level, data.reading.get("keep", ())):
-            note = f"{listed(copies)} not used: it gives the label {target.name!r} away; --keep uses it"
+            note = f"{listed(copies)} not used: it gives the label {target.name!r} away; `keep=` uses it"
             whole = [name for name in copies if name in data.columns or name in data.edges.columns]
             nodes, edges = ([name for name in of if name not in whole] for of in (data.columns, data.edges.columns))
             data = data.narrowed(nodes, edges, data.directed)

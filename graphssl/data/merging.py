@@ -82,7 +82,7 @@ def merge_rows(
     if mutual and (mutual < pairs or uneven):
         notes.append(
             f"directions dropped, with {counted(mutual, 'pair')} listed both ways and {pairs - mutual:,} "
-            "one way; --directed keeps them"
+            "one way; `directed=True` keeps them"
         )
     if loops:
         notes.append(f"{counted(loops, 'self loop')} dropped (every layer adds its own)")

@@ -49,7 +49,7 @@ def parse_molecules(smiles: Smiles) -> Molecules:
     if len(rejects) == len(smiles):
         first = f" The first, {str(smiles[0])[:60]!r}: {rejects[0][1]}." if rejects else ""
         raise AllRejectedError(
-            f"None of the {len(smiles):,} SMILES is a molecule.{first} Check --smiles-column.",
+            f"None of the {len(smiles):,} SMILES is a molecule.{first} Check `smiles_column=`.",
             tuple((row, str(smiles[row]), reason) for row, reason in rejects),
         )
     n_node = found["n_node"].astype(np.int64)

@@ -106,7 +106,7 @@ class Target:
         """Which of two classes is the one to find: the one named, else 1, true or yes, else the rarer."""
         if self.kind != "classes" or len(self.names) != 2:
             if name is not None:
-                raise InputError(f"--positive-class needs two classes, unlike {self.name!r}. Leave it out.")
+                raise InputError(f"`positive_class=` needs two classes, unlike {self.name!r}. Leave it out.")
             return None
         if name is not None:
             if name not in self.names:
@@ -143,7 +143,7 @@ class Target:
         if self.kind != "classes":
             return replace(self, kind=kind, metric=None)
         if (numbers := _numbers(Categories(self.values, self.names))) is None:
-            raise InputError(f"Label {self.name!r} holds text, so it can only be classes. Leave out --label-type.")
+            raise InputError(f"Label {self.name!r} holds text, so it can only be classes. Leave out `label_type=`.")
         return Target(self.name, kind, numbers[:, None], (self.name,), self.split)
 
     def shown(self) -> Shaped[np.ndarray, "rows ..."]:

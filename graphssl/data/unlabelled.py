@@ -51,7 +51,7 @@ def without_unlabelled(data: Dataset, unlabelled: Sequence[str] = ()) -> Dataset
         note = (
             f"{' and '.join(map(repr, found))} in {target.name!r} means no label, which leaves "
             f"{counted(np.sum(~labelled), level)} unlabelled"
-        ) + "; --unlabelled none keeps every value" * (not unlabelled)
+        ) + "; `unlabelled='none'` keeps every value" * (not unlabelled)
         data = replace(data, targets={**data.targets, level: cleared}, notes=(*data.notes, note))
     return data
 
@@ -83,8 +83,8 @@ def _guess(target: Target, where: str) -> list[str]:
         flag = " ".join(map(shlex.quote, [value, *found]))
         raise InputError(
             f"{where}: the label {target.name!r} has the value {doubtful[0]!r}, which could be a class or mean "
-            f"that a row has no label. Say which: --unlabelled {flag} leaves those rows unlabelled, and "
-            f"--unlabelled {' '.join(map(shlex.quote, found)) or KEEP_ALL} keeps it as a class."
+            f"that a row has no label. Say which: `unlabelled='{flag}'` leaves those rows unlabelled, and "
+            f"`unlabelled={' '.join(map(shlex.quote, found)) or KEEP_ALL}` keeps it as a class."
         )
     return found
 
@@ -96,8 +96,8 @@ def _cleared_numbers(target: Target, unlabelled: Sequence[str], where: str) -> t
         numbers = [float(value) for value in named_values(unlabelled) if _is_number(value)]
     elif values.shape[1] > 1 and np.unique(values[~np.isnan(values)]).tolist() == [-1, 0, 1]:
         raise InputError(
-            f"{where}: the labels {target.name[:200]!r} hold -1, 0 and 1. Say what -1 is: --unlabelled -1 makes it "
-            f"a missing label beside no and yes, and --unlabelled {KEEP_ALL} a number to predict."
+            f"{where}: the labels {target.name[:200]!r} hold -1, 0 and 1. Say what -1 is: `unlabelled=` -1 makes it "
+            f"a missing label beside no and yes, and `unlabelled='{KEEP_ALL}'` a number to predict."
         )
     else:
         numbers = [-1.0] if _is_minus_one_apart(values) else missing_nines(values)

@@ -1,6 +1,6 @@
 """Counts in notes and messages."""
 
-SOME_DIRECTED = "directions dropped, as only some edges have one; --directed gives one to all"
+SOME_DIRECTED = "directions dropped, as only some edges have one; `directed=True` gives one to all"
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:

@@ -113,7 +113,7 @@ class Trainer:
         if outcome.ending == "diverged":
             raise DivergedError(
                 f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}. "
-                "Start again with a lower --lr or --encoder-lr."
+                "Start again with a lower `lr=` or `encoder_lr=`."
             )
         if not answerer:
             nnx.update(encoder, calibrate(Snapshot.of(encoder)).stats)

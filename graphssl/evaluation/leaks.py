@@ -107,7 +107,7 @@ def _saw_held_out(overlap: Overlap, problem: Problem) -> bool:
 
 
 def _require_unseen_labels(overlap: Overlap, schema: Schema, problems: list[LabelProblem]) -> None:
-    level, cure = problems[0].level, "Give --checkpoint the pretraining run instead."
+    level, cure = problems[0].level, "Give `checkpoint=` the pretraining run instead."
     known = overlap.knows_labels(level, problems[0].target)
     for problem in problems:
         if count := known[problem.split.test].sum():
@@ -148,7 +148,7 @@ def _refusal(encoder: PretrainedEncoder, data: Dataset, plan: Plan, problem: Pro
         and held_out_split(encoder, data)
     ):
         return InputError(
-            f"The encoder saw {what}, so {claim}. Leave out --split to score what it held out, under {held.rule}, "
+            f"The encoder saw {what}, so {claim}. Leave out `split=` to score what it held out, under {held.rule}, "
             f"or pretrain again: {command}"
         )
     return InputError(f"The encoder saw {what}, so {claim}. Pretrain without them: {command}")

@@ -45,8 +45,8 @@ class Metric:
             return cls(name, kind, positive)
         if not any(general in names for names in NAMES.values()):
             raise unknown("--metric", text, [name.replace("K", "20") for name in NAMES[kind]])
-        retype = " To read the labels as another kind, give --label-type." * (kind != "links")
-        raise InputError(f"--metric {name} cannot score {kind}. Use one of: {', '.join(NAMES[kind])}.{retype}")
+        retype = " To read the labels as another kind, give `label_type=`." * (kind != "links")
+        raise InputError(f"`metric='{name}'` cannot score {kind}. Use one of: {', '.join(NAMES[kind])}.{retype}")
 
     @property
     def sign(self) -> int:

@@ -48,7 +48,7 @@ def require_small_enough(kind: str, split: Split) -> None:
     if kind == "svm" and len(split.train) > SVM_MOST_ROWS:
         raise InputError(
             f"The SVM probe takes up to {SVM_MOST_ROWS:,} training rows, and this split has {len(split.train):,}. "
-            "Use --probe logistic."
+            "Use `probe='logistic'`."
         )
 
 

@@ -43,7 +43,9 @@ def make_plan(data: Dataset, settings: Finetuning, encoding: Encoding, held: Sav
     inductive = bool(held and main.task != "link") if main.inductive is None else main.inductive
     if main.task == "link":
         if inductive:
-            raise InputError("--inductive is for nodes and graphs. Held-out links are always absent from training.")
+            raise InputError(
+                "`inductive=True` is for nodes and graphs. Held-out links are always absent from training."
+            )
         rule = link_rule(held.rule if held else main.split, data)
         target, problems = _link_problems(data, settings, encoding, rule, held)
     else:
@@ -67,7 +69,7 @@ def _metric(settings: Finetuning, target: Target | None, own: str | None) -> Met
     if target is None:
         return Metric.parse(main.metric or own or "roc-auc", "links")
     if main.class_weights != "none" and (target.kind == "regression" or main.probe == "knn"):
-        raise InputError("--class-weights has no meaning for values or for --probe knn. Leave it out.")
+        raise InputError("`class_weights=` has no meaning for values or for `probe='knn'`. Leave it out.")
     usual = (
         "rmse"
         if target.kind == "regression"
@@ -108,25 +110,25 @@ def _link_problems(
 ) -> tuple[Target | None, Any]:
     if settings.architecture.two_hop_edges and not settings.links.supervision_messages:
         raise InputError(
-            "Two-hop edges give away the links that a step hides. Use an encoder without --two-hop-edges, "
-            "or add --supervision-messages."
+            "Two-hop edges give away the links that a step hides. Use an encoder without `two_hop_edges=True`, "
+            "or add `supervision_messages=True`."
         )
     partners, target = LinkCandidates(data), None
     if settings.links.link_target == "type":
         if rule.is_own:
-            raise InputError(f"The held-out links of {data.name} have no types. Use --split random:0.85,0.05.")
+            raise InputError(f"The held-out links of {data.name} have no types. Use `split='random:0.85,0.05'`.")
         target = link_types(data, links_of(data)[0])
         if not target.varies(np.flatnonzero(target.labelled)):
             raise InputError(f"The edges of {data.name} have only one type, so there is nothing to learn.")
     elif settings.main.class_weights != "none":
-        raise InputError("Links and non-edges always weigh the same. Leave out --class-weights.")
+        raise InputError("Links and non-edges always weigh the same. Leave out `class_weights=`.")
     elif partners.sides is not None:
         logger.info(
             "Every edge joins two sides, of %s and %s nodes, and so does every negative",
             *np.bincount(partners.sides),
         )
     if data.directed and settings.tuning.head == "dot":
-        logger.warning("--head dot gives both directions of a pair the same score.")
+        logger.warning("`head='dot'` gives both directions of a pair the same score.")
     metric = _metric(settings, target, data.links.metric if data.links and rule.is_own and not target else None)
 
     def problems(seed: int) -> list[Problem]:
@@ -142,15 +144,15 @@ def _defined(problem: Problem, settings: Finetuning, rule: SplitRule, target: Ta
     # A probe without a validation part chooses on inner folds.
     unused = isinstance(problem, LabelProblem) and problem.split.validation is None and not settings.trains
     if not unused and isinstance(problem, LabelProblem) and not problem.target.varies(problem.parts.train):
-        raise InputError(f"--split {rule} leaves too few labels to train and validate on. Give more labels.")
+        raise InputError(f"`split='{rule}'` leaves too few labels to train and validate on. Give more labels.")
     parts: list[Part] = ["test"] if unused else ["validation", "test"]
     for part in parts:
         truth = problem.questions(part).truth
         defined = metric.defined(truth, len(target.names) if target else 1)
         if not defined.any():
             raise InputError(
-                f"{metric.name} is undefined: the {part} part of --split {rule} holds only one class, or no label. "
-                "Give it more of the rare class with another --split, or use --metric accuracy."
+                f"{metric.name} is undefined: the {part} part of `split='{rule}'` holds only one class, or no label. "
+                "Give it more of the rare class with another `split=`, or use `metric='accuracy'`."
             )
         if metric.k and metric.k > (negatives := np.sum(truth == 0)):
             raise InputError(

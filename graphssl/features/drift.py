@@ -5,7 +5,6 @@ ever have so many. Fewer odd rows are only marked.
 """
 
 import logging
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,7 +47,7 @@ class Drift(NamedTuple):
     def error(self, data: Dataset) -> InputError:
         return InputError(
             f"{self.message(data)} Give it in the units and spellings of the training data, train on data like "
-            f"this, or go on with --allow-drift {shlex.quote(self.part.name)}."
+            f"this, or go on with `allow_drift={self.part.name!r}`."
         )
 
 

@@ -84,7 +84,7 @@ class Identity(Generated, frozen=True, tag="identity"):
         return len(self.ids)
 
     def encode(self, data: Dataset) -> Matrix:
-        cure = "Pretrain on this data, or with other --node-features."
+        cure = "Pretrain on this data, or with other `node_features=`."
         if self.graphs not in (None, _collection_fingerprint(data)):
             raise InputError(
                 f"The encoder learned a vector for each node of its own graphs, and {data.name} has other "

@@ -1,6 +1,5 @@
 """Encodings of the features that a data set brings, on its nodes or its edges."""
 
-import shlex
 from contextlib import suppress
 from typing import Annotated, Literal, TypeAlias
 
@@ -59,7 +58,7 @@ class InputFeature(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown
         if self.on == "node" and any(matching(self.name, target.columns) for target in data.targets.values()):
             raise InputError(
                 f"The encoder took {self.name!r} as a feature, so it cannot also be the label. "
-                f"Pretrain again with --ignore {shlex.quote(self.name)}."
+                f"Pretrain again with `ignore={self.name!r}`."
             )
         raise InputError(
             f"The encoder needs the {'edge ' * (self.on == 'edge')}feature {self.name!r}, and {data.name} has "
@@ -288,7 +287,7 @@ def _fit_categories(name: str, on: Holder, column: Categories, is_type: bool) ->
     if is_type and len(kept) > MAX_EDGE_TYPES:
         raise InputError(
             f"Feature {name!r} has {len(kept):,} edge types, and the limit is {MAX_EDGE_TYPES:,}. "
-            f"Group them, or leave it out with --ignore {shlex.quote(name)}."
+            f"Group them, or leave it out with `ignore={name!r}`."
         )
     if pooled := not is_type and len(kept) > MAX_CATEGORIES[on]:
         commonest = np.argsort(-counts, kind="stable")[: MAX_CATEGORIES[on] - 1]

@@ -166,7 +166,7 @@ def type_column(data: Dataset) -> str | None:
     ]
     if len(names) > 1:
         raise InputError(
-            f"{' and '.join(names)} could each be the edge type. Choose with --type-column, or --ignore the others."
+            f"{' and '.join(names)} could each be the edge type. Choose with `type_column=`, or `ignore=` the others."
         )
     return names[0] if names else None
 

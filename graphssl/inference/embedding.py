@@ -96,7 +96,7 @@ class Embedder:
         if not all(np.isfinite(embeddings[block]).all() for block in memmap.sweep(embeddings)):
             raise DivergedError(
                 f"The embeddings of {self._inputs.data.name} are not finite: the encoder's weights or the features "
-                "are too large. Train again with a lower --lr, or rescale the features."
+                "are too large. Train again with a lower `lr=`, or rescale the features."
             )
         return embeddings
 

@@ -14,7 +14,7 @@ def predictable_features(setup: Setup) -> list[Feature]:
     if not features:
         raise InputError(
             "This method reconstructs features, and neither identity nor random ones can be predicted. "
-            "Add degree or structural to --node-features."
+            "Add degree or structural to `node_features=`."
         )
     return features
 
@@ -23,9 +23,9 @@ def require_plain_edges(setup: Setup) -> None:
     """Refuse a run in which the edges cannot be the targets: there are none, or two-hop edges give them away."""
     data = setup.inputs.data
     if not data.num_edges:
-        raise InputError(f"This method learns from edges, and {data.name} has none. Use --method masked-feature.")
+        raise InputError(f"This method learns from edges, and {data.name} has none. Use `method='masked-feature'`.")
     if setup.encoder.architecture.two_hop_edges:
         raise InputError(
             "This method predicts which nodes are close, and two-hop edges would give that away. "
-            "Leave out --two-hop-edges."
+            "Leave out `two_hop_edges=True`."
         )

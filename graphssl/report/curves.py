@@ -42,7 +42,7 @@ def read_curves(folder: Path, group: str, seed: int) -> list[Curve]:
 
 def require_tensorboard() -> None:
     if find_spec("tensorboardX") is None:
-        raise InputError("--tensorboard needs tensorboardX: pip install 'graphssl-jax[tensorboard]'")
+        raise InputError("`tensorboard=True` needs tensorboardX: pip install 'graphssl-jax[tensorboard]'")
 
 
 def write_tensorboard(folder: Path, curves: Sequence[Curve]) -> None:

@@ -22,12 +22,12 @@ def require_writable(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot tell the format of {path} by its name. End the name in .npz, .csv or .parquet.")
     if os.path.lexists(path):
-        raise InputError(f"{path} exists, and is never overwritten. Choose another --out, or remove it.")
+        raise InputError(f"{path} exists, and is never overwritten. Choose another `out=`, or remove it.")
     folder = next(parent for parent in path.parents if parent.exists())
     if not folder.is_dir():
-        raise InputError(f"Cannot write {path}: {folder} is a file, not a folder. Choose another --out.")
+        raise InputError(f"Cannot write {path}: {folder} is a file, not a folder. Choose another `out=`.")
     if not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write {path}: you may not write to {folder.resolve()}. Choose another --out.")
+        raise InputError(f"Cannot write {path}: you may not write to {folder.resolve()}. Choose another `out=`.")
 
 
 def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> int:

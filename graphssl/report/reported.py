@@ -47,7 +47,7 @@ def _own_data(encoder: PretrainedEncoder, data: Any, given: Mapping[str, Any], s
 def _require_same(is_same: bool, data: Dataset) -> Dataset:
     if not is_same:
         raise InputError(
-            f"{data.name} is not the data that it ran on, or has changed since. Give that with --data."
+            f"{data.name} is not the data that it ran on, or has changed since. Give that with `data=`."
         )
     return data
 

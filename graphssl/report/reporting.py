@@ -34,7 +34,7 @@ from graphssl.workflows.encoder import PretrainedEncoder
 
 logger = logging.getLogger(__name__)
 
-_CURE = "Move it away, or give the report another folder with --out."
+_CURE = "Move it away, or give the report another folder with `out=`."
 
 
 @jax.enable_x64(False)
@@ -107,8 +107,8 @@ def _subject(folder: Path) -> ReportedStudy | ReportedRun:
     if (folder / files.ENCODER_JSON).is_file() or (folder / files.RESULTS).is_file():
         return ReportedRun(folder)
     if (folder / SCORES).is_dir() or (folder / files.STATE).is_dir():
-        raise InputError(f"What began in {folder} is unfinished. Go on with its command and --resume first.")
-    raise InputError(f"There is no study or run at {folder}. Give the --out of compare, pretrain or finetune.")
+        raise InputError(f"What began in {folder} is unfinished. Go on with its command and `resume=True` first.")
+    raise InputError(f"There is no study or run at {folder}. Give the `out=` of compare, pretrain or finetune.")
 
 
 @contextmanager

@@ -8,8 +8,7 @@ from typing import Any
 
 import filelock
 
-from graphssl.config.fields import flag
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 from graphssl.runtime import files, outputs
 from graphssl.study.results import STUDY
 from graphssl.training.state_files import FORMAT_VERSION
@@ -32,11 +31,11 @@ def continued(
 ) -> dict[str, Any]:
     """The settings of the run in `folder`, with changes to the `free` ones, which leave it the same run."""
     if folder is None:
-        raise InputError("--resume needs the run's folder. Give it with --out.")
+        raise InputError("`resume=True` needs the run's folder. Give it with `out=`.")
     if not (folder / files.CONFIG).is_file() or not (folder / files.STATE / files.FINGERPRINT).is_file():
         raise InputError(
             f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
-            "Check the path, or leave out --resume to start a run."
+            "Check the path, or leave out `resume=True` to start a run."
         )
     outputs.require_own(folder, _OWN_KEYS, _CURE, _is_run_file)
     saved = read(folder / files.CONFIG)
@@ -44,7 +43,7 @@ def continued(
     for name, value in given.items():
         if name not in (*free, *_FILES) and value != saved.get(name):
             raise InputError(
-                f"The run in {folder} has {flag(name)} {saved.get(name)}, and cannot go on with {value}. "
+                f"The run in {folder} has {keyword(name)} {saved.get(name)}, and cannot go on with {value}. "
                 "Leave that out, or start a new run."
             )
     return {**saved, **given}
@@ -85,12 +84,12 @@ def claimed(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock_path = folder / ".lock"
     if lock_path.is_symlink() or (lock_path.exists() and lock_path.stat().st_size):  # Locking empties the file.
-        raise InputError(f"{lock_path} is not graphssl's, and is never overwritten. Choose another --out.")
+        raise InputError(f"{lock_path} is not graphssl's, and is never overwritten. Choose another `out=`.")
     try:
         lock = filelock.FileLock(lock_path).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
-            f"Another process is training in {folder}. Wait for it, or choose another --out."
+            f"Another process is training in {folder}. Wait for it, or choose another `out=`."
         ) from None
     with lock:
         record = folder / files.STATE / files.FINGERPRINT

@@ -29,13 +29,13 @@ class DeviceMesh:
         self.processes = jax.process_count() if self.size > 1 else 1
         each, odd = divmod(self.size, self.processes)
         if odd:
-            raise InputError(f"{self.processes} processes cannot share --devices {self.size}. Give a multiple.")
+            raise InputError(f"{self.processes} processes cannot share `devices={self.size}`. Give a multiple.")
         if each > (found := jax.local_device_count()):
             in_slurm = self.processes > 1 and "SLURM_LOCALID" in os.environ
             hint = " Under Slurm each task gets one GPU, so start a task for each." if in_slurm else ""
             raise InputError(
-                f"--devices {self.size} asks for {each} here, and JAX has {found} ({jax.default_backend()}). "
-                f"Give --devices {found * self.processes}.{hint}"
+                f"`devices={self.size}` asks for {each} here, and JAX has {found} ({jax.default_backend()}). "
+                f"Give `devices={found * self.processes}`.{hint}"
             )
         first = each * jax.process_index() if self.processes > 1 else 0
         self.own_shards, self.leads = range(first, first + each), first == 0
@@ -83,7 +83,7 @@ class DeviceMesh:
         if self.highest(digest) != -self.highest(-digest):
             raise InputError(
                 "The processes have different data, weights or settings. Give each the same command and files, "
-                "and on unlike machines the same --memory."
+                "and on unlike machines the same `memory=`."
             )
 
     @contextmanager
@@ -95,5 +95,5 @@ class DeviceMesh:
             if self.processes == 1 or not any(word in str(error).lower() for word in ("gloo", "nccl", "peer")):
                 raise
             raise WorkerLostError(
-                "Another process of this run has stopped. Start all of them again with --resume."
+                "Another process of this run has stopped. Start all of them again with `resume=True`."
             ) from error

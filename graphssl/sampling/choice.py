@@ -123,23 +123,25 @@ def resolve_sampler(work: SamplingSpec, run: RunSettings, given: Container[str])
         is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
         name = "full" if is_small else _usual_sampler(work)
     if obstacle := work.obstacle(name):
-        raise InputError(f"--sampler {name} cannot be used: {obstacle}. Use --sampler {_usual_sampler(work)}.")
+        raise InputError(f"`sampler='{name}'` cannot be used: {obstacle}. Use `sampler='{_usual_sampler(work)}'`.")
     run = _with_sizes(work, replace(run, sampler=name), given)
     if name != "full" and "batch_size" not in given:
         run = _shrunk(work, run, wanted) or run
     if (needed := expected_bytes(work, run)) > room:
         raise InputError(
             f"This run needs about {(needed + held) / GB:.1f} GB of memory, and there are {capacity / GB:.1f} GB. "
-            f"{_cure(work, run, 0.8 * room)} If there is more memory than that, say so with --memory."
+            f"{_cure(work, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
         )
     if name == "full" and (run.devices or 1) > 1 and not work.is_batched:
-        cure = "Give --devices 1" if (other := _usual_sampler(work)) == "full" else f"Use --sampler {other}"
+        cure = "Give `devices=1`" if (other := _usual_sampler(work)) == "full" else f"Use `sampler='{other}'`"
         raise InputError(f"One whole batch cannot be shared among {run.devices} devices. {cure}.")
     text = f"{run.batch_size:,} graphs a step" if work.is_batched else "the whole graph in each step"
     if name != "full":
         run, text = _with_epochs(work, run, given)
     elif not work.is_batched and "batch_size" in given and "sampler" not in given:
-        logger.warning("--batch-size has no effect on a single graph with --sampler full: a step takes all of it.")
+        logger.warning(
+            "`batch_size=` has no effect on a single graph with `sampler='full'`: a step takes all of it."
+        )
     text += f", on {run.devices} devices" if (run.devices or 1) > 1 else ""
     logger.info("Sampler %s: %s. Expected memory: %.1f GB", name, text, (needed + held) / GB)
     return run
@@ -155,7 +157,7 @@ def _with_sizes(work: SamplingSpec, run: RunSettings, given: Container[str]) -> 
     nodes, devices = work.inputs.data.num_nodes, run.devices or 1
     if run.sampler == "full":
         if run.epoch_steps:
-            logger.warning("--epoch-steps has no effect with --sampler full.")
+            logger.warning("`epoch_steps=` has no effect with `sampler='full'`.")
         return run
     if "batch_size" not in given:
         usual = _TARGETS if run.sampler == "neighbor" else _SUBGRAPH_NODES
@@ -168,7 +170,7 @@ def _with_sizes(work: SamplingSpec, run: RunSettings, given: Container[str]) -> 
         return replace(run, saint_by=by, walk_length=run.walk_length or _WALK_LENGTH if by == "walk" else None)
     if len(run.fan_out) > 1 and len(run.fan_out) != work.hops:
         raise InputError(
-            f"--fan-out has {len(run.fan_out)} numbers, and this model passes messages {work.hops} times. "
+            f"`fan_out=` has {len(run.fan_out)} numbers, and this model passes messages {work.hops} times. "
             "Give one for each time, or one for all."
         )
     fan_out = run.fan_out * work.hops or _FAN_OUTS.get(work.hops, _DEEP_FAN_OUT + (1,) * work.hops)
@@ -189,8 +191,8 @@ def _cure(work: SamplingSpec, run: RunSettings, room: float) -> str:
     if name != run.sampler:
         run = _with_sizes(work, replace(run, sampler=name), ())
     if (name != "full" or work.is_batched) and (smaller := _shrunk(work, run, room)):
-        return f"It would fit with --sampler {name} --batch-size {smaller.batch_size}."
-    return f"No batch size fits: lower --width or --depth{' or --fan-out' * (name == 'neighbor')}."
+        return f"It would fit with `sampler='{name}'` `batch_size={smaller.batch_size}`."
+    return f"No batch size fits: lower `width=` or `depth=`{' or `fan_out=`' * (name == 'neighbor')}."
 
 
 def _with_epochs(work: SamplingSpec, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:

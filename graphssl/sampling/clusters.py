@@ -47,7 +47,7 @@ def partition(data: Dataset, clusters: int) -> Int[np.ndarray, " nodes"]:
     """Return each node's cluster, without regard to weights, types and directions. It is cached."""
     if clusters > data.num_nodes:
         raise InputError(
-            f"{data.name} has {data.num_nodes:,} nodes, too few for --clusters {clusters}. Give fewer."
+            f"{data.name} has {data.num_nodes:,} nodes, too few for `clusters={clusters}`. Give fewer."
         )
 
     def compute() -> dict[str, np.ndarray]:
@@ -55,7 +55,7 @@ def partition(data: Dataset, clusters: int) -> Int[np.ndarray, " nodes"]:
             import pymetis
         except ImportError:
             raise InputError(
-                "--sampler cluster needs METIS: pip install 'graphssl-jax[cluster]'. Or use --sampler saint."
+                "`sampler='cluster'` needs METIS: pip install 'graphssl-jax[cluster]'. Or use `sampler='saint'`."
             ) from None
         logger.info("Cutting %s into %s clusters", data.name, f"{clusters:,}")
         ones, shape = np.ones(len(data.edges.senders), bool), (data.num_nodes,) * 2

@@ -40,8 +40,8 @@ def choose_budgets(asked: Sequence[int], trials: Sequence[Trial]) -> tuple[int, 
     most = len(_pool(problem.split))
     if asked and max(asked) > most:
         raise InputError(
-            f"--budgets {max(asked)} is more than the {most:,} labels that the split has for training and "
-            "validation. Lower it, or give --split larger shares."
+            f"`budgets={max(asked)}` is more than the {most:,} labels that the split has for training and "
+            "validation. Lower it, or give `split=` larger shares."
         )
     least = 2 * len(problem.target.names) * (problem.target.kind == "classes")
     return tuple(sorted(set(asked)) or [count for count in LADDER if least <= count <= most][:_MOST_RUNGS])

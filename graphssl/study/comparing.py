@@ -85,11 +85,11 @@ def compare(
 def _checked(folder: Path, given: Mapping[str, Any], resume: bool, data: Any) -> Mapping[str, Any]:
     """The settings, with those of the study that is resumed, if the folder is fit for them."""
     if not resume:
-        files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
+        files.require_no_run(folder, "Choose another `out=`, or add `resume=True` to go on with it.")
         for name in (STUDY, REPORT, RUNS, SCORES, TABLES, TENSORBOARD):
             if os.path.lexists(folder / name):
                 raise InputError(
-                    f"{folder} already has {name}, which a study would write to. Choose another --out."
+                    f"{folder} already has {name}, which a study would write to. Choose another `out=`."
                 )
         return given
     given = continued(folder, given, lambda path: read_settings({}, path, study_fields()), FREE_ON_RESUME)

@@ -52,7 +52,7 @@ def design_study(source: Any, given: Mapping[str, Any], format_1: bool = False) 
     if "split" in given:
         SplitRule.parse(given["split"])
     if len(given.get("fan_out", ())) > 1:
-        raise InputError("The models of a study differ in depth. Give --fan-out one number, for all hops.")
+        raise InputError("The models of a study differ in depth. Give `fan_out=` one number, for all hops.")
     data = first_data(given.get("data", digits.NAME) if source is None else source, given, format_1=format_1)
     logger.info("%s", data.with_notes())
     task: Any = given.get("task") or (labelled_level(data) if labelled_level(data) in data.targets else "link")
@@ -60,7 +60,7 @@ def design_study(source: Any, given: Mapping[str, Any], format_1: bool = False) 
         target = data.target(task)
         data = dataclasses.replace(data, targets={task: target.recast(given.get("label_type", target.kind))})
     elif given.get("budgets"):
-        raise InputError("--budgets counts the labels of nodes or graphs, and this task is links. Leave it out.")
+        raise InputError("`budgets=` counts the labels of nodes or graphs, and this task is links. Leave it out.")
 
     usable = without_ids(data)
     chosen = {**given, **recorded_settings(data, given), "task": task}
@@ -92,5 +92,5 @@ def _default_features(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...
     """Degrees alone do not tell where in the graph a node is. The baselines get the same features."""
     if data.columns or data.is_collection or data.num_nodes > LARGE_NODES or given.get("inductive"):
         return ()
-    logger.info("The nodes have no features, so every row gets --node-features degree identity")
+    logger.info("The nodes have no features, so every row gets `node_features='degree'` identity")
     return "degree", "identity"

@@ -188,6 +188,6 @@ class Study(Results):
             parts.append("\n".join([heading, *table(self.budget_cells(), "<>"), self.fewest_labels]))
         parts.append("\n".join(table(health_cells(self.diagnostics), "<<>")))
         if self.failures:
-            heading = f"{counted(len(self.failures), 'part')} of the study failed, and --resume tries again:"
+            heading = f"{counted(len(self.failures), 'part')} of the study failed, and `resume=True` tries again:"
             parts.append("\n  ".join([heading, *map(str, self.failures)]))
         return "\n\n".join([*parts, f"{self.advice} {one_line(self.checkpoint)}"])

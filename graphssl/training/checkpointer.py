@@ -78,7 +78,7 @@ class TrainCheckpointer:
             kept = f"The state after epoch {before} is whole. " if before else ""
             raise InputError(
                 f"Cannot save the state in {self._folder}: {error.strerror}. {kept}"
-                "Free some space, and go on with --resume."
+                "Free some space, and go on with `resume=True`."
             ) from error
 
 

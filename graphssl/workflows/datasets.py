@@ -104,14 +104,14 @@ def read_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, for
     ignore = [name for name in (*recorded.ignored, *replaced) if not matching(name, (*LABEL_NAMES, *reading.label))]
     reading = replace(reading, ignore=tuple(dict.fromkeys([*ignore, *reading.ignore])))
     if source is None and recorded.source is None:
-        raise InputError("This encoder was pretrained on Python objects, so give the data to use (--data).")
+        raise InputError("This encoder was pretrained on Python objects, so give the data to use (`data=`).")
     try:
         earlier = (PreviousRun() if is_same else _earlier(manifest, before))._replace(format_1=format_1)
         data = read_data(recorded.source if source is None else source, reading, earlier)
     except InputError as error:
         if source is not None or (chosen and Path(recorded.source or "").exists()):
             raise
-        raise InputError(f"Cannot load the data that the checkpoint records; give --data. {error}") from None
+        raise InputError(f"Cannot load the data that the checkpoint records; give `data=`. {error}") from None
     for part in manifest.schema.given:
         if part.on == "node" and matching(part.name, reading.label):
             part.require(data)

@@ -101,7 +101,7 @@ def run_finetuning(
     device_mesh = DeviceMesh(given.get("devices"))
     folder = folder if device_mesh.leads else None
     if folder is not None and not resume:
-        files.require_no_run(folder, "Choose another --out, or add --resume if it is unfinished.")
+        files.require_no_run(folder, "Choose another `out=`, or add `resume=True` if it is unfinished.")
     if "split" in given:
         SplitRule.parse(given["split"])
     encoder = _encoder(source or given.get("checkpoint"), given.get("mode"))
@@ -146,7 +146,7 @@ def _dataset(encoder: PretrainedEncoder | None, source: Any, given: Mapping[str,
 def _encoder(source: Any, mode: str | None) -> PretrainedEncoder | None:
     if source is None and mode != "scratch":
         raise InputError(
-            "There is no encoder to score. Give --checkpoint a pretraining run's folder, or use --mode scratch."
+            "There is no encoder to score. Give `checkpoint=` a pretraining run's folder, or use `mode=` scratch."
         )
     return source if source is None or isinstance(source, PretrainedEncoder) else load(source)
 
@@ -160,7 +160,7 @@ def prepare(
     task = given.get("task") or (held.task if held else "link" if unlabelled_links else labelled_level(data))
     if held and held.task == task == "link" and encoder and data.directed != encoder.manifest.schema.directed:
         raise InputError(
-            "The checkpoint held out links without directions. Leave out --directed, or pretrain with it."
+            "The checkpoint held out links without directions. Leave out `directed=True`, or pretrain with it."
         )
     if (kind := given.get("label_type")) and task != "link":
         data = dataclasses.replace(data, targets={task: data.target(task).recast(kind)})

@@ -34,7 +34,9 @@ def visible_part(data: Dataset, settings: PretrainSettings) -> Visible:
     chosen, seed, level = settings.data, settings.run.seed, labelled_level(data)
     if chosen.hold_out_links:
         if chosen.inductive:
-            raise InputError("--hold-out-links and --inductive each need --split for themselves. Give one of them.")
+            raise InputError(
+                "`hold_out_links=True` and `inductive=True` each need `split=` for themselves. Give one of them."
+            )
         rule = link_rule(chosen.split, data)
         links = split_links(LinkCandidates(data), rule, seed)
         logger.info(
@@ -49,7 +51,9 @@ def visible_part(data: Dataset, settings: PretrainSettings) -> Visible:
     if not chosen.inductive:
         return Visible(data, None, nodes_of(data, level, split.train) if data.format_1 and not others else None)
     if others:
-        raise InputError(f"--inductive needs one test part, and {rule} has several. Add --split random:0.8,0.1.")
+        raise InputError(
+            f"`inductive=True` needs one test part, and {rule} has several. Add `split='random:0.8,0.1'`."
+        )
     logger.info("Holding out %s test %ss", f"{len(split.test):,}", level)
     seen = without_rows(data, level, split.test)
     train = split.train - np.searchsorted(np.sort(split.test), split.train)

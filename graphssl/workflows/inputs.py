@@ -55,13 +55,13 @@ def _announce(data: Dataset, schema: Schema, shape: Architecture) -> None:
     logger.info("Features: %s", schema)
     if unused := _unused(data, schema, shape):
         logger.warning(
-            "--encoder %s does not use %s. Edge features need gin, and edge types gin or rgcn; "
-            "sage's max is the only layer without weights. --ignore leaves them out.",
+            "`encoder='%s'` does not use %s. Edge features need gin, and edge types gin or rgcn; "
+            "sage's max is the only layer without weights. `ignore=` leaves them out.",
             shape.encoder,
             unused,
         )
     if loaded(LAYERS[shape.encoder]).edges == "types" and not schema.edge_types:
-        logger.warning("%s has no edge types, so --encoder %s sees one relation.", data.name, shape.encoder)
+        logger.warning("%s has no edge types, so `encoder='%s'` sees one relation.", data.name, shape.encoder)
 
 
 def encode(data: Dataset, schema: Schema, shape: Architecture) -> Inputs:
@@ -89,7 +89,7 @@ def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> N
         flags = shlex.join(copies)
         raise InputError(
             f"The encoder took {listed(copies)} as a feature, which gives the label {data.targets[level].name!r} "
-            f"away. Pretrain again with --ignore {flags}. If it is known before the label is, add --keep {flags}."
+            f"away. Pretrain again with `ignore='{flags}'`. If it is known before the label is, add `keep='{flags}'`."
         )
 
 

@@ -43,7 +43,7 @@ def whole_graph(data: Dataset, schema: Schema) -> Dataset:
     if data.links and _takes_edge_features(schema):
         raise InputError(
             f"The links that {data.name} holds out lack the edge features that the encoder takes. "
-            "Leave out --all-edges, or give --data without a split."
+            "Leave out `all_edges=True`, or give `data=` without a split."
         )
     return with_held_links(data) if data.links else data
 
@@ -54,7 +54,7 @@ def source_nodes(asked: list[Any], partners: LinkCandidates) -> np.ndarray:
     nodes = node_numbers(asked, partners.data) if asked else np.flatnonzero(can_start)
     if len(ends := nodes[~can_start[nodes]]):
         raise InputError(
-            f"Links only end at nodes like {partners.data.ids('node')[ends[0]]}. Give other --sources."
+            f"Links only end at nodes like {partners.data.ids('node')[ends[0]]}. Give other `sources=`."
         )
     return nodes
 

@@ -10,14 +10,14 @@ import jax
 import numpy as np
 from msgspec.structs import replace
 
-from graphssl.config.fields import convert_all, fields_of, flag
+from graphssl.config.fields import convert_all, fields_of
 from graphssl.config.finetuning import PredictSettings
 from graphssl.config.reading import ReadOptions
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.rejected import AllRejectedError, with_rejected
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.wording import counted
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 from graphssl.evaluation.answers import Predictions
 from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.problems import link_questions
@@ -93,7 +93,7 @@ class Model:
         task, sources = self.manifest.task, [sources] if np.isscalar(sources) else list(sources)
         asked = {"pairs": pairs is not None, "top_k": top_k, "sources": sources, "all_edges": all_edges}
         if task != "link" and (used := [name for name, value in asked.items() if value]):
-            raise InputError(f"{flag(used[0])} is for links, and this model predicts for {task}s. Leave it out.")
+            raise InputError(f"{keyword(used[0])} is for links, and this model predicts for {task}s. Leave it out.")
         try:
             dataset = data_for(replace(self.encoder.manifest, data=self.manifest.data), data, given)
         except AllRejectedError as error:
@@ -141,10 +141,10 @@ class Model:
         head, schema, ids = self.manifest, self.encoder.manifest.schema, data.ids("node")
         if pairs is not None and (top_k or sources):
             raise InputError(
-                "--pairs names the links to score, and --top-k and --sources look for them. Give one kind."
+                "`pairs=` names the links to score, and `top_k=` and `sources=` look for them. Give one kind."
             )
         if pairs is None and head.kind != "links":
-            raise InputError("This model predicts the types of given links. Name them with --pairs.")
+            raise InputError("This model predicts the types of given links. Name them with `pairs=`.")
         split, marks = head.split if own else None, self._marks(data, "node", own)
         part = pairs if isinstance(pairs, str) and pairs in ("test", "validation") else None
         partners = LinkCandidates(data if part or all_edges else without_test_links(data), head.bipartite)
@@ -177,7 +177,9 @@ class Model:
 
     def _held_pairs(self, partners: LinkCandidates, split: SavedSplit | None, part: str) -> np.ndarray:
         if split is None:
-            raise InputError(f"--pairs {part} is a part of the model's own data. Leave out --data, or give a file.")
+            raise InputError(
+                f"`pairs='{part}'` is a part of the model's own data. Leave out `data=`, or give a file."
+            )
         held, metric = getattr(split.links(partners.data), part), Metric(self.manifest.metric, self.manifest.kind)
         return link_questions(held, partners, metric, split.seed).asked.reshape(-1, 2)
 
@@ -186,7 +188,7 @@ class Model:
         if (saved := self.outputs.get(part)) is None:
             raise InputError(
                 f"This model has learned from its {part} links, and its folder lacks the outputs from before that. "
-                "Copy the whole run, or fine-tune with --no-refit."
+                "Copy the whole run, or fine-tune with `no_refit=True`."
             )
         return saved.pooled().outputs.reshape(pairs, -1)
 
@@ -236,9 +238,9 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         if (folder / files.ENCODER_JSON).is_file():
             cure = f"It holds an encoder without a head. Make one: graphssl finetune --checkpoint {folder}"
         elif (folder / files.RESULTS).is_file():
-            cure = "Its probe only scores. Fine-tune with --probe logistic or --mode full."
+            cure = "Its probe only scores. Fine-tune with `probe='logistic'` or `mode='full'`."
         elif (folder / files.STATE).is_dir():
-            cure = "Its run is unfinished. Go on with --resume."
+            cure = "Its run is unfinished. Go on with `resume=True`."
         raise InputError(f"There is no model at {folder}. {cure}")
     encoder = load(folder)
     config, encoder.config = encoder.config, None

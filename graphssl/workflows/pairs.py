@@ -28,7 +28,7 @@ def _numbers(ids: list[str], data: Dataset, side: int) -> Int[np.ndarray, " ids"
     if missing := [name for name, number in zip(ids, numbers, strict=True) if number < 0]:
         raise InputError(
             f"{data.name} has no node {missing[0]!r} (unknown: {len(set(missing)):,}). Correct the ids, or give "
-            "--data a graph that has them."
+            "`data=` a graph that has them."
         )
     return numbers
 
@@ -42,7 +42,7 @@ def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np
         return read_pair_table(source, data, build(ReadOptions, convert_all(recorded, fields_of([ReadOptions]))))
     rows = list(pairs)
     if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
-        raise InputError("--pairs must hold at least one row, and two node ids in each.")
+        raise InputError("`pairs=` must hold at least one row, and two node ids in each.")
     return np.column_stack(
         [_numbers(list(map(str, ids)), data, side) for side, ids in enumerate(zip(*rows, strict=True))]
     )

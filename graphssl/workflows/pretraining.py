@@ -87,7 +87,7 @@ def prepare(
         if data is None and given.get("data", OBJECTS) == OBJECTS:
             raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
     elif folder is not None and DeviceMesh(given.get("devices")).leads:
-        files.require_no_run(folder, "Choose another --out, or add --resume to go on with it.")
+        files.require_no_run(folder, "Choose another `out=`, or add `resume=True` to go on with it.")
     if "split" in given:
         SplitRule.parse(given["split"])
     source = given.get("data", digits.NAME) if data is None else data
@@ -126,7 +126,7 @@ def run_pretraining(
             stack.enter_context(claimed(folder, fingerprint, resume=resume))
             checkpointer = TrainCheckpointer(folder, config)
             if (done := checkpointer.saved_epoch()) > run.epochs:
-                raise InputError(f"The run in {folder} has done {done} epochs. Give --epochs {done} or more.")
+                raise InputError(f"The run in {folder} has done {done} epochs. Give `epochs={done}` or more.")
         logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
         outcome = train(encoder, objective, sampler, run, checkpointer, on_epoch)
         del setup, objective, sampler, work  # Embedding needs their memory.
@@ -152,7 +152,7 @@ def run_pretraining(
     if diagnostics and diagnostics.collapsed:
         logger.warning(
             "The embeddings have collapsed: %s. Try features that differ between nodes, fewer layers, "
-            "a lower --lr or another --method.",
+            "a lower `lr=` or another `method=`.",
             diagnostics,
         )
     else:
@@ -166,7 +166,7 @@ def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
         kept = f" {folder} keeps the state after epoch {outcome.epochs}." if folder and outcome.epochs else ""
         raise DivergedError(
             f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}.{kept} "
-            "Start a new run with a lower --lr."
+            "Start a new run with a lower `lr=`."
         )
     if outcome.ending == "interrupted":
         if folder is None and jax.process_index():

@@ -11,6 +11,7 @@ from graphssl.config.fields import flag
 from graphssl.config.methods import LARGE_NODES
 from graphssl.config.reading import FILES
 from graphssl.data.dataset import Dataset
+from graphssl.errors import keyword
 from graphssl.features.schema import type_column
 from graphssl.runtime.printable import one_line
 
@@ -50,7 +51,7 @@ def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) ->
         if data.links is not None and not data.targets:
             choices.append(("It is scored on the held-out links.", {"hold_out_links": True}))
         elif data.num_edges and not data.targets:
-            choices.append(("To have it scored on links, add --hold-out-links.", {}))
+            choices.append(("To have it scored on links, add `hold_out_links=True`.", {}))
         if data.num_nodes > LARGE_NODES:
             choices.append(("A narrow encoder saves memory on a graph of this size.", {"width": 128}))
     settings = {name: value for _, chosen in choices for name, value in chosen.items()}
@@ -103,7 +104,7 @@ def _for_edge_columns(data: Dataset) -> Choice:
         return "rgcn uses the edges' types.", {"encoder": "rgcn"}
     if data.num_edges <= MOST_EDGES_WITH_FEATURES:
         return "gin uses the edges' features.", {"encoder": "gin"}
-    return "--encoder gin would use the edges' features, but holds a row for each edge in memory.", {}
+    return "`encoder='gin'` would use the edges' features, but holds a row for each edge in memory.", {}
 
 
 def _words(name: str, value: Any) -> list[str]:
@@ -111,7 +112,7 @@ def _words(name: str, value: Any) -> list[str]:
         return [flag(name)] if value else [flag(name), "false"]
     values = [str(item) for item in (value if isinstance(value, tuple | list) else [value])]
     if any(item.startswith("-") for item in values):  # By itself it would pass for a flag.
-        return [f"{flag(name)}={item}" for item in values]
+        return [f"{keyword(name)}={item}" for item in values]
     return [flag(name), *values]
 
 

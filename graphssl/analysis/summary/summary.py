@@ -48,11 +48,11 @@ class Summary:
 
     def _without_labels(self) -> list[str]:
         if not self.possible_labels:
-            return ["None. Pretraining needs none. If a column is to be predicted, name it with --label."]
+            return ["None. Pretraining needs none. If a column is to be predicted, name it with `label=`."]
         names = ", ".join(map(repr, self.possible_labels[:_MOST_NAMES])) + ", ..." * (
             len(self.possible_labels) > _MOST_NAMES
         )
         return [
             f"None. Is one of these columns to be predicted: {names}?",
-            "Then name it with --label now: an encoder that took it as a feature cannot predict it.",
+            "Then name it with `label=` now: an encoder that took it as a feature cannot predict it.",
         ]

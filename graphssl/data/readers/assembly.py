@@ -165,7 +165,7 @@ def _weights(parts: Parts) -> np.ndarray | None:
         return np.array(parts.edges["weight"], np.float64).reshape(len(parts.ends))
     except (TypeError, ValueError):
         raise InputError(
-            f"{parts.where or parts.name}: an edge's weight is not a number. Correct it, or use --ignore weight "
+            f"{parts.where or parts.name}: an edge's weight is not a number. Correct it, or use `ignore='weight'` "
             "(in Python, ignore=['weight'])."
         ) from None
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from graphssl.config.fields import build, convert_all, fields_of, flag
+from graphssl.config.fields import build, convert_all, fields_of
 from graphssl.config.reading import FILES, PreviousRun, ReadOptions
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
@@ -25,7 +25,7 @@ from graphssl.data.storage import download
 from graphssl.data.storage.parse_cache import parsed_before, parsed_once
 from graphssl.data.unlabelled import without_unlabelled
 from graphssl.data.wording import SOME_DIRECTED
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError, keyword, unknown
 from graphssl.runtime import files
 
 # What a config holds as the data of a run that has no name or path for it.
@@ -132,9 +132,9 @@ def _found(name: str, file: Any) -> Any:
     if not isinstance(file, str | os.PathLike):
         return file
     if file == OBJECTS:
-        raise InputError(f"These settings are those of a run on Python objects, so give {flag(name)} too.")
+        raise InputError(f"These settings are those of a run on Python objects, so give {keyword(name)} too.")
     if not (path := Path(file).expanduser()).is_file() and not folders.part_files(path):
-        raise InputError(f"There is no file {os.fspath(file)!r} for {flag(name)}. Check the path.")
+        raise InputError(f"There is no file {os.fspath(file)!r} for {keyword(name)}. Check the path.")
     return str(path.resolve())
 
 
@@ -161,7 +161,7 @@ def _read(source: Any, reading: ReadOptions, earlier: PreviousRun | None) -> Dat
         raise InputError(f"The format of {data.name} fixes its labels. Leave out label={min(fixed)!r}.")
     for setting in (*_OF_TABLES, "bipartite", "unipartite"):
         if getattr(reading, setting):
-            raise InputError(f"{flag(setting)} is for tables, and {data.name} is none. Leave it out.")
+            raise InputError(f"{keyword(setting)} is for tables, and {data.name} is none. Leave it out.")
     return _with_split(_with_categories(data, reading.categorical), reading.split_column)
 
 
@@ -224,7 +224,7 @@ def _narrowed(source: Dataset, reading: ReadOptions) -> Dataset:
 def canonical_source(source: str) -> str:
     """The spelling of a name or path that finds the same data from any working directory."""
     if source == OBJECTS:
-        raise InputError("These settings are those of a run on Python objects, so give the data to use (--data).")
+        raise InputError("These settings are those of a run on Python objects, so give the data to use (`data=`).")
     path, names = Path(source).expanduser(), [digits.NAME, *download.KNOWN]
     holds_run = any((path / name).exists() for name in (files.ENCODER_JSON, files.STATE, files.RESULTS))
     name = digits.NAME if source.lower() == digits.NAME else download.known(source)

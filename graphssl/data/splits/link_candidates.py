@@ -99,7 +99,7 @@ class LinkCandidates:
             if not len(free := self._sampler.all_pairs(np.array([anchor]))):
                 raise InputError(
                     f"Node {self.data.ids('node')[anchor]} is linked to every node that it could be, so MRR has "
-                    "nothing to rank its links against. Use another --metric."
+                    "nothing to rank its links against. Use another `metric=`."
                 )
             rows = missing[repeated[missing] == anchor]
             drawn[rows] = rng.choice(free[:, 1], len(rows))

@@ -31,9 +31,9 @@ def link_rule(text: str | None, data: Dataset) -> SplitRule:
         text = _BY_TIME if is_timed or are_ordered(data.times.get("graph")) else DEFAULT_RULE
     rule = SplitRule.parse(text or DEFAULT_RULE)
     if not rule.is_own and rule.kind not in ("random", "time"):
-        raise InputError(f"--split {rule} cannot split links. Use {DEFAULT_RULE}, {_BY_TIME} or given.")
+        raise InputError(f"`split='{rule}'` cannot split links. Use {DEFAULT_RULE}, {_BY_TIME} or given.")
     if rule.is_own and not data.links:
-        raise InputError(f"{data.name} has no split of its links. Use --split {DEFAULT_RULE}.")
+        raise InputError(f"{data.name} has no split of its links. Use `split='{DEFAULT_RULE}'`.")
     return rule
 
 
@@ -62,7 +62,7 @@ def split_links(partners: LinkCandidates, rule: SplitRule, seed: int, needs_nega
     links = data.links if rule.is_own and data.links else _held_out(data, rule, seed)
     parts = [links.validation, links.test]
     if not all(len(part.pairs) for part in parts):
-        raise InputError(f"--split {rule} leaves a part of the links of {data.name} empty. Give each some.")
+        raise InputError(f"`split='{rule}'` leaves a part of the links of {data.name} empty. Give each some.")
     if any(part.negatives is None for part in parts):
         sizes = np.array([len(part.pairs) for part in parts])
         drawn = partners.non_edges(sizes.sum(), rng)
@@ -94,14 +94,14 @@ def _held_out(data: Dataset, rule: SplitRule, seed: int) -> GivenLinks:
                 first = np.full(len(keys), np.nan)
                 np.fmin.at(first, group, earliest)
                 earliest = first[group]
-        cure = f"If time does not matter, use --split {DEFAULT_RULE}."
+        cure = f"If time does not matter, use `split='{DEFAULT_RULE}'`."
         parts = rule.by_time(earliest, f"links of {data.name}", cure)
     else:
         split = stratified_split(np.zeros(len(keys), int), rule.numbers[0], rule.numbers[1], seed, groups)
         parts = list(vars(split).values())
     if min(map(len, parts)) == 0:
         raise InputError(
-            f"--split {rule} of the {len(keys)} links of {data.name} leaves a part empty. "
+            f"`split='{rule}'` of the {len(keys)} links of {data.name} leaves a part empty. "
             "Use larger shares, or a graph with more edges."
         )
     if not data.directed:  # Either end may be the one that MRR keeps.
@@ -127,7 +127,7 @@ def link_types(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Target:
     """The types of these links of `data`: classes, or multi-label if any of its links has several."""
     found = {name: column for name, column in data.edges.columns.items() if isinstance(column, Categories)}
     if len(names := [name for name in found if name in TYPE_NAMES] or list(found)) != 1:
-        raise InputError(f"The edges of {data.name} have no one type to predict. Name it with --type-column.")
+        raise InputError(f"The edges of {data.name} have no one type to predict. Name it with `type_column=`.")
     name, types = names[0], found[names[0]]
     (links, link_of_edge), codes = links_of(data), types.codes[data.edges.row[data.edges.listed()]]
     flags = np.zeros((len(links), len(types.names)), bool)

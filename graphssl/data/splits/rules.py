@@ -54,12 +54,12 @@ class SplitRule:
             if match := re.fullmatch(kind + arguments, text.strip().lower()):
                 numbers = tuple(map(float, match.groups()))
                 if arguments == _SHARES and not (min(numbers) > 0 and sum(numbers) < 1):
-                    raise InputError(f"--split {text} leaves a part empty. Give shares that sum to under 1.")
+                    raise InputError(f"`split='{text}'` leaves a part empty. Give shares that sum to under 1.")
                 if kind in _LEAST and numbers[0] < (least := _LEAST[kind]):
-                    raise InputError(f"--split {text} is too small. Give {least} or more.")
+                    raise InputError(f"`split='{text}'` is too small. Give {least} or more.")
                 return cls(kind, numbers)
         raise InputError(
-            f"Unknown --split {text!r}. Use given, random:0.1,0.1, per-class:20, folds:10, plain-folds:10, "
+            f"Unknown `split={text!r}`. Use given, random:0.1,0.1, per-class:20, folds:10, plain-folds:10, "
             "time:0.8,0.1, scaffold, scaffold:chiral or column:NAME."
         )
 
@@ -108,7 +108,7 @@ class SplitRule:
         if not target.varies(np.flatnonzero(labelled)):
             raise InputError(
                 f"Label {target.name!r} has only one class or value in {data.name}, so there is nothing to learn. "
-                "Label some of another, or choose another --label."
+                "Label some of another, or choose another `label=`."
             )
         return [self.checked(split, data, level) for split in self._splits(data, level, seed)]
 
@@ -126,14 +126,14 @@ class SplitRule:
         if not target.varies(train) or any(part is not None and not len(part) for part in (validation, test)):
             cure = "Use larger shares, folds, or more labels."
             if self.kind == "time":
-                cure = f"Give --split other shares. {_ignoring_time(level)}"
+                cure = f"Give `split=` other shares. {_ignoring_time(level)}"
             elif (groups := duplicate_groups(data, level)) is not None and self.kind != "plain-folds":
                 cure += (
                     f" Only {len(np.unique(groups[labelled])):,} of them differ, and copies stay on one side; "
-                    "--split plain-folds:10 lets them fall on both."
+                    "`split='plain-folds:10'` lets them fall on both."
                 )
             raise InputError(
-                f"--split {self} of {labelled.sum()} labelled {level}s leaves a part empty, or only "
+                f"`split='{self}'` of {labelled.sum()} labelled {level}s leaves a part empty, or only "
                 f"one class to train on. {cure}"
             )
         return Split(train, validation, test)
@@ -159,7 +159,7 @@ class SplitRule:
         rows = np.flatnonzero(codes >= 0)
         if self.is_own:
             if (own := target.split) is None:
-                raise InputError(f"{data.name} has no split of its own. Use --split random:0.1,0.1.")
+                raise InputError(f"{data.name} has no split of its own. Use `split='random:0.1,0.1'`.")
             if np.intersect1d(own.train, own.test).size:
                 raise InputError(f"The split of {data.name} tests {level}s that it trains on. Correct it.")
             return [self._own(own, data, level)]
@@ -167,17 +167,19 @@ class SplitRule:
             return [self._by_row_times(data, level, rows)]
         if self.kind.startswith("scaffold"):
             if data.smiles is None or level != "graph":
-                raise InputError(f"--split scaffold needs labelled molecules, unlike {data.name}. Use folds:10.")
+                raise InputError(f"`split='scaffold'` needs labelled molecules, unlike {data.name}. Use folds:10.")
             return [scaffold_split(data.smiles, rows, chiral=self.kind == "scaffold:chiral" or data.format_1)]
         groups = self.constraints(data, level).groups
         if self.kind == "random":
             return [stratified_split(codes, self.numbers[0], self.numbers[1], seed, groups)]
         if self.kind == "per-class":
             if target.kind != "classes":
-                raise InputError(f"--split {self} needs one class for each {level}. Use random:0.1,0.1.")
+                raise InputError(f"`split='{self}'` needs one class for each {level}. Use random:0.1,0.1.")
             return [per_class_split(codes, int(self.numbers[0]), target.names, seed, groups)]
         if self.numbers[0] > len(rows):
-            raise InputError(f"--split {self} needs more than the {len(rows)} labelled {level}s. Use fewer folds.")
+            raise InputError(
+                f"`split='{self}'` needs more than the {len(rows)} labelled {level}s. Use fewer folds."
+            )
         return stratified_folds(codes, int(self.numbers[0]), seed, groups)
 
     def _own(self, own: Split, data: Dataset, level: Level) -> Split:
@@ -209,13 +211,13 @@ class SplitRule:
         if times is None or np.isnan(times).any():
             count = "the" if times is None else f"{np.isnan(times).sum():,} of the"
             raise InputError(
-                f"--split {self} finds no time for {count} {what}. Give each one, with --time-column. {cure}"
+                f"`split='{self}'` finds no time for {count} {what}. Give each one, with `time_column=`. {cure}"
             )
         _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
         if len(sizes) < 3:
             raise InputError(
-                f"--split {self} needs 3 different times, and the {what} have {len(sizes)}. "
-                f"Give the parts with --split column:NAME. {cure}"
+                f"`split='{self}'` needs 3 different times, and the {what} have {len(sizes)}. "
+                f"Give the parts with `split='column:NAME'`. {cure}"
             )
         done, wanted = np.cumsum(sizes) / len(times), np.cumsum(self.numbers)
         first = np.abs(done[:-2] - wanted[0]).argmin()
@@ -224,7 +226,7 @@ class SplitRule:
 
 
 def _ignoring_time(level: Level) -> str:
-    return f"If time does not matter, use --split {'random:0.1,0.1' if level == 'node' else 'folds:10'}."
+    return f"If time does not matter, use `split={'random:0.1,0.1' if level == 'node' else 'folds:10'}`."
 
 
 def _report(data: Dataset, message: str) -> None:

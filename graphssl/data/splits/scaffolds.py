@@ -45,7 +45,9 @@ def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"], *, chiral
             if most > 1
             else f"there are only {len(rows)} molecules"
         )
-        raise InputError(f"A scaffold split leaves a part empty: {cause}. Use --split folds:10 or random:0.8,0.1.")
+        raise InputError(
+            f"A scaffold split leaves a part empty: {cause}. Use `split='folds:10'` or random:0.8,0.1."
+        )
     return Split(*(rows[part[group] == which] for which in range(3)))
 
 

@@ -54,7 +54,7 @@ def per_class_split(codes: Codes, count: int, names: tuple[str, ...], seed: int,
     if len(sizes) and sizes.min() < count:
         raise InputError(
             f"Class {names[present[sizes.argmin()]]!r} has only {sizes.min()} members. "
-            f"Use --split per-class:{sizes.min()} or less, or a random split."
+            f"Use `split='per-class:{sizes.min()}'` or less, or a random split."
         )
     train = np.arange(len(rows)) - np.repeat(starts, sizes) < count
     validation, test = _take_evenly(rows[~train], min((~train).sum() // 3, _MOST_PER_CLASS_VALIDATION), rng)

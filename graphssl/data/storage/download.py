@@ -100,6 +100,6 @@ def fetch(name: str) -> Path:
             cause, check = (f"HTTP {status}", "name") if status else (type(error).__name__, "connection")
             raise InputError(
                 f"Could not download {url} ({cause}). Check the {check}, save the file as {file} yourself, "
-                "or give --data the path of a copy."
+                "or give `data=` the path of a copy."
             ) from error
     return path

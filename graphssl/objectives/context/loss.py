@@ -42,7 +42,7 @@ class PairContext(Objective):
         if not (setup.collection or setup.sampled) and _distances(setup).max() <= self.options.hops:
             raise InputError(
                 f"Nodes of {setup.inputs.data.name} are within {self.options.hops} hops of each other, which "
-                "leaves no negatives. Give fewer --hops, or use another --method."
+                "leaves no negatives. Give fewer `hops=`, or use another `method=`."
             )
         self.head = Linear(setup.width, setup.width, setup.rng)
         self.bias = nnx.Param(constant((), 0.0))
@@ -75,7 +75,9 @@ class PairContext(Objective):
 class RingContext(Objective):
     def __init__(self, setup: Setup) -> None:
         if not setup.collection:
-            raise InputError("--context-form ring takes its negatives from other graphs. On one graph, use pairs.")
+            raise InputError(
+                "`context_form='ring'` takes its negatives from other graphs. On one graph, use pairs."
+            )
         shape = setup.encoder.architecture
         ring = setup.options.ring or (max(shape.depth - 1, 1), shape.depth + 2)
         self.first: int = ring[0]
@@ -83,7 +85,7 @@ class RingContext(Objective):
         if self.first not in _distances(setup):
             raise InputError(
                 f"The graphs of {setup.inputs.data.name} are too small for a ring from hop {self.first}. "
-                "Start --ring lower, or use --context-form pairs."
+                "Start `ring=` lower, or use `context_form='pairs'`."
             )
         self.ring_encoder = Encoder(setup.inputs.schema.shape, shape, int(setup.rng.integers(2**31)))
 

@@ -27,7 +27,7 @@ class DGI(Objective):
     def __init__(self, setup: Setup) -> None:
         schema, width = setup.inputs.schema, setup.width
         if not setup.collection and schema.random_width == schema.width:
-            raise InputError("dgi cannot tell random features from shuffled ones. Use other --node-features.")
+            raise InputError("dgi cannot tell random features from shuffled ones. Use other `node_features=`.")
         self.collection = setup.collection
         # Small, so that the first logits are near zero at any width.
         self.discriminator = nnx.Param(uniform(setup.rng, (width, width), 6**0.5 / width))

@@ -29,7 +29,7 @@ class GraphCLOptions(ViewOptions, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.contrast_nodes == 1:
-            raise InputError("--contrast-nodes 1 leaves nothing to contrast. Give 2 or more, or 0 for all.")
+            raise InputError("`contrast_nodes=1` leaves nothing to contrast. Give 2 or more, or 0 for all.")
 
     def batch_needs(self) -> BatchNeeds:
         return replace(super().batch_needs(), scored_nodes=self.contrast_nodes)

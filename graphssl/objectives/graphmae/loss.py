@@ -39,7 +39,7 @@ class GraphMAE(Objective):
         if (columns := sum(feature.width for feature in predictable_features(setup))) == 1:
             raise InputError(
                 "graphmae predicts the direction of a node's features, and a single number has none. "
-                "Add degree or structural to --node-features, or use --method masked-feature."
+                "Add degree or structural to `node_features=`, or use `method='masked-feature'`."
             )
         shape, rng = setup.encoder.architecture, setup.rng
         self.token = nnx.Param(constant(setup.inputs.schema.width, 0.0))

@@ -47,7 +47,7 @@ class MaskedEdge(Objective):
         data = setup.inputs.data
         possible = (data.n_node * (data.n_node - 1)).sum()
         if 2 * data.num_edges >= possible and data.adjacency().nnz == possible:
-            raise InputError(f"Every two nodes of a graph in {data.name} share an edge. Use another --method.")
+            raise InputError(f"Every two nodes of a graph in {data.name} share an edge. Use another `method=`.")
         self.options: MaskedEdgeOptions = setup.options
         self.decoder = MLP(setup.width, _DECODER_WIDTH, 1, "relu", setup.rng)
 

@@ -36,7 +36,7 @@ def read_matrix_market(archive: Archive, file: str, reading: ReadOptions, earlie
         _dense(sizes, body, symmetry, where) if "array" in words else _coordinates(sizes, body, symmetry, where)
     )
     if (matrix.data < 0).any() and "weight" not in reading.ignore:
-        raise InputError(f"{where} holds negative values, which no weight can be. Use --ignore weight.")
+        raise InputError(f"{where} holds negative values, which no weight can be. Use `ignore='weight'`.")
     data = read_matrices([matrix], reading, graph_name(file), first_id=1)
     return data if data.given_ids else replace(data, given_ids={"node": np.arange(1, data.num_nodes + 1)})
 

@@ -8,7 +8,7 @@ from graphssl.config.fields import flag
 from graphssl.config.reading import ReadOptions
 from graphssl.data import names
 from graphssl.data.readers.tables.table import Table
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError, keyword, unknown
 
 SETTINGS = (
     "label",
@@ -73,7 +73,7 @@ class Choices:
         if found and found[0] not in table.free:
             if not getattr(self.reading, setting):
                 return None
-            raise InputError(f"{table.where}: {found[0]!r} has another role, and cannot be {flag(setting)} too.")
+            raise InputError(f"{table.where}: {found[0]!r} has another role, and cannot be {keyword(setting)} too.")
         if not found and not getattr(self.reading, setting):
             found = self.usual(table, usual)
         if len(found) > 1:
@@ -84,7 +84,7 @@ class Choices:
     def ambiguous(self, table: Table, found: list[str], setting: str) -> InputError:
         return InputError(
             f"{table.where}: {names.listed(found)} could each be the {setting.removesuffix('_column')}. "
-            f"Choose with {flag(setting)}. The columns are {names.listed(table.columns)}."
+            f"Choose with {keyword(setting)}. The columns are {names.listed(table.columns)}."
         )
 
     def note(self, table: Table, text: str) -> None:

@@ -38,7 +38,7 @@ class Description:
         if labels := label_columns(table, choices, only_labels=level == "graph"):
             if level in self.targets:
                 raise InputError(
-                    f"Both {table.where} and another table hold a {level} label. Choose one with --label, "
+                    f"Both {table.where} and another table hold a {level} label. Choose one with `label=`, "
                     "under a name that only one of them has."
                 )
             self.targets[level] = read_target(table, labels, choices)

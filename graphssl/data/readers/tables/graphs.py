@@ -103,7 +103,7 @@ def _places(
         raise InputError(
             f"{table.at(np.argmax(codes == lacking[0]) // 2)}: the node {ids[lacking[0]].as_py()!r} is not in "
             f"{nodes.source.where}, which lacks {len(lacking):,} of the edges' {np.sum(~exempt):,} nodes. "
-            "Add them, check --id-column, or give --add-missing-nodes to leave their values blank."
+            "Add them, check `id_column=`, or give `add_missing_nodes=True` to leave their values blank."
         )
     place[missing] = len(nodes.ids) + np.arange(len(missing))
     return place, missing
@@ -146,7 +146,7 @@ def add_rows(
         if isinstance(source, FeatureFile) and not allowed:
             raise InputError(
                 f"{source.where} lacks {counted(len(missing), 'node')}, such as {keys[missing[0]].as_py()!r}. "
-                "Add them, or give --add-missing-nodes to leave their features blank."
+                "Add them, or give `add_missing_nodes=True` to leave their features blank."
             )
         lacking = counted(len(missing), "node has no row, so its", "nodes have no row, so their")
         choices.notes.append(f"{source.name}: {lacking} values are blank")

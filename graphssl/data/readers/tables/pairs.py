@@ -45,6 +45,6 @@ def read_pair_table(source: Any, data: Dataset, earlier: ReadOptions) -> Int[np.
         row, side = unknown[0]
         raise InputError(
             f"{table.at(row)}: {data.name} has no node {table.ids(columns[side])[row].as_py()!r}. "
-            f"Its ids are like {index.ids[0].as_py()!r}. Correct the id, or give --data a graph that has it."
+            f"Its ids are like {index.ids[0].as_py()!r}. Correct the id, or give `data=` a graph that has it."
         )
     return pairs

@@ -74,7 +74,7 @@ def read_tables(source: Any, reading: ReadOptions, earlier: PreviousRun) -> Data
     elif column := smiles_column(main, choices):
         if of_nodes:
             raise InputError(
-                "The atoms of molecules get their features from RDKit. Leave out --nodes and --features."
+                "The atoms of molecules get their features from RDKit. Leave out `nodes=` and `features=`."
             )
         data = read_molecules(name, main, column, description)
     else:
@@ -167,7 +167,7 @@ def _split_export(opened: dict[str, Table | FeatureFile], choices: Choices) -> N
     whole = opened.get("data")
     if isinstance(whole, Table) and (tables := split_neo4j_export(whole, choices.keys())):
         if "nodes" in opened and opened.setdefault("features", opened["nodes"]) is not opened["nodes"]:
-            raise InputError(f"{whole.where} holds its own table of nodes. Leave out --nodes or --features.")
+            raise InputError(f"{whole.where} holds its own table of nodes. Leave out `nodes=` or `features=`.")
         opened["data"], opened["nodes"] = tables
         choices.tables[:1] = tables
         choices.note(
@@ -226,7 +226,7 @@ def _add_graph_labels(data: Dataset, table: Table, description: Description) -> 
     if not data.is_collection and "graph" not in data.given_ids:
         raise InputError(
             f"{table.where} labels graphs, and the data is one graph. Name the column that says which graph a row "
-            "belongs to with --graph-column, or give node labels as --nodes."
+            "belongs to with `graph_column=`, or give node labels as `nodes=`."
         )
     setting = "id_column" if data.smiles is not None else "graph_column"
     keyed = Keyed(table, table.ids(id_column(table, choices, ids, setting)))

@@ -82,7 +82,7 @@ def _column_by_content(table: Table, choices: Choices) -> list[str]:
     if has_names and 4 * len(texts[found[0]].unique()) < 3 * len(sample):
         raise InputError(
             f"{table.where} repeats SMILES in {found[0]!r} beside other names. If each row is a molecule, give "
-            f"--smiles-column {found[0]}, and if it is an edge, --layout edge-list."
+            f"`smiles_column='{found[0]}'`, and if it is an edge, `layout='edge-list'`."
         )
     return found
 

@@ -51,7 +51,7 @@ class Table:
     def text(self, name: str) -> pa.Array:
         """A column as it was typed, with empty text for a blank."""
         if self.is_nested(name):
-            raise InputError(f"{self.where}: {name!r} holds lists or records. Leave it out with --ignore {name}.")
+            raise InputError(f"{self.where}: {name!r} holds lists or records. Leave it out with `ignore='{name}'`.")
         return as_text(self.columns[name])
 
     def head(self, name: str, rows: int) -> pa.Array:
@@ -83,7 +83,7 @@ class Table:
 def require_width(where: str, width: int) -> None:
     if width > MAX_COLUMNS:
         raise InputError(
-            f"{where} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Give a matrix as --features."
+            f"{where} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Give a matrix as `features=`."
         )
 
 

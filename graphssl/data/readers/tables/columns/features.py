@@ -110,7 +110,7 @@ def _from_lists(table: Table, name: str, column: pa.Array) -> Column:
     if kind is None or not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
         raise InputError(
             f"{table.where}: {name!r} holds {str(column.type)[:60]}, and a cell may hold one list of numbers or "
-            f"words at most. Flatten it, or leave it out with --ignore {name}."
+            f"words at most. Flatten it, or leave it out with `ignore='{name}'`."
         )
     lengths = as_numpy(pc.list_value_length(column).fill_null(0))
     width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())

@@ -27,7 +27,7 @@ def label_columns(table: Table, choices: Choices, only_labels: bool) -> list[str
     asked = choices.asked(table, "label")
     if choices.reading.label:
         if taken := [name for name in asked if name not in table.free]:
-            raise InputError(f"{table.where}: {taken[0]!r} has another role, and cannot be --label too.")
+            raise InputError(f"{table.where}: {taken[0]!r} has another role, and cannot be `label=` too.")
         return list(dict.fromkeys(asked))
     if asked := [name for name in asked if name in table.free]:
         return asked
@@ -43,7 +43,7 @@ def label_columns(table: Table, choices: Choices, only_labels: bool) -> list[str
         free = [name for name in free if table.is_nested(name) or len(table.text(name).unique()) > 1] or free
         if len(free) == 1 or all(_is_flag(table, name) for name in free):
             return free
-        choices.note(table, f"no label was chosen; --label takes any of {names.listed(free)}")
+        choices.note(table, f"no label was chosen; `label=` takes any of {names.listed(free)}")
     elif not table.headed and free and not table.is_nested(last := free[-1]) and not _names_its_rows(table, last):
         if any(name.rpartition("..")[2] == last for name in choices.features):
             return []

@@ -1,7 +1,5 @@
 """Numbers that carry a unit in each cell, such as `68.6 kg`, `USD 82.17` or `1.2k`."""
 
-import shlex
-
 import pyarrow as pa
 from pyarrow import compute as pc
 
@@ -42,7 +40,7 @@ def without_unit(table: Table, name: str) -> pa.Array | None:
     if len(units) > 1 and _all_match(units, _CURRENCY):
         raise InputError(
             f"{table.where}: {name!r} has amounts in {' and '.join(units.to_pylist())}. Convert them to one "
-            f"currency, or leave it out with --ignore {shlex.quote(name)}."
+            f"currency, or leave it out with `ignore={name!r}`."
         )
     if len({unit.removesuffix("s") or unit for unit in units.to_pylist()}) > 1:
         return None

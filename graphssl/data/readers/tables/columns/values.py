@@ -90,7 +90,7 @@ def _in_one_unit(table: Table, name: str, texts: pa.Array, values: np.ndarray, c
     if len(signs) > 1:
         raise InputError(
             f"{table.where}: {name!r} has amounts in {' and '.join(signs.to_pylist())}. Convert them to one "
-            f"currency, or leave it out with --ignore {shlex.quote(name)}."
+            f"currency, or leave it out with `ignore={name!r}`."
         )
     per_cent = matches(texts, ".*%.*")
     bare = np.abs(values[given & ~per_cent])
@@ -125,7 +125,7 @@ def _refused(
         row, quoted = np.argmax(bad[codes]), shlex.quote(name)
         raise InputError(
             f"{table.at(row)}: {name!r} is {texts[codes[row]].as_py()[:60]!r}, which is not {kind}. "
-            f"Correct it, or use --categorical {quoted} or --ignore {quoted}."
+            f"Correct it, or use `categorical='{quoted}'` or `ignore='{quoted}'`."
         )
     return True
 
@@ -152,10 +152,12 @@ def _spelled(table: Table, name: str, texts: pa.Array, codes: np.ndarray, choice
     if chosen is None and "," in typed:
         raise InputError(
             f"{table.at(row)}: {name!r} is {typed!r}, which could be {point[codes[row]]:g} or "
-            f"{comma[codes[row]]:g}. Give the decimal mark with --decimal point or --decimal comma."
+            f"{comma[codes[row]]:g}. Give the decimal mark with `decimal='point'` or `decimal='comma'`."
         )
     if chosen is None and table.separator == ";":
-        choices.note(table, f"{typed!r} in {name!r} is a fraction; --decimal comma makes it {comma[codes[row]]:g}")
+        choices.note(
+            table, f"{typed!r} in {name!r} is a fraction; `decimal='comma'` makes it {comma[codes[row]]:g}"
+        )
     elif chosen == "comma" or "," in typed:
         choices.note(table, f"{typed!r} in {name!r} is read as {read[str(chosen)][codes[row]]:g}")
     return read[chosen or "point"]
@@ -221,7 +223,7 @@ def _year_first(table: Table, name: str, texts: pa.Array, codes: np.ndarray, cho
         row = np.argmax(short[codes])
         raise InputError(
             f"{table.at(row)}: in {name!r}, {texts[codes[row]].as_py()!r} could begin with the day or the month. "
-            "Say which with --date-order day-first or --date-order month-first."
+            "Say which with `date_order='day-first'` or `date_order='month-first'`."
         )
     for pattern, century in (
         (r"[0-6]\d" if choices.format_1 else r"[0-4]\d", "20"),
@@ -285,7 +287,7 @@ def _unlabelled(table: Table, name: str, texts: pa.Array, choices: Choices) -> B
         if not asked:
             raise InputError(
                 f"{table.where}: in the label {name!r}, 'NA' could be a code like the others or a missing value. "
-                f"Say which: --unlabelled NA leaves those rows unlabelled, and --unlabelled {KEEP_ALL} keeps it."
+                f"Say which: `unlabelled=` NA leaves those rows unlabelled, and `unlabelled='{KEEP_ALL}'` keeps it."
             )
         return blank & ~is_code
     return blank

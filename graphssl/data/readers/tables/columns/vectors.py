@@ -43,7 +43,7 @@ def number_lists(table: Table, name: str) -> pa.Array | None:
         fault = "a vector that was cut short with '...' when it was printed" if is_cut[codes[row]] else "no vector"
         raise InputError(
             f"{table.at(row)}: {name!r} is {typed[codes[row]].as_py()[:60]!r}, which is {fault}. "
-            f"Save all its numbers, or use --categorical {quoted} or --ignore {quoted}."
+            f"Save all its numbers, or use `categorical='{quoted}'` or `ignore='{quoted}'`."
         )
     texts = pc.utf8_trim(texts, "[](){}, \t\r\n")
     blank = blank | matches(texts, "")

@@ -40,8 +40,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     elsewhere = any(choices.asked(other, "label") for other in choices.tables)
     if not elsewhere and (labels := [name for name in reading.label if names.matching(name, table.free)]):
         raise InputError(
-            f"{table.where}: --label {labels[0]} is a column of the edges, and labels belong to nodes or graphs. "
-            "Give them in --nodes or --graph-labels."
+            f"{table.where}: `label='{labels[0]}'` is a column of the edges, and labels belong to nodes or graphs. "
+            "Give them in `nodes=` or `graph_labels=`."
         )
     parts = read_parts(table, choices)
     weight = choices.one(table, "weight_column", names.WEIGHT)
@@ -91,7 +91,7 @@ def _weights(table: Table, name: str, choices: Choices) -> Float[np.ndarray, " r
     if (bad := np.flatnonzero((weights < 0) | (weights > np.finfo(np.float32).max))).size:
         raise InputError(
             f"{table.at(bad[0])}: the weight {name!r} is {weights[bad[0]]:g}. Weights must be finite and not "
-            "negative: correct it, or leave them out with --ignore weight."
+            "negative: correct it, or leave them out with `ignore='weight'`."
         )
     if blanks := int(np.isnan(weights).sum()):
         choices.note(table, f"{counted(blanks, 'blank weight')} taken as 1")

@@ -21,7 +21,7 @@ _MEASURES = names.word_set(
     sales quantity qty temperature temp pressure speed distance duration lat latitude lon lng longitude year
     month day hour degree rank points population frequency percent rate mass gender sex"""
 )
-_CURE = "Choose with --source-column and --destination-column, or for molecules --smiles-column."
+_CURE = "Choose with `source_column=` and `destination_column=`, or for molecules `smiles_column=`."
 
 
 def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tuple[str, str]:
@@ -33,7 +33,7 @@ def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tupl
     choices.require_found("source_column", "destination_column")
     rest, is_named = _candidates(table, asked, choices)
     if len(rest) != asked.count(None) and None in asked:
-        cure = f"{_CURE} For a matrix, give --layout adjacency-matrix."
+        cure = f"{_CURE} For a matrix, give `layout='adjacency-matrix'`."
         if len(table.columns) < 2:
             cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
         raise _untold(table, "", cure)
@@ -44,7 +44,7 @@ def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tupl
     )
     is_guess = not (any(asked) or choices.format_1 or is_recorded or are_pairs)
     if is_guess and (doubt := _doubt(table, source, destination, is_named)):
-        raise _untold(table, f", and {doubt}", f"{_CURE} Give a table of nodes as --nodes, beside its edges.")
+        raise _untold(table, f", and {doubt}", f"{_CURE} Give a table of nodes as `nodes=`, beside its edges.")
     table.use(source, destination)
     choices.note(table, f"edges go from {source!r} to {destination!r}")
     return source, destination

@@ -123,7 +123,7 @@ def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, choices: C
             one, other = both[first[open_ids[0]]].as_py()[:60], ids[open_ids[0]].as_py()[:60]
             raise InputError(
                 f"{table.where} has ids that differ only in letter case, such as {one!r} and {other!r}. "
-                "If they are one node, give --id-case ignore, and if they are two, --id-case keep."
+                "If they are one node, give `id_case='ignore'`, and if they are two, `id_case='keep'`."
             )
     if differs.any():
         example = f"{ids[differs.argmax()].as_py()[:40]!r} as {both[first[differs.argmax()]].as_py()[:40]!r}"

@@ -40,7 +40,7 @@ class Keyed:
                 at, first = self.source.at(row), f"{self.source.unit} {self.source.lines[codes[row]]}"
             raise InputError(
                 f"{at}: the id {self.ids[row].as_py()!r} is a duplicate of the one in {first}. "
-                "Keep one row for each, or name another --id-column."
+                "Keep one row for each, or name another `id_column=`."
             )
         return keys
 
@@ -129,7 +129,7 @@ def id_column(table: Table, choices: Choices, wanted: pa.Array, setting: str = "
         if not any(held.values()):
             raise InputError(
                 f"No column of {table.where} holds the ids that the edges use, such as {wanted[0].as_py()!r}. "
-                f"Its columns are {names.listed(table.columns)}. Write the ids alike in both, or name --id-column."
+                f"Its columns are {names.listed(table.columns)}. Write the ids alike in both, or name `id_column=`."
             )
         best = [name for name, count in held.items() if count == max(held.values())]
         best = [name for name in best if len(table.text(name).unique()) == len(table)] or best
@@ -206,7 +206,7 @@ def row_ids(file: FeatureFile, table_ids: pa.Array | None, edge_ids: pa.Array) -
     if not counted:
         raise InputError(
             f"{file.where} has {rows:,} rows and no ids, and the nodes are not numbered 0 to {rows - 1:,}. "
-            f"Give a node table in the same order as --nodes. Or: {cure}"
+            f"Give a node table in the same order as `nodes=`. Or: {cure}"
         )
     return in_order
 

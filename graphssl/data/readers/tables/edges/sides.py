@@ -39,7 +39,7 @@ class Sides:
         keys = {names.key(name) for name in self.columns}
         for reading in (self.choices.reading, self.choices.earlier):
             if reading.bipartite and reading.unipartite:
-                raise InputError("--bipartite and --unipartite contradict each other. Give one of them.")
+                raise InputError("`bipartite=True` and `unipartite=True` contradict each other. Give one of them.")
             if reading.bipartite or reading.unipartite:
                 return reading.bipartite
             if set(map(names.key, reading.unipartite_ends)) == keys and not self.table.bipartite:
@@ -141,8 +141,8 @@ class Sides:
         raise InputError(
             f"{self.table.where}: {first!r} has {counted(overlap.held[0].sum(), 'id')} and {second!r} has "
             f"{overlap.held[1].sum():,}, with {overlap.shared.sum():,} in both, such as {example!r}. If the "
-            "columns hold two kinds of thing that are numbered apart, as users and films are, give --bipartite. "
-            "If an id is the same node in both, give --unipartite."
+            "columns hold two kinds of thing that are numbered apart, as users and films are, give `bipartite=True`. "
+            "If an id is the same node in both, give `unipartite=True`."
         )
 
     def side_of(self, keyed: Keyed) -> int | None:
@@ -166,7 +166,7 @@ class Sides:
         return InputError(
             f"{self.table.where} has two kinds of node, and {source.where} does not say which side its ids are of. "
             f"Name the file or its id column {first} or {second}, or write the ids as {first}:ID and {second}:ID. "
-            "If an id is the same node in both columns, give --unipartite."
+            "If an id is the same node in both columns, give `unipartite=True`."
         )
 
     def keyed_matrix(self, file: FeatureFile) -> Keyed:

@@ -98,7 +98,7 @@ def _read_matrix(name: str, cells: Cells, grid: Grid, choices: Choices) -> Datas
     if (negative := np.flatnonzero(weights < 0)).size:
         raise InputError(
             f"{distinct.at(negative[0])}: a weight is {weights[negative[0]]:g}. Weights must not be negative: "
-            "correct it, or leave them out with --ignore weight."
+            "correct it, or leave them out with `ignore='weight'`."
         )
     entries = np.flatnonzero((weights != 0)[codes])
     senders, receivers = np.divmod(entries, grid.columns)
@@ -135,7 +135,7 @@ def _node_ids(
     if are_named and not bipartite and not matches(shared, r"\d+").all():
         raise InputError(
             f"{where}: {shared[0].as_py()!r} names a row and a column, but the rows and columns are not the same "
-            "nodes. Give each node a row and a column, or if they are different things, give --bipartite."
+            "nodes. Give each node a row and a column, or if they are different things, give `bipartite=True`."
         )
     if len(shared):
         row_ids, column_ids = joined("row", row_ids), joined("column", column_ids)

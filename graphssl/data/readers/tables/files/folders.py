@@ -175,13 +175,13 @@ def find_files(
     if not found["data"]:
         raise InputError(
             f"Cannot tell which file of {folder} holds the edges: {names.listed(path.name for path in paths)}. "
-            "Give that one as --data, and any node table as --nodes."
+            "Give that one as `data=`, and any node table as `nodes=`."
         )
     if len(found["data"]) > 1:
         raise InputError(
-            f"{names.listed(path.name for path in found['data'])} in {folder} could each be --data. Give the one "
-            "that holds the edges as --data, its two nodes as --source-column and --destination-column, and any "
-            "node table as --nodes."
+            f"{names.listed(path.name for path in found['data'])} in {folder} could each be `data=`. Give the one "
+            "that holds the edges as `data=`, its two nodes as `source_column=` and `destination_column=`, and any "
+            "node table as `nodes=`."
         )
     if "nodes" not in found and len(others) == 1:
         found["nodes"] = others
@@ -198,7 +198,7 @@ def find_files(
         if role not in given and len(candidates) > 1:
             raise InputError(
                 f"{names.listed(path.name for path in candidates)} in {folder} could each be --{role}. "
-                "Name the files with --data, --nodes and --features."
+                "Name the files with `data=`, `nodes=` and `features=`."
             )
         if role not in given:
             files[str(role)] = candidates[0]

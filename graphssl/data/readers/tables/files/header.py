@@ -166,7 +166,7 @@ def _is_title_of_ids(cells: Cells, sample: list[list[str]], clues: Clues) -> boo
     if clues.header is None and clues.header_before is None:
         raise InputError(
             f"{cells.where}, {cells.unit} {cells.lines[1]} ({second!r}) could be a column's name below a title, "
-            f"or a node without edges. Name the column id, or if it is a node, give --header {clues.role}."
+            f"or a node without edges. Name the column id, or if it is a node, give `header='{clues.role}'`."
         )
     return False
 
@@ -212,7 +212,7 @@ def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
     if clues.header_before is None:
         raise InputError(
             f"{cells.where}, {cells.unit} {cells.lines[0]} ({names.listed(first)}) could be column names or "
-            f"values. Say which with --header {clues.role} or --no-header {clues.role}."
+            f"values. Say which with `header='{clues.role}'` or `no_header='{clues.role}'`."
         )
     return clues.header_before
 

@@ -67,7 +67,7 @@ def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Ce
     elif suffix(path) in WORKBOOKS:
         return read_sheet(path, role, format_1)
     elif suffix(path) in (*MATRICES, *_OTHER_FORMATS):
-        cure = "Give features as --features, and save" if suffix(path) in MATRICES else "Save"
+        cure = "Give features as `features=`, and save" if suffix(path) in MATRICES else "Save"
         raise InputError(f"{path} is not in a format that --{role} takes. {cure} a table as CSV, .xlsx or Parquet.")
     else:
         notes: list[str] = []
