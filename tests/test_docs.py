@@ -3,68 +3,120 @@
 import re
 import shlex
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
-import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
 
+import graphssl
 from graphssl.cli.main import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-KNOWN_NAMES = re.compile(r"(?:--data |runs/|configs/\w+/)(cora|pubmed|mutag|ogbg-\w+)\b")
+DOCS = ROOT / "docs"
+PAGES = {page: page.read_text(encoding="utf-8") for page in (*sorted(DOCS.rglob("*.md")), ROOT / "README.md")}
+KNOWN_NAMES = re.compile(r"(?:--data |configs/\w+/)(cora|pubmed|mutag|ogbg-\w+)\b")
+MOLECULES = {"HIV.csv": "molecules/HIV/HIV.csv", "BBBP.csv": "molecules/BBBP/BBBP.csv"}
+TABLES = {name: f"relational/Formula1/{name}" for name in ("results.csv", "drivers.csv")}
 
 
 def shown(text):
-    """Python blocks whole, and graphssl's commands one by one."""
+    """Yield Python blocks whole, and graphssl's commands one by one as tuples of words."""
     for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         commands = re.findall(r"^graphssl (.*)", block, re.MULTILINE)
-        yield from [block] if language == "python" else (shlex.split(line, comments=True) for line in commands)
+        yield from [block] if language == "python" else (tuple(shlex.split(line)) for line in commands)
+
+
+def out_of(command):
+    return command[command.index("--out") + 1] if "--out" in command else None
+
+
+def needs_public_data(page):
+    commands = [step for step in shown(PAGES[page]) if isinstance(step, tuple)]
+    return any(KNOWN_NAMES.search(" ".join(step)) or {*MOLECULES, *TABLES} & set(step) for step in commands)
+
+
+WRITE_SHOP, *TUTORIAL_COMMANDS = shown(PAGES[DOCS / "get-started" / "tutorial.md"])
+# Any page may take the tutorial's runs for granted.
+TUTORIAL_RUNS = {out_of(step): step for step in TUTORIAL_COMMANDS if step[0] in ("pretrain", "finetune")}
+RUNNABLE = [page for page in PAGES if any(shown(PAGES[page]))]
 
 
 def shortened(words):
-    """Of a flag that is given twice, the last counts."""
+    """Add flags that make a command cheap. Of a flag that is given twice, the last counts."""
     if words[0] == "pretrain":
         return [*words, "--no-probe", *(["--epochs=3"] if "--resume" in words else ["--epochs=2", "--width=8"])]
     if words[0] == "finetune":
         return [*words, "--seeds=1", *["--epochs=2"] * ("full" in words)]
     brief = ["--seeds=1", "--epochs=1", "--width=8", "--no-scratch", "--no-budgets"]
-    return [*words, *brief] if words[0] == "compare" else words
+    return [*words, *brief] if words[0] == "compare" else list(words)
 
 
-def write_shop(folder, labelled):
-    folder.mkdir(exist_ok=True)
-    graph, rng = nx.planted_partition_graph(2, 60, 0.15, 0.01, seed=labelled), np.random.default_rng(0)
-    nx.to_pandas_edgelist(graph).to_csv(folder / "edges.csv", index=False)
-    nodes = pd.DataFrame({"account": range(120), "amount": rng.normal(size=120), "fraud": np.arange(120) // 60})
-    nodes.iloc[:, : 2 + labelled].to_csv(folder / "nodes.csv", index=False)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if any(shown(PAGES[page]))], ids=lambda page: page.name)
-def test_what_a_page_shows_runs(page, tmp_path, monkeypatch, public, shared, capsys, forget):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """Gives a folder with the tutorial's files, fewer accounts without labels in `new`, and what a clone has."""
+    with chdir(folder := tmp_path_factory.mktemp("shop")):
+        exec(WRITE_SHOP, {})
+        Path("new").mkdir()
+        edges, nodes = pd.read_csv("edges.csv"), pd.read_csv("nodes.csv").drop(columns="fraud")[100:]
+        nodes.to_csv("new/nodes.csv", index=False)
+        edges[edges.isin(set(nodes["account"])).all(axis=1)].to_csv("new/edges.csv", index=False)
     for name in ("configs", "examples"):
-        shutil.copytree(ROOT / name, name)
-    write_shop(tmp_path, True)
-    write_shop(tmp_path / "new", False)
+        shutil.copytree(ROOT / name, folder / name)
+    return folder
 
-    for step in shown(PAGES[page]):
-        if isinstance(step, str):
-            exec(compile(step, page.name, "exec"), {})
-            continue
-        for name in KNOWN_NAMES.findall(" ".join(step)):
-            public(name)
-            # A page may take for granted the pretraining that another shows.
-            if f"--checkpoint runs/{name} " in " ".join(step) and not Path("runs", name).exists():
-                assert main(shortened(["pretrain", "--data", name, "--out", f"runs/{name}"])) == 0
-        for name in {"HIV.csv", "BBBP.csv"} & set(step):
-            (whole,) = shared(".").glob(f"*/*/{name}")
-            pd.read_csv(whole).sample(300, random_state=0).to_csv(name, index=False)
-        assert main(shortened(step)) == 0, (step, capsys.readouterr().err)
-        assert "--out" not in step or Path(step[step.index("--out") + 1]).exists()
+
+@pytest.fixture(scope="module")
+def finished():
+    """Gives a copy of the run of each training command so far, since several pages show the same ones."""
+    return {}
+
+
+@pytest.fixture
+def follow(shop, finished, tmp_path, tmp_path_factory, monkeypatch, capsys, forget):
+    """Gives a function that takes a page's steps in a new folder, as its reader would."""
+    shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run(step):
+        is_code = isinstance(step, str)
+        for name in re.findall(r'load\("(.*?)"', step) if is_code else step:
+            if name in TUTORIAL_RUNS and name != (None if is_code else out_of(step)) and not Path(name).exists():
+                run(TUTORIAL_RUNS[name])
+        if is_code:
+            exec(step, {})
+        elif step in finished:
+            shutil.copytree(finished[step], out_of(step))
+        else:
+            assert main(shortened(step)) == 0, (step, capsys.readouterr().err)
+            assert not out_of(step) or Path(out_of(step)).exists()
+            if step[0] in ("pretrain", "finetune", "compare") and out_of(step) and "--resume" not in step:
+                finished[step] = shutil.copytree(out_of(step), tmp_path_factory.mktemp("finished") / "run")
         forget()
+
+    def follow(page):
+        for step in shown(PAGES[page]):
+            run(step)
+
+    return follow
+
+
+@pytest.mark.parametrize("page", [page for page in RUNNABLE if not needs_public_data(page)], ids=lambda p: p.stem)
+def test_what_a_page_shows_runs(page, follow):
+    follow(page)
+
+
+@pytest.mark.parametrize("page", [page for page in RUNNABLE if needs_public_data(page)], ids=lambda p: p.stem)
+def test_what_a_page_shows_on_public_data_runs(page, follow, public, shared):
+    commands = [step for step in shown(PAGES[page]) if isinstance(step, tuple)]
+    words = [word for command in commands for word in command]
+    for name in KNOWN_NAMES.findall(" ".join(words)):
+        public(name)
+    for name in MOLECULES.keys() & words:
+        pd.read_csv(shared(MOLECULES[name])).sample(300, random_state=0).to_csv(name, index=False)
+    for name in TABLES.keys() & words:
+        shutil.copy(shared(TABLES[name]), name)
+    follow(page)
 
 
 def test_links_between_pages_lead_somewhere():
@@ -74,8 +126,18 @@ def test_links_between_pages_lead_somewhere():
         }
 
     links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", PAGES[page])]
-    assert len(links) > 50
+    assert len(links) > 200
     for page, file, anchor in links:
         target = (page.parent / file).resolve() if file else page
         assert target.exists(), (page.name, file)
         assert not anchor or anchor in anchors(PAGES[target.resolve()]), (page.name, file, anchor)
+
+
+def test_the_contents_list_every_page():
+    listed = {DOCS / file for file in re.findall(r"\]\(([^)#]+)\)", PAGES[DOCS / "index.md"])}
+    assert listed == set(DOCS.glob("*/*.md"))
+
+
+def test_the_api_reference_has_every_public_name():
+    documented = re.findall(r"(?m)^::: graphssl\.(\w+)$", PAGES[DOCS / "reference" / "api.md"])
+    assert sorted(documented) == sorted([*graphssl.__all__, "extend"])
