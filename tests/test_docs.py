@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.manifold import TSNE
 
 import graphssl
 from graphssl.cli.main import main
@@ -77,6 +78,8 @@ def follow(shop, finished, tmp_path, tmp_path_factory, monkeypatch, capsys, forg
     """Gives a function that takes a page's steps in a new folder, as its reader would."""
     shutil.copytree(shop, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    # A report's map takes seconds to lay out, and the report's own tests look at it.
+    monkeypatch.setattr(TSNE, "fit_transform", lambda _, embeddings: embeddings[:, :2])
 
     def run(step):
         is_code = isinstance(step, str)
