@@ -31,7 +31,7 @@ def compare(name: str) -> str:
     features = ", ".join(f"`{key}`" for key, graphs in differing.items() if len(graphs))
     count = len(np.unique(np.concatenate(list(differing.values()))))
 
-    split, given = scaffold_split(data.smiles, np.arange(data.num_graphs)), data.target("graph").split
+    split, given = scaffold_split(data.smiles, np.arange(data.num_graphs), chiral=True), data.target("graph").split
     moved = sum(len(np.setdiff1d(getattr(split, part), rows)) for part, rows in vars(given).items())
     cells = (
         f"`{name}`",

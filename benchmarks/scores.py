@@ -79,7 +79,9 @@ def scores(run: Path, seed: int, metric: str = "accuracy") -> dict[str, tuple[fl
     encoder = graphssl.load(run)
     data = encoder.dataset(None)
     level, inputs = data.default_level, encoder.inputs(data)
-    splits = SplitRule.choose(None, data, level).draw(data, level, seed)
+    # The papers draw their folds without regard to repeated graphs.
+    is_folded = level == "graph" and data.target(level).split is None
+    splits = SplitRule.choose("plain-folds:10" if is_folded else None, data, level).draw(data, level, seed)
     representations = (
         encoder.embed(data),
         embed(baselines.untrained(encoder.network.architecture, inputs, seed), inputs, level),

@@ -40,6 +40,14 @@ runpy.run_module("graphssl", run_name="__main__")
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that uses a public data set or several processes is not in the quick tier."""
+    for item in items:
+        if {"shared", "public", "launch"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_caches(tmp_path_factory):
     """Commands started by tests share caches that are not the user's, and a GPU with this process."""

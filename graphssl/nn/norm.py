@@ -48,8 +48,8 @@ class LayerNorm(nnx.Module):
 class BatchNorm(nnx.Module):
     """In training, a batch norm normalises by the statistics of all shards' unmasked rows, and keeps the latest.
 
-    Inference uses the kept statistics. `graphssl.inference.embedding.calibrate` sets them to their averages over clean
-    batches, which running averages over augmented ones are not.
+    Inference uses the kept statistics. `inference.embedding.calibrate` sets them to their averages over
+    clean batches, which running averages over augmented ones are not.
     """
 
     def __init__(self, width: int) -> None:

@@ -70,44 +70,44 @@ class SamplingSpec:
         return dict(self.unfit).get(sampler)
 
 
-def build_sampler(work: SamplingSpec, run: RunSettings) -> Sampler:
+def build_sampler(spec: SamplingSpec, run: RunSettings) -> Sampler:
     """Build the sampler for settings that have been through `resolve_sampler`."""
     assert run.sampler != "auto"
     if run.sampler != "full":
-        sampler = _node_sampler(work, run)
+        sampler = _node_sampler(spec, run)
         sampler.steps = run.epoch_steps or 1
         return sampler
-    if work.is_batched:
-        return GraphBatches(work.inputs, run.batch_size, run.seed, work.graphs, run.devices or 1)
-    return WholeGraph(work.inputs, work.any_layout)
+    if spec.is_batched:
+        return GraphBatches(spec.inputs, run.batch_size, run.seed, spec.graphs, run.devices or 1)
+    return WholeGraph(spec.inputs, spec.any_layout)
 
 
-def _node_sampler(work: SamplingSpec, run: RunSettings) -> NodeSampler:
-    common = work.inputs, work.targets, run.seed, run.devices or 1, run.batch_size
+def _node_sampler(spec: SamplingSpec, run: RunSettings) -> NodeSampler:
+    common = spec.inputs, spec.targets, run.seed, run.devices or 1, run.batch_size
     if run.sampler == "cluster":
         return ClusterSampler(*common, run.clusters or 1)
     if run.sampler == "saint":
         return SaintSampler(*common, run.saint_by or "walk", run.walk_length or _WALK_LENGTH)
     # A baseline may make more or fewer hops than the encoder.
-    return NeighbourSampler(*common, (*run.fan_out, *run.fan_out[-1:] * work.hops)[: work.hops])
+    return NeighbourSampler(*common, (*run.fan_out, *run.fan_out[-1:] * spec.hops)[: spec.hops])
 
 
-def _size(work: SamplingSpec, run: RunSettings) -> Size:
+def _size(spec: SamplingSpec, run: RunSettings) -> Size:
     if run.sampler != "full":
-        return _node_sampler(work, run).size
-    if work.is_batched:
-        return Size(*GraphBatches(work.inputs, run.batch_size, 0, work.graphs, run.devices or 1).budget)
-    data, features = work.inputs.data, work.inputs.nodes
+        return _node_sampler(spec, run).size
+    if spec.is_batched:
+        return Size(*GraphBatches(spec.inputs, run.batch_size, 0, spec.graphs, run.devices or 1).budget)
+    data, features = spec.inputs.data, spec.inputs.nodes
     return Size(data.num_nodes, len(data.edges.senders), 0 if isinstance(features, np.ndarray) else features.nnz)
 
 
-def expected_bytes(work: SamplingSpec, run: RunSettings) -> float:
+def expected_bytes(spec: SamplingSpec, run: RunSettings) -> float:
     """Return the memory of a step. Devices that are CPUs share their host's memory."""
     sharing = 1 if memory.is_accelerated() else max((run.devices or 1) // jax.process_count(), 1)
-    return sharing * step_bytes(work.inputs, work.cost, _size(work, run))
+    return sharing * step_bytes(spec.inputs, spec.cost, _size(spec, run))
 
 
-def resolve_sampler(work: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
+def resolve_sampler(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
     """Choose the sampler and each of its sizes that is not `given`, log the choice, and return the settings.
 
     Raises:
@@ -119,26 +119,26 @@ def resolve_sampler(work: SamplingSpec, run: RunSettings, given: Container[str])
     name = run.asked_sampler
     if name == "auto":
         # Views that run in turn save memory, and no time.
-        at_once = dataclasses.replace(work, cost=dataclasses.replace(work.cost, in_turn=False))
+        at_once = dataclasses.replace(spec, cost=dataclasses.replace(spec.cost, in_turn=False))
         is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
-        name = "full" if is_small else _usual_sampler(work)
-    if obstacle := work.obstacle(name):
+        name = "full" if is_small else _usual_sampler(spec)
+    if obstacle := spec.obstacle(name):
         raise InputError(f"`sampler='{name}'` cannot be used: {obstacle}. Use `sampler='{_usual_sampler(work)}'`.")
-    run = _with_sizes(work, replace(run, sampler=name), given)
+    run = _with_sizes(spec, replace(run, sampler=name), given)
     if name != "full" and "batch_size" not in given:
-        run = _shrunk(work, run, wanted) or run
-    if (needed := expected_bytes(work, run)) > room:
+        run = _shrunk(spec, run, wanted) or run
+    if (needed := expected_bytes(spec, run)) > room:
         raise InputError(
             f"This run needs about {(needed + held) / GB:.1f} GB of memory, and there are {capacity / GB:.1f} GB. "
             f"{_cure(work, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
         )
-    if name == "full" and (run.devices or 1) > 1 and not work.is_batched:
-        cure = "Give `devices=1`" if (other := _usual_sampler(work)) == "full" else f"Use `sampler='{other}'`"
+    if name == "full" and (run.devices or 1) > 1 and not spec.is_batched:
+        cure = "Give `devices=1`" if (other := _usual_sampler(spec)) == "full" else f"Use `sampler='{other}'`"
         raise InputError(f"One whole batch cannot be shared among {run.devices} devices. {cure}.")
-    text = f"{run.batch_size:,} graphs a step" if work.is_batched else "the whole graph in each step"
+    text = f"{run.batch_size:,} graphs a step" if spec.is_batched else "the whole graph in each step"
     if name != "full":
-        run, text = _with_epochs(work, run, given)
-    elif not work.is_batched and "batch_size" in given and "sampler" not in given:
+        run, text = _with_epochs(spec, run, given)
+    elif not spec.is_batched and "batch_size" in given and "sampler" not in given:
         logger.warning(
             "`batch_size=` has no effect on a single graph with `sampler='full'`: a step takes all of it."
         )
@@ -147,14 +147,14 @@ def resolve_sampler(work: SamplingSpec, run: RunSettings, given: Container[str])
     return run
 
 
-def _usual_sampler(work: SamplingSpec) -> str:
+def _usual_sampler(spec: SamplingSpec) -> str:
     """Name the sampler for a large graph. Past a few hops, a neighbour sample is mostly single paths."""
-    names = ["neighbor", "saint"] if work.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
-    return next((name for name in names if not work.obstacle(name)), "full")
+    names = ["neighbor", "saint"] if spec.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
+    return next((name for name in names if not spec.obstacle(name)), "full")
 
 
-def _with_sizes(work: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
-    nodes, devices = work.inputs.data.num_nodes, run.devices or 1
+def _with_sizes(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
+    nodes, devices = spec.inputs.data.num_nodes, run.devices or 1
     if run.sampler == "full":
         if run.epoch_steps:
             logger.warning("`epoch_steps=` has no effect with `sampler='full'`.")
@@ -168,41 +168,41 @@ def _with_sizes(work: SamplingSpec, run: RunSettings, given: Container[str]) -> 
     if run.sampler == "saint":
         by = run.saint_by or "walk"
         return replace(run, saint_by=by, walk_length=run.walk_length or _WALK_LENGTH if by == "walk" else None)
-    if len(run.fan_out) > 1 and len(run.fan_out) != work.hops:
+    if len(run.fan_out) > 1 and len(run.fan_out) != spec.hops:
         raise InputError(
-            f"`fan_out=` has {len(run.fan_out)} numbers, and this model passes messages {work.hops} times. "
+            f"`fan_out=` has {len(run.fan_out)} numbers, and this model passes messages {spec.hops} times. "
             "Give one for each time, or one for all."
         )
-    fan_out = run.fan_out * work.hops or _FAN_OUTS.get(work.hops, _DEEP_FAN_OUT + (1,) * work.hops)
-    return replace(run, fan_out=fan_out[: work.hops])
+    fan_out = run.fan_out * spec.hops or _FAN_OUTS.get(spec.hops, _DEEP_FAN_OUT + (1,) * spec.hops)
+    return replace(run, fan_out=fan_out[: spec.hops])
 
 
-def _shrunk(work: SamplingSpec, run: RunSettings, room: float) -> RunSettings | None:
+def _shrunk(spec: SamplingSpec, run: RunSettings, room: float) -> RunSettings | None:
     """Halve the batch until a step fits in `room`. Return `None` if none does."""
-    while expected_bytes(work, run) > room:
+    while expected_bytes(spec, run) > room:
         if run.batch_size < 4 * (run.devices or 1):
             return None
         run = replace(run, batch_size=run.batch_size // 2)
     return run
 
 
-def _cure(work: SamplingSpec, run: RunSettings, room: float) -> str:
-    name = _usual_sampler(work) if run.sampler == "full" else run.sampler
+def _cure(spec: SamplingSpec, run: RunSettings, room: float) -> str:
+    name = _usual_sampler(spec) if run.sampler == "full" else run.sampler
     if name != run.sampler:
-        run = _with_sizes(work, replace(run, sampler=name), ())
-    if (name != "full" or work.is_batched) and (smaller := _shrunk(work, run, room)):
-        return f"It would fit with `sampler='{name}'` `batch_size={smaller.batch_size}`."
+        run = _with_sizes(spec, replace(run, sampler=name), ())
+    if (name != "full" or spec.is_batched) and (smaller := _shrunk(spec, run, room)):
+        return f"It would fit with `sampler='{name}'` and `batch_size={smaller.batch_size}`."
     return f"No batch size fits: lower `width=` or `depth=`{' or `fan_out=`' * (name == 'neighbor')}."
 
 
-def _with_epochs(work: SamplingSpec, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
+def _with_epochs(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
     """Scale the defaults of epochs and patience, which assume one step an epoch, and describe the sampler.
 
     Validating is too slow to do often.
     """
-    per_pass = _node_sampler(work, run).steps_per_pass
-    steps = run.epoch_steps or (per_pass if work.is_validated else min(per_pass, _MOST_EPOCH_STEPS))
-    least = {"epochs": 20, "patience": 5} if work.is_validated else {"epochs": 1, "patience": 3}
+    per_pass = _node_sampler(spec, run).steps_per_pass
+    steps = run.epoch_steps or (per_pass if spec.is_validated else min(per_pass, _MOST_EPOCH_STEPS))
+    least = {"epochs": 20, "patience": 5} if spec.is_validated else {"epochs": 1, "patience": 3}
     for name, fewest in least.items():
         if name not in given and (usual := getattr(run, name)):
             run = replace(run, **{name: max(-(-usual * _STEPS_PER_WHOLE_EPOCH // steps), fewest)})

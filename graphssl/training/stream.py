@@ -57,7 +57,7 @@ class StreamedEpochs:
         seed: int,
         first: int,
     ) -> None:
-        self._program, self._sampler, self._team, self._seed = program, sampler, device_mesh, seed
+        self._program, self._sampler, self._device_mesh, self._seed = program, sampler, device_mesh, seed
         mesh = device_mesh.mesh if device_mesh.size > 1 else None
         self._step = compiled_step(program, sampler.steps, mesh, isinstance(sampler, GraphBatches))
         self._fixed = device_mesh.replicated((constants, sampler.table))
@@ -70,35 +70,35 @@ class StreamedEpochs:
         return self._thread.submit(self._draw, *next(self._places))
 
     def _draw(self, epoch: int, step: int) -> tuple[list[Any], int, Any]:
-        drawn = [self._sampler.draw(epoch, step, shard) for shard in self._team.own_shards]
+        drawn = [self._sampler.draw(epoch, step, shard) for shard in self._device_mesh.own_shards]
         level = max(map(self._sampler.level, drawn))
         return drawn, level, self._packed(drawn, level)
 
     def _packed(self, drawn: list[Any], level: int) -> Any:
-        return self._team.sharded([self._sampler.pack(shard, level) for shard in drawn])
+        return self._device_mesh.sharded([self._sampler.pack(shard, level) for shard in drawn])
 
     def _next(self, running: list[Any]) -> Any:
         """Return the next batch. At most one step waits behind the running one, so that batches do not pile up."""
         coming = self._coming.popleft()
         jax.block_until_ready(running[-2:-1])
-        if not coming.done() or self._team.processes > 1:
+        if not coming.done() or self._device_mesh.processes > 1:
             jax.block_until_ready(running[-1:])
         began = time.perf_counter()
         drawn, level, batch = coming.result()
         self.waited += time.perf_counter() - began
         self._coming.append(self._order())
-        return batch if (common := self._team.highest(level)) == level else self._packed(drawn, common)
+        return batch if (common := self._device_mesh.highest(level)) == level else self._packed(drawn, common)
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
         """Run one epoch, and return the new state and the epoch's mean metrics."""
         metrics: list[Any] = []
-        with self._team.watching():
-            carry, epoch = self._team.replicated(state[:3]), int(state.epoch)
+        with self._device_mesh.watching():
+            carry, epoch = self._device_mesh.replicated(state[:3]), int(state.epoch)
             for step in range(self._sampler.steps):
                 place = np.array([self._seed, epoch, step], np.uint32)
                 carry, figures = self._step(carry, *self._fixed, self._next(metrics), place)
                 metrics.append(figures)
-            carry = self._team.local(carry)
+            carry = self._device_mesh.local(carry)
             log = jax.tree.map(lambda *values: np.mean(values, keepdims=True), *jax.device_get(metrics))
         return _end_epoch(self._program, state, carry, log["loss"][0]), log
 

@@ -24,7 +24,7 @@ class ContextOptions(MethodOptions, frozen=True):
 
     def __post_init__(self) -> None:
         if self.ring and (len(self.ring) != 2 or self.ring[0] > self.ring[1]):
-            raise InputError("`ring=` takes its first hop and then its last, such as `ring=4` 7.")
+            raise InputError("`ring=` takes its first hop and then its last, such as `ring=[4, 7]`.")
         if self.ring and self.context_form != "ring":
             raise InputError(
                 "`ring=` has no meaning for pairs of nodes. Add `context_form='ring'`, or use `hops=`."
