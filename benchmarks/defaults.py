@@ -3,7 +3,7 @@
     python benchmarks/defaults.py
     python benchmarks/defaults.py --data facebook --methods dgi cca-ssg
 
-Each finished data set replaces its row in docs/reproduction.md. Files that have no known name are read
+Each finished data set replaces its row in docs/reference/scores.md. Files that have no known name are read
 from `GRAPHSSL_DATA`. Finished runs and probes are kept under --out, so the command goes on where it stopped.
 """
 

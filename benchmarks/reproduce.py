@@ -1,4 +1,4 @@
-"""Run the papers' recipes in `configs/`, and rebuild the tables of docs/reproduction.md.
+"""Run the papers' recipes in `configs/`, and rebuild the tables of docs/reference/scores.md.
 
     python benchmarks/reproduce.py
     python benchmarks/reproduce.py --only dgi/cora cca-ssg/cora
@@ -27,7 +27,7 @@ import graphssl
 from graphssl.config.fields import read_yaml
 from graphssl.data.storage.download import data_home
 
-PAGE = ROOT / "docs" / "reproduction.md"
+PAGE = ROOT / "docs" / "reference" / "scores.md"
 SEEDS = 3
 UNNAMED = {"amazon-photo": "npz/AmazonPhoto/amazon_electronics_photo.npz"}
 

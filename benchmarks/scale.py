@@ -1,4 +1,4 @@
-"""The figures of docs/scale.md, from the real commands, each in a process of its own. Needs Linux or macOS.
+"""The manual's figures on large graphs, from the real commands, each in its own process. Needs Linux or macOS.
 
     python benchmarks/scale.py size        # DGI on a generated graph of ogbn-products' size, and on a tenth of it
     python benchmarks/scale.py memory --data web-NotreDame.txt

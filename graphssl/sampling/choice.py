@@ -123,14 +123,14 @@ def resolve_sampler(spec: SamplingSpec, run: RunSettings, given: Container[str])
         is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
         name = "full" if is_small else _usual_sampler(spec)
     if obstacle := spec.obstacle(name):
-        raise InputError(f"`sampler='{name}'` cannot be used: {obstacle}. Use `sampler='{_usual_sampler(work)}'`.")
+        raise InputError(f"`sampler='{name}'` cannot be used: {obstacle}. Use `sampler='{_usual_sampler(spec)}'`.")
     run = _with_sizes(spec, replace(run, sampler=name), given)
     if name != "full" and "batch_size" not in given:
         run = _shrunk(spec, run, wanted) or run
     if (needed := expected_bytes(spec, run)) > room:
         raise InputError(
             f"This run needs about {(needed + held) / GB:.1f} GB of memory, and there are {capacity / GB:.1f} GB. "
-            f"{_cure(work, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
+            f"{_cure(spec, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
         )
     if name == "full" and (run.devices or 1) > 1 and not spec.is_batched:
         cure = "Give `devices=1`" if (other := _usual_sampler(spec)) == "full" else f"Use `sampler='{other}'`"

@@ -23,7 +23,7 @@ class LayerCost:
 
 @dataclass(frozen=True)
 class StepCost:
-    """What a step computes: the encoder's part, and the objective's as in `settings.options.BatchNeeds`."""
+    """What a step computes: the encoder's part, and the objective's as in `config.options.BatchNeeds`."""
 
     architecture: Architecture
     hops: tuple[int | None, ...]  # How far the messages of each layer go.
@@ -36,7 +36,7 @@ class StepCost:
 
 
 def step_bytes(inputs: Inputs, cost: StepCost, size: Size) -> float:
-    """Return the memory of a step on one device, for batches of this size. `docs/scale.md` has the formula."""
+    """Return the memory of a step on one device. `docs/how-it-works/performance.md` has the formula."""
     settings, shape = cost.architecture, inputs.schema.shape
     dense = shape.nodes if isinstance(inputs.nodes, np.ndarray) else 0
     ways, width = 1 + shape.directed, settings.width

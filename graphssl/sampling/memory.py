@@ -14,7 +14,7 @@ _LARGE_VIEW = 2**25
 
 
 def takes_turns(nodes: int, architecture: Architecture) -> bool:
-    """Whether views are so large that their memory counts for more than computing them twice."""
+    """Return whether views are so large that it pays to compute them twice rather than keep them."""
     return nodes * architecture.width >= _LARGE_VIEW
 
 
@@ -33,7 +33,7 @@ def capacity(given: float | None) -> float:
 
 
 def held() -> float:
-    """What the process needs beside its steps. Mapped files do not count: they give way."""
+    """Return the bytes that the process needs beside its steps. Mapped files give way, so they do not count."""
     if is_accelerated():
         return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_in_use", 0))
     return _resident() + _OVERHEAD

@@ -63,12 +63,12 @@ def train(
     encoder_lr: float | None = None,
     validation: Validation | None = None,
 ) -> Outcome:
-    """Train `encoder` and `objective` in place, going on from the journal's state if it has one.
+    """Train `encoder` and `objective` in place, going on from the checkpointer's state if it has one.
 
     With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
     Otherwise they end as after the last epoch whose loss and weights were finite.
 
-    Of several processes, each calls this, and only the first with a journal.
+    In a run of several processes each one calls this, and only the first has a checkpointer.
     """
     make_room_for_programs()
     program, state, constants = init_training(
