@@ -12,6 +12,7 @@ from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, Matrix, first_infinite
 from graphssl.data.edges import EdgeList
+from graphssl.data.notes import Note
 from graphssl.data.targets import GivenLinks, Target
 from graphssl.data.wording import counted
 from graphssl.errors import InputError, unknown
@@ -34,6 +35,7 @@ class Dataset:
     columns: Mapping[str, Column]
     targets: Mapping[Level, Target] = field(default_factory=dict)
     given_ids: Mapping[Level, Shaped[np.ndarray, " rows"]] = field(default_factory=dict)
+    # What reading chose, merged or dropped. Plain text states a fact, and a `Note` is a warning.
     notes: tuple[str, ...] = ()
     # The name or absolute path that loads this data again. Python objects have none.
     source: str | None = None
@@ -103,6 +105,10 @@ class Dataset:
     @property
     def directed(self) -> bool:
         return self.edges.directed
+
+    @property
+    def warnings(self) -> tuple[Note, ...]:
+        return tuple(note for note in self.notes if isinstance(note, Note))
 
     @property
     def is_collection(self) -> bool:

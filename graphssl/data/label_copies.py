@@ -12,6 +12,7 @@ from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.dependence import CHANCE, MOST_BLANK, STRAY_SHARE, Values, as_written, is_copy, log_orders
 from graphssl.data.names import listed, matching
+from graphssl.data.notes import Note, log_warnings
 from graphssl.data.targets import Target
 from graphssl.runtime import memmap
 
@@ -27,7 +28,9 @@ def without_label_copies(data: Dataset) -> Dataset:
     """Return `data` without the features that copy one of its labels, unless `--keep` names them."""
     for level, target in data.targets.items():
         if copies := label_copies(data, level, data.reading.get("keep", ())):
-            note = f"{listed(copies)} not used: it gives the label {target.name!r} away; `keep=` uses it"
+            text = f"{listed(copies)} not used: it gives the label {target.name!r} away; `keep=` uses it"
+            note = Note(text, "label-copy")
+            log_warnings([note])
             whole = [name for name in copies if name in data.columns or name in data.edges.columns]
             nodes, edges = ([name for name in of if name not in whole] for of in (data.columns, data.edges.columns))
             data = data.narrowed(nodes, edges, data.directed)

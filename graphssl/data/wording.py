@@ -1,6 +1,10 @@
 """Counts in notes and messages."""
 
-SOME_DIRECTED = "directions dropped, as only some edges have one; `directed=True` gives one to all"
+from graphssl.data.notes import Note
+
+SOME_DIRECTED = Note(
+    "directions dropped, as only some edges have one; `directed=True` gives one to all", "mixed-directions"
+)
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:

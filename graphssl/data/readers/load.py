@@ -17,6 +17,7 @@ from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.label_copies import without_dimensions
 from graphssl.data.names import matching
+from graphssl.data.notes import log_warnings
 from graphssl.data.readers import digits
 from graphssl.data.readers.registry import FORMATS, files_of, read_objects, read_path
 from graphssl.data.readers.tables.files import folders
@@ -24,7 +25,6 @@ from graphssl.data.splits.parts import part_codes, to_split
 from graphssl.data.storage import download
 from graphssl.data.storage.parse_cache import parsed_before, parsed_once
 from graphssl.data.unlabelled import without_unlabelled
-from graphssl.data.wording import SOME_DIRECTED
 from graphssl.errors import InputError, keyword, unknown
 from graphssl.runtime import files
 
@@ -82,7 +82,14 @@ def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
 
 
 def read_data(source: Any, reading: ReadOptions, earlier: PreviousRun | None = None) -> Dataset:
-    """`load_data`, but the data need not have what is to be ignored."""
+    """Read as `load_data` does and log the warnings, but let `ignore` name features that the data lacks."""
+    data = _cached_or_parsed(source, reading, earlier)
+    logged = source.notes if isinstance(source, Dataset) else ()
+    log_warnings(note for note in data.warnings if note not in logged)
+    return data
+
+
+def _cached_or_parsed(source: Any, reading: ReadOptions, earlier: PreviousRun | None) -> Dataset:
     files = {name: _found(name, file) for name in FILES if (file := getattr(reading, name)) is not None}
     reading = structs.replace(reading, **files)
     name = canonical_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
@@ -97,7 +104,11 @@ def read_data(source: Any, reading: ReadOptions, earlier: PreviousRun | None = N
 
     if reading.directed is False:  # As a resumed run's config says, where its first command left it to the data.
         data = parsed_before(path, paths, (name, structs.replace(reading, directed=None), earlier))
-        if data is not None and not data.directed and not any(SOME_DIRECTED in note for note in data.notes):
+        if (
+            data is not None
+            and not data.directed
+            and all(note.kind != "mixed-directions" for note in data.warnings)
+        ):
             return data
     return parsed_once(path, paths, (name, reading, earlier), parse)
 

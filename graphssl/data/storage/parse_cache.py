@@ -11,7 +11,6 @@ import logging
 import os
 import re
 import shutil
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -31,12 +30,13 @@ LEAST_BYTES = 2**24
 # For each source, the most recently used.
 MOST_ENTRIES = 3
 _LIBRARIES = ("charset-normalizer", "networkx", "numpy", "pandas", "pyarrow", "python-calamine", "rdkit", "scipy")
+# The `data` part of the package, and the parts that it may import.
+_READING_PARTS = ("data", "config", "runtime")
 _SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
 # As `_digest` names the folder of a source, and the entries in it.
 _OWN_FOLDER, _OWN_ENTRY = re.compile(r"[0-9a-f]{24}"), re.compile(rf"[0-9a-f]{{24}}-[0-9a-f]{{24}}|{_PARTIAL}")
 _OFF = "GRAPHSSL_NO_DATA_CACHE"
 
-Record = tuple[str, int, str]
 Stamps = list[tuple[str, int, int, int]]
 
 
@@ -86,17 +86,16 @@ def _parsed_into(
             return data
         with suppress(OSError):
             _make_room(entry)
-        with _recorded() as records:
-            data = parse()
+        data = parse()
         if not is_current():
             return data
         partial = entry.with_name(_PARTIAL)
         try:
             partial.mkdir()
             (entry.parent / _SOURCE).write_text(json.dumps(str(source)))
-            write_stored(partial, (data, records))
+            write_stored(partial, data)
             partial.rename(entry)
-            data = read_stored(entry)[0]
+            data = read_stored(entry)
             logger.info("The parsed data is kept for the next run in %s", entry.parent)
         except (OSError, ValueError) as error:
             _warn_not_kept(source, error)
@@ -116,24 +115,17 @@ def _warn_not_kept(source: Path, error: Exception) -> None:
 
 
 def _opened(entry: Path) -> Dataset | None:
-    """With the messages of its parse. `None` if it is absent or damaged."""
+    """Return the data set of an entry, or `None` if the entry is absent or damaged."""
     try:
-        data, records = read_stored(entry)
+        data = read_stored(entry)
     except (OSError, ValueError, KeyError, TypeError):
         return None
     # A note may point to a list of rejected rows, which only a parse writes.
-    if any(_names_a_lost_file(note) for note in data.notes):
+    if any(note.path and not Path(note.path).exists() for note in data.warnings):
         return None
     with suppress(OSError):
         os.utime(entry)
-    for name, level, message in records:
-        logging.getLogger(name).log(level, "%s", message)
     return data
-
-
-def _names_a_lost_file(note: str) -> bool:
-    _, found, path = note.rpartition(", and listed in ")
-    return bool(found) and not Path(path).exists()
 
 
 @contextmanager
@@ -176,28 +168,6 @@ def _make_room(entry: Path) -> None:
                     shutil.rmtree(path)
 
 
-@contextmanager
-def _recorded() -> Iterator[list[Record]]:
-    """What the readers log in this thread, but for their complaints about the cache."""
-    records: list[Record] = []
-    readers, thread = logging.getLogger("graphssl.data"), threading.get_ident()
-
-    class Recorder(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread and record.name != "graphssl.data.storage.cache":
-                records.append((record.name, record.levelno, record.getMessage()))
-
-    # With any handler in place, Python no longer prints the warnings of a program that has set up none.
-    handlers = [Recorder(), *filter(None, [] if readers.hasHandlers() else [logging.lastResort])]
-    for handler in handlers:
-        readers.addHandler(handler)
-    try:
-        yield records
-    finally:
-        for handler in handlers:
-            readers.removeHandler(handler)
-
-
 def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
     """The time of the last change of status shows an edit that kept the size and the modification time.
 
@@ -215,12 +185,17 @@ def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
     return [(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found]
 
 
+def hashed_sources() -> list[Path]:
+    """Return the source files whose change makes every entry stale: all those that reading can import."""
+    package = Path(graphssl.__file__).parent
+    parts = [path for part in _READING_PARTS for path in sorted((package / part).rglob("*.py"))]
+    return [*parts, package / "errors.py"]
+
+
 @cache
 def _readers() -> str:
-    package = Path(graphssl.__file__).parent
-    code = [*sorted((package / "data").rglob("*.py")), package / "config" / "reading.py"]
     versions = [each.version for name in _LIBRARIES for each in metadata.distributions(name=name)]
-    return _digest([versions, [path.read_text("utf-8") for path in code]])
+    return _digest([versions, [path.read_text("utf-8") for path in hashed_sources()]])
 
 
 def _digest(value: Any) -> str:

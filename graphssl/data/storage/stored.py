@@ -14,6 +14,7 @@ from scipy import sparse
 from graphssl.data.columns import Categories, IdSets
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import EdgeList
+from graphssl.data.notes import Note
 from graphssl.data.readers.arrays import write_npy
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 
@@ -67,6 +68,8 @@ def _checksum(path: Path) -> int:
 def _packed(value: Any, arrays: list[np.ndarray]) -> Any:
     """A scalar as it is, and anything else as `[kind, content]`. An array's content is its place in `arrays`."""
     kind = type(value).__name__
+    if isinstance(value, Note):
+        return [kind, [str(value), value.kind, value.path]]
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray):
@@ -90,6 +93,8 @@ def _unpacked(packed: Any, array: Callable[[int, bool], np.ndarray]) -> Any:
     if not isinstance(packed, list):
         return packed
     kind, content = packed
+    if kind == "Note":
+        return Note(*content)
     if kind == "array":
         return array(content, False)
     if kind == "objects":
