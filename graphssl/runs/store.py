@@ -18,7 +18,7 @@ from graphssl.nn.encoder import Encoder
 from graphssl.nn.task_heads import Head
 from graphssl.nn.tensor_names import named_tensors
 from graphssl.runs.manifest import FORMAT_VERSION, HeadManifest, Manifest
-from graphssl.runs.migrations import migrated
+from graphssl.runs.migrations.manifest import migrated
 from graphssl.runs.stored_array import PREFIX, StoredArray, read_stored, write_tensors
 from graphssl.runtime import files
 

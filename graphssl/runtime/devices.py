@@ -13,7 +13,9 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from graphssl.errors import InputError, WorkerLostError
-from graphssl.graph.shards import AXIS
+
+# The name of the mesh axis along which a batch is sharded.
+AXIS = "shard"
 
 
 def usual_devices() -> int:

@@ -7,9 +7,10 @@ from jaxtyping import Float, Int
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from graphssl.analysis.summary.layout import section, table
+from graphssl.analysis.summary.layout import section
 from graphssl.analysis.summary.structure import outgoing
 from graphssl.data.dataset import Dataset
+from graphssl.runtime.text_tables import table
 
 SHOWN = 5
 # The nodes and edges that all searches together may visit. It bounds the time that closeness takes.

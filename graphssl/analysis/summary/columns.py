@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened, table
+from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.wording import counted
 from graphssl.features.input_features import InputFeature
 from graphssl.features.schema import Schema
+from graphssl.runtime.text_tables import table
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 20
 _MOST_CLASSES = 50

@@ -6,10 +6,11 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.analysis.summary.homophily import Homophily, homophily
-from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened, table
+from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Split, Target
 from graphssl.data.wording import counted
+from graphssl.runtime.text_tables import table
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Shaped
-from rich.cells import cell_len
 
 from graphssl.runtime.printable import one_line
+from graphssl.runtime.text_tables import table  # noqa: F401
 
 MOST_ROWS = 20
 
@@ -48,21 +48,6 @@ def percent(share: float) -> str:
     if np.isnan(share):
         return "-"
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-
-
-def table(rows: Sequence[Sequence[object]], align: str = "<<") -> list[str]:
-    """`align` has a < or > for each column, and the last stands for any further ones."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        sides = align.ljust(len(row), align[-1])
-        padded = (
-            cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, sides, strict=False)
-        )
-        lines.append("  ".join(padded).rstrip())
-    return lines
 
 
 def shortened(rows: list[list[str]]) -> list[list[str]]:

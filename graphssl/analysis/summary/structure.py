@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from graphssl.analysis.summary.layout import Spread, number, percent, section, table
+from graphssl.analysis.summary.layout import Spread, number, percent, section
 from graphssl.data.dataset import Dataset
 from graphssl.data.wording import counted
 from graphssl.features.structure import clustering
+from graphssl.runtime.text_tables import table
 
 
 def outgoing(data: Dataset) -> sparse.csr_array:

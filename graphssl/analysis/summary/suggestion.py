@@ -1,19 +1,14 @@
 """A first pretraining command, chosen by what the methods are for and by what the data holds."""
 
-import os
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from graphssl.analysis.summary.homophily import Homophily
-from graphssl.config.fields import flag
+from graphssl.config.commands import command_text
 from graphssl.config.methods import LARGE_NODES
-from graphssl.config.reading import FILES
 from graphssl.data.dataset import Dataset
-from graphssl.errors import keyword
 from graphssl.features.schema import type_column
-from graphssl.runtime.printable import one_line
 
 MOST_EDGES_WITH_FEATURES = 250_000  # Past this, a row for each edge takes gigabytes.
 _LEAST_PAIRS = 30
@@ -31,13 +26,8 @@ class Suggestion:
 
     @property
     def command(self) -> str:
-        """For the shell or, if any of the data is a Python object, for Python."""
-        objects = [name for name in FILES if not isinstance(self.settings.get(name, ""), str)]
-        if "data" in self.settings and not objects:
-            words = [word for name, value in self.settings.items() for word in _words(name, value)]
-            return " ".join(["graphssl pretrain", *map(_quoted, words)])
-        keywords = [f"{name}={name if name in objects else repr(value)}" for name, value in self.settings.items()]
-        return f"graphssl.pretrain({'' if 'data' in self.settings else 'data, '}{', '.join(keywords)})"
+        """The command for the shell or, if any of the data is a Python object, the call for Python."""
+        return command_text("pretrain", self.settings)
 
 
 def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) -> Suggestion:
@@ -105,22 +95,3 @@ def _for_edge_columns(data: Dataset) -> Choice:
     if data.num_edges <= MOST_EDGES_WITH_FEATURES:
         return "gin uses the edges' features.", {"encoder": "gin"}
     return "`encoder='gin'` would use the edges' features, but holds a row for each edge in memory.", {}
-
-
-def _words(name: str, value: Any) -> list[str]:
-    if isinstance(value, bool):
-        return [flag(name)] if value else [flag(name), "false"]
-    values = [str(item) for item in (value if isinstance(value, tuple | list) else [value])]
-    if any(item.startswith("-") for item in values):  # By itself it would pass for a flag.
-        return [f"{keyword(name)}={item}" for item in values]
-    return [flag(name), *values]
-
-
-def _quoted(word: str) -> str:
-    """A word that a terminal must not be sent as it is gets the shell's own escapes."""
-    if one_line(word) == word:
-        return shlex.quote(word)
-    plain = (
-        chr(byte) if 32 <= byte < 127 and chr(byte) not in "'\\" else f"\\x{byte:02x}" for byte in os.fsencode(word)
-    )
-    return f"$'{''.join(plain)}'"

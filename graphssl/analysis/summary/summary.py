@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from graphssl.analysis.summary.centrality import Centrality
 from graphssl.analysis.summary.columns import Columns
 from graphssl.analysis.summary.labels import Labels
-from graphssl.analysis.summary.layout import section, table
+from graphssl.analysis.summary.layout import section
 from graphssl.analysis.summary.structure import Structure
 from graphssl.analysis.summary.suggestion import Suggestion
 from graphssl.data.dataset import Level
 from graphssl.runtime.printable import one_line
+from graphssl.runtime.text_tables import table
 
 _LINE, _MOST_NAMES = 100, 8
 
