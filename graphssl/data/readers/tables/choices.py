@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphssl.config.fields import flag
 from graphssl.config.reading import ReadOptions
 from graphssl.data import names
+from graphssl.data.notes import prefixed
 from graphssl.data.readers.tables.table import Table
 from graphssl.errors import InputError, keyword, unknown
 
@@ -88,7 +88,7 @@ class Choices:
         )
 
     def note(self, table: Table, text: str) -> None:
-        if (note := f"{table.name}: {text}") not in self.notes:
+        if (note := prefixed(table.name, text)) not in self.notes:
             self.notes.append(note)
 
     def ignored(self) -> tuple[str, ...]:
@@ -114,4 +114,4 @@ class Choices:
             for name in _named(self.reading, setting):
                 if (setting, name) not in self._found:
                     columns = [column for table in self.tables for column in table.columns]
-                    raise unknown(flag(setting), name, columns[:200])
+                    raise unknown(f"column for {keyword(setting)}", name, columns[:200])

@@ -15,6 +15,7 @@ from pyarrow import compute as pc
 from graphssl.config.reading import FILES, PreviousRun, ReadOptions
 from graphssl.data import names
 from graphssl.data.dataset import Dataset
+from graphssl.data.notes import prefixed
 from graphssl.data.readers.archive import AnyPath, read_bytes
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.describe import Description
@@ -197,7 +198,7 @@ def _with_headers(
             if role in (*choices.earlier.header, *choices.earlier.no_header) and table.headed == before:
                 setting = "header" if before else "no_header"
                 choices.headers[setting] = (*choices.headers.get(setting, ()), role)
-            choices.notes += [f"{name}: {note}" for note in each.notes]
+            choices.notes += [prefixed(name, note) for note in each.notes]
         else:
             opened[role] = each
     choices.tables += [each for each in opened.values() if isinstance(each, Table)]

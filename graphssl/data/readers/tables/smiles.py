@@ -10,13 +10,14 @@ from pyarrow import compute as pc
 from graphssl.data import names
 from graphssl.data.dataset import Dataset
 from graphssl.data.molecules import parse_molecules
+from graphssl.data.notes import Note
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.describe import Description
 from graphssl.data.readers.tables.files.cells import SAMPLE_ROWS, Cells
 from graphssl.data.readers.tables.table import Table, as_numpy, matches
 from graphssl.data.rejected import AllRejectedError
 from graphssl.data.storage.cache import cache_home
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 from graphssl.runtime.spreadsheet import write_csv
 
 _ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops*]"
@@ -82,7 +83,7 @@ def _column_by_content(table: Table, choices: Choices) -> list[str]:
     if has_names and 4 * len(texts[found[0]].unique()) < 3 * len(sample):
         raise InputError(
             f"{table.where} repeats SMILES in {found[0]!r} beside other names. If each row is a molecule, give "
-            f"`smiles_column='{found[0]}'`, and if it is an edge, `layout='edge-list'`."
+            f"{keyword('smiles_column', found[0])}, and if it is an edge, `layout='edge-list'`."
         )
     return found
 
@@ -157,7 +158,9 @@ def _own_ids(table: Table, choices: Choices) -> str | None:
     return None
 
 
-def _record_rejects(table: Table, rejects: tuple[tuple[int, str], ...], ids: np.ndarray, smiles: np.ndarray) -> str:
+def _record_rejects(
+    table: Table, rejects: tuple[tuple[int, str], ...], ids: np.ndarray, smiles: np.ndarray
+) -> Note:
     """Write them to the user's cache, under a name that only the same rejects get, and say so."""
     rows, reasons = np.array([row for row, _ in rejects]), [reason for _, reason in rejects]
     columns = {table.unit: table.lines[rows], "id": ids[rows], "smiles": smiles[rows], "reason": np.array(reasons)}
@@ -170,5 +173,5 @@ def _record_rejects(table: Table, rejects: tuple[tuple[int, str], ...], ids: np.
         with suppress(FileExistsError):
             write_csv(path, columns)
     except OSError as error:
-        return f"{note}, and their list cannot be written to {path}: {error.strerror}"
-    return f"{note}, and listed in {path}"
+        return Note(f"{note}, and their list cannot be written to {path}: {error.strerror}", "rejected-rows")
+    return Note(f"{note}, and listed in {path}", "rejected-rows", str(path))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from jaxtyping import Bool, Int
 from pyarrow import compute as pc
 
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 MAX_COLUMNS = 100_000
 TEXT = pa.large_string()
@@ -51,7 +51,9 @@ class Table:
     def text(self, name: str) -> pa.Array:
         """A column as it was typed, with empty text for a blank."""
         if self.is_nested(name):
-            raise InputError(f"{self.where}: {name!r} holds lists or records. Leave it out with `ignore='{name}'`.")
+            raise InputError(
+                f"{self.where}: {name!r} holds lists or records. Leave it out with {keyword('ignore', name)}."
+            )
         return as_text(self.columns[name])
 
     def head(self, name: str, rows: int) -> pa.Array:

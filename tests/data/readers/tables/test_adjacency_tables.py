@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
+from tests.messages import refused
 from tests.tables import load, values, weighted
 
 
@@ -68,7 +69,7 @@ def test_a_matrix_larger_than_the_sample_is_read_in_full(tmp_path):
 
 def test_a_small_bare_matrix_could_be_edges(tmp_path):
     text = "0,1,0,1\n1,0,1,0\n0,1,0,1\n1,0,1,0\n"
-    with pytest.raises(InputError, match="--layout adjacency-matrix or --layout edge-list"):
+    with refused("--layout adjacency-matrix or --layout edge-list"):
         load(tmp_path, text)
     assert weighted(load(tmp_path, text, layout="adjacency-matrix")) == edges_of(nx.cycle_graph(4))
     assert load(tmp_path, text, layout="edge-list").num_nodes == 2
@@ -105,7 +106,7 @@ def test_rows_and_columns_of_different_things_are_two_sides(tmp_path, margins):
 
 def test_a_table_of_flags_is_a_matrix_only_if_the_user_says_so(tmp_path):
     text = "person,1,2,3\n1,1,0,0\n2,0,1,1\n3,1,0,0\n4,0,0,1\n"
-    with pytest.raises(InputError, match="--layout adjacency-matrix"):
+    with refused("--layout adjacency-matrix"):
         load(tmp_path, text)
     data = load(tmp_path, text, layout="adjacency-matrix")
     assert (data.num_nodes, data.num_edges, data.ids()[-1]) == (7, 5, "column:3")
@@ -120,7 +121,7 @@ def test_a_table_of_flags_is_a_matrix_only_if_the_user_says_so(tmp_path):
     ],
 )
 def test_a_faulty_matrix_is_refused(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(tmp_path, text)
 
 
@@ -134,6 +135,6 @@ def test_an_adjacency_list_is_told_by_its_rows(tmp_path, separator):
 
 def test_rows_that_may_have_weights_are_not_taken_for_neighbours(tmp_path):
     text = "1 2\n2 3 4\n3 4\n4 5 1\n"
-    with pytest.raises(InputError, match="--layout adjacency-list"):
+    with refused("--layout adjacency-list"):
         load(tmp_path, text)
     assert load(tmp_path, text, layout="adjacency-list").num_edges == 6

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.columns import dense
 from graphssl.features.schema import fit_schema, without_ids
+from tests.messages import refused
 from tests.tables import values
 
 
@@ -72,7 +73,7 @@ def test_a_value_that_means_no_label_is_no_class(read, cells, unlabelled, expect
 
 @pytest.mark.parametrize("cells", ["0 1 -1 0", "mild none severe mild", "EU NA AS EU"])
 def test_a_value_that_could_be_a_class_is_asked_about(read, cells):
-    with pytest.raises(InputError, match=r"--unlabelled .* --unlabelled none"):
+    with refused(r"--unlabelled .* --unlabelled none"):
         read(label=cells.split())
 
 
@@ -83,7 +84,7 @@ def test_measurements_keep_their_kind_beside_a_missing_one(read, word):
 
 def test_minus_one_among_several_labels_is_asked_about(read):
     columns = {"a": [0, 1, -1], "b": [1, -1, 0]}
-    with pytest.raises(InputError, match="--unlabelled -1"):
+    with refused("--unlabelled -1"):
         read({"label": ["a", "b"]}, **columns)
     data = read({"label": ["a", "b"], "unlabelled": "-1"}, **columns)
     assert data.targets["node"].kind == "multi-label"
@@ -166,7 +167,7 @@ def test_a_printed_list_is_several_labels(read, cells):
     ],
 )
 def test_cells_that_cannot_be_compared_are_refused(read, cells, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read(x=cells)
 
 

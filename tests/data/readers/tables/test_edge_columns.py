@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
+from tests.messages import refused
 from tests.tables import load, notes, shared, weighted
 
 
@@ -33,7 +34,7 @@ def rows(header, row):
     ],
 )
 def test_a_guess_without_support_is_refused_with_what_was_found(tmp_path, header, row, found):
-    with pytest.raises(InputError, match=f"{found}.*--source-column"):
+    with refused(f"{found}.*--source-column"):
         load(tmp_path, rows(header, row))
 
 
@@ -57,7 +58,7 @@ def test_flags_name_ends_that_no_guess_would_take(tmp_path):
 
 @pytest.mark.parametrize("name", ["qualifying", "status", "drivers", "circuits"])
 def test_no_table_of_formula_1_is_guessed_to_be_edges(name):
-    with pytest.raises(InputError, match="Cannot tell which columns"):
+    with refused("Cannot tell which columns"):
         load_data(shared(f"relational/Formula1/{name}.csv"))
 
 
@@ -95,7 +96,7 @@ def test_year_month_and_day_are_one_date(tmp_path):
 def test_several_dates_are_told_apart_or_refused(tmp_path):
     row = "a{n},b{m},1970-01-0{n},1971-01-0{n}"
     assert load(tmp_path, rows("from,to,created,paid_at", row)).edges.times.min() == 0
-    with pytest.raises(InputError, match=r"could each be the time. Choose with --time-column"):
+    with refused(r"could each be the time. Choose with --time-column"):
         load(tmp_path, rows("from,to,shipped_at,paid_at", row))
 
 

@@ -3,10 +3,11 @@
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
 from graphssl.workflows.pairs import node_numbers, read_pairs
+from tests.messages import refused
 from tests.tables import load, notes, values, weighted
 
 PLAIN = ["1", "2", "100000"]
@@ -86,7 +87,7 @@ def test_a_node_table_can_make_a_marker_a_node(tmp_path):
 
 def test_letter_case_is_settled_by_a_node_table_or_a_flag(tmp_path):
     edges = "from,to\nann,Bob\nbob,cy\n"
-    with pytest.raises(InputError, match=r"'Bob' and 'bob'.*--id-case ignore.*--id-case keep"):
+    with refused(r"'Bob' and 'bob'.*--id-case ignore.*--id-case keep"):
         load(tmp_path, edges)
     assert load(tmp_path, edges, id_case="keep").ids().tolist() == ["ann", "Bob", "bob", "cy"]
     assert set(weighted(load(tmp_path, edges, id_case="ignore"))) == {("Bob", "ann"), ("Bob", "cy")}

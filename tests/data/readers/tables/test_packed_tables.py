@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.readers import archive
 from graphssl.data.storage import parse_cache
+from tests.messages import refused
 from tests.tables import shared, values, weighted
 
 EDGES, NODES = "from,to\na,b\nb,c\n", "id,age\nc,3\nb,2\na,1\n"
@@ -77,14 +78,14 @@ def test_other_compressions_are_read_within_the_limit(tmp_path, monkeypatch, suf
     write(tmp_path, {f"e.csv.{suffix}": compress(EDGES.encode()), f"big.csv.{suffix}": compress(b"\n" * 2**21)})
     assert sorted(weighted(load_data(tmp_path / f"e.csv.{suffix}"))) == PATH
     for path in (tmp_path / f"big.csv.{suffix}", zipped(tmp_path / "big.zip", {"e.csv": b"\n" * 2**21})):
-        with pytest.raises(InputError, match="unpacks to over"):
+        with refused("unpacks to over"):
             load_data(path)
 
 
 def test_a_fault_in_a_zip_names_its_file_and_line(tmp_path):
-    with pytest.raises(InputError, match=r"net\.zip/edges\.csv, line 4 has 3 cells"):
+    with refused(r"net\.zip/edges\.csv, line 4 has 3 cells"):
         load_data(zipped(tmp_path / "net.zip", {"edges.csv": EDGES + "c,d,e\n"}))
-    with pytest.raises(InputError, match=r"only 'a\.png', 'b\.png'"):
+    with refused(r"only 'a\.png', 'b\.png'"):
         load_data(zipped(tmp_path / "net.zip", {"a.png": "", "b.png": ""}))
 
 
@@ -116,7 +117,7 @@ def test_a_folder_of_parts_is_one_table(tmp_path, parts):
     ("mark", "message"), [("_delta_log/0.json", "deleted rows"), ("_temporary/0", "not finished")]
 )
 def test_parts_that_are_not_the_table_are_refused(tmp_path, mark, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load_data(write(tmp_path, {"part-00000.parquet": parquet(EDGES), mark: ""}))
 
 
@@ -137,13 +138,13 @@ def test_the_cache_sees_a_new_part(tmp_path, monkeypatch, given):
 
 
 def test_a_folder_of_a_databases_tables_is_not_guessed():
-    with pytest.raises(InputError, match=r"'qualifying\.csv', .*'results\.csv' in .* could each be --data"):
+    with refused(r"'qualifying\.csv', .*'results\.csv' in .* could each be --data"):
         load_data(shared("relational/Formula1"))
-    with pytest.raises(InputError, match=r"'paper_authors\.csv', 'paper_subjects\.csv' in .* could each be --data"):
+    with refused(r"'paper_authors\.csv', 'paper_subjects\.csv' in .* could each be --data"):
         load_data(shared("relational/ACM"))
 
 
 def test_a_table_called_links_need_not_be_the_edges(tmp_path):
     files = {"links.csv": "movieId,imdbId\n1,114709\n2,113497\n", "ratings.csv": "userId,movieId\n1,1\n1,2\n"}
-    with pytest.raises(InputError, match=r"'links\.csv', 'ratings\.csv' in .* could each be --data"):
+    with refused(r"'links\.csv', 'ratings\.csv' in .* could each be --data"):
         load_data(write(tmp_path, files))

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
 from graphssl.workflows.pairs import node_numbers, read_pairs
+from tests.messages import refused
 from tests.tables import load, shared, values, weighted
 
 # Five of one thing and three of another, each numbered from 1.
@@ -45,7 +46,7 @@ def test_roles_of_one_thing_are_the_same_nodes(tmp_path, header):
 
 @pytest.mark.parametrize("header", ["foo_id,bar_id", "doctor_id,patient_id", "Kunde,Artikel", "u,i"])
 def test_counted_ids_under_other_names_are_refused_until_a_flag_decides(tmp_path, header):
-    with pytest.raises(InputError, match=rf"has 5 ids and .* has 3, with 3 in both.*{ASKS}"):
+    with refused(rf"has 5 ids and .* has 3, with 3 in both.*{ASKS}"):
         load(tmp_path, f"{header}\n{ROWS}")
     assert load(tmp_path, f"{header}\n{ROWS}", bipartite=True).num_nodes == 8
     assert load(tmp_path, f"{header}\n{ROWS}", unipartite=True).num_nodes == 5
@@ -53,7 +54,7 @@ def test_counted_ids_under_other_names_are_refused_until_a_flag_decides(tmp_path
 
 def test_a_flag_overrules_the_names(tmp_path):
     assert load(tmp_path, VISITS, unipartite=True).num_nodes == 5
-    with pytest.raises(InputError, match="contradict"):
+    with refused("contradict"):
         load(tmp_path, VISITS, unipartite=True, bipartite=True)
 
 
@@ -78,7 +79,7 @@ def test_two_numberings_never_pass_for_one(tmp_path, users, items, rows, step):
     for seed in range(5):
         rng = np.random.default_rng(seed)
         pairs = np.column_stack([rng.integers(users, size=rows), (items * rng.random(rows) ** 2).astype(int)])
-        with pytest.raises(InputError, match=ASKS):
+        with refused(ASKS):
             load(tmp_path, as_text(np.unique(pairs, axis=0) * step))
 
 
@@ -86,7 +87,7 @@ def test_ratings_without_a_header_are_refused_and_plain_edges_are_not(tmp_path):
     rng = np.random.default_rng(0)
     ratings = np.column_stack([np.arange(200) // 10 + 1, rng.integers(1, 300, 200), rng.integers(1, 6, 200)])
     for text in (as_text(ratings, ""), "1,1,5\n1,2,3\n2,1,4\n3,2,1\n"):
-        with pytest.raises(InputError, match=ASKS):
+        with refused(ASKS):
             load(tmp_path, text)
     assert load(tmp_path, ROWS).num_nodes == 5
     assert load(tmp_path, "1,2,5\n2,3,3\n3,1,4\n").num_nodes == 3
@@ -112,12 +113,12 @@ def test_a_table_may_list_one_side(tmp_path, name, text):
 
 
 def test_a_table_for_one_side_must_list_all_of_it(tmp_path):
-    with pytest.raises(InputError, match=r"the node 'drug:3' is not in .* lacks 1 of the edges' 3"):
+    with refused(r"the node 'drug:3' is not in .* lacks 1 of the edges' 3"):
         load(tmp_path, VISITS, nodes="drug_id,dose\n1,10\n2,20\n")
 
 
 def test_a_table_that_could_be_of_either_side_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"which side its ids are of.*--unipartite"):
+    with refused(r"which side its ids are of.*--unipartite"):
         load(tmp_path, VISITS, nodes="id,size\n" + as_text([(n, n * 7) for n in range(1, 9)], ""))
 
 

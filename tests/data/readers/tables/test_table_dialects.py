@@ -2,8 +2,9 @@
 
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.columns import Categories
+from tests.messages import refused
 from tests.tables import load, values, weighted
 
 MOLECULES = ["CCO", "c1ccccc1O", "CC(=O)O", "C", "CC#N"]
@@ -104,7 +105,7 @@ def test_ids_that_are_also_smiles_stay_nodes(tmp_path, text):
 
 def test_molecules_with_their_targets_could_be_edges(tmp_path):
     text = "CCO,P1\nCCO,P2\nCCN,P1\nCCN,P3\n"
-    with pytest.raises(InputError, match=r"--smiles-column column_1.*--layout edge-list"):
+    with refused(r"--smiles-column column_1.*--layout edge-list"):
         load(tmp_path, text)
     assert load(tmp_path, text, layout="edge-list").num_nodes == 5
 
@@ -119,7 +120,7 @@ def test_many_rows_may_leave_off_their_blank_cells(tmp_path):
     data = load(tmp_path, edges, nodes="\n".join(rows))
     assert values(data.columns["height"]) == [1.5] * 7 + [None] * 5
     assert "5 rows stop early" in "; ".join(data.notes)
-    with pytest.raises(InputError, match="line 9 has 2 cells"):
+    with refused("line 9 has 2 cells"):
         load(tmp_path, edges, nodes="\n".join(rows[:9]))
 
 

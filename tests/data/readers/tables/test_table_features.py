@@ -12,11 +12,12 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.columns import Categories, dense
 from graphssl.features.input_features import MAX_EDGE_TYPES, fit_column
 from graphssl.features.schema import Schema, fit_schema, without_ids
 from graphssl.workflows.datasets import data_for, recorded_settings
+from tests.messages import refused
 from tests.tables import load, notes, shared, values
 
 PATH = "source,target\na,b\nb,c\n"
@@ -98,7 +99,7 @@ def test_new_tables_are_read_as_the_encoder_s_own_were(tmp_path):
     found = data_for(manifest, new, {})
     assert load_data(found.source, **found.reading).fingerprint() == found.fingerprint()
     short = folder(tmp_path / "short", edges=PATH, nodes="id,plan,vip\na,x,x\nb,x,x\nc,x,x\n")
-    with pytest.raises(InputError, match="needs the feature 'age'"):
+    with refused("needs the feature 'age'"):
         encoded(manifest, data_for(manifest, short, {}))
 
 
@@ -113,7 +114,7 @@ def test_the_recorded_data_takes_another_label_unless_that_was_a_feature(tmp_pat
         assert data_for(manifest, source, {}).labels().tolist() == ["1", "0", "0"]
         other = data_for(manifest, source, {"label": ("churn",)})
         assert (other.labels().tolist(), other.fingerprint()) == (["0", "1", "1"], data.fingerprint())
-    with pytest.raises(InputError, match="Pretrain again with --ignore plan"):
+    with refused("Pretrain again with --ignore plan"):
         encoded(manifest, data_for(manifest, None, {"label": ("PLAN",)}))
 
 
@@ -169,13 +170,13 @@ def test_a_fault_in_a_feature_file_is_named(tmp_path, features, nodes, message):
         (path := tmp_path / "f.json").write_text(features)
     else:
         np.save(path := tmp_path / "f.npy", features)
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(tmp_path, "0,1\n1,2\n", nodes=nodes, features=path)
 
 
 def test_too_many_edge_types_are_refused():
     count = MAX_EDGE_TYPES + 1
-    with pytest.raises(InputError, match="100,001 edge types.*--ignore type"):  # noqa: RUF043
+    with refused("100,001 edge types.*--ignore type"):
         fit_column("type", "edge", Categories.of(np.arange(2 * count) // 2))
 
 

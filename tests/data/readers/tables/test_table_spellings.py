@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.readers import archive
+from tests.messages import refused
 from tests.tables import load, notes, values, weighted
 
 CLEAN = "source,target,weight\na,b,1.5\nb,c,2000.25\n"
@@ -125,13 +126,13 @@ def test_dates_in_any_spelling_are_the_same_times(tmp_path, cells, given):
 
 
 def test_what_could_be_read_two_ways_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"line 2: 'v' is '1,234', which could be 1234 or 1.234.*--decimal"):
+    with refused(r"line 2: 'v' is '1,234', which could be 1234 or 1.234.*--decimal"):
         column(tmp_path, "1,234|2|3")
-    with pytest.raises(InputError, match=r"line 2: in 'v', '01/02/1970' could begin.*--date-order"):
+    with refused(r"line 2: in 'v', '01/02/1970' could begin.*--date-order"):
         column(tmp_path, "01/02/1970||")
     assert column(tmp_path, "01/02/1970||", date_order="month-first") == [86400, None, None]
     assert column(tmp_path, "01/02/1970||", date_order="day-first")[0] == 31 * 86400
-    with pytest.raises(InputError, match="'2024-02-30', which is not a date"):
+    with refused("'2024-02-30', which is not a date"):
         column(tmp_path, "2024-01-01|2024-01-02|2024-02-30")
 
 
@@ -151,7 +152,7 @@ def test_what_could_be_read_two_ways_is_refused(tmp_path):
 )
 def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load_data(tmp_path / name)
 
 
@@ -161,7 +162,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet", b" " * 2**22)
     for name in ("bomb.csv.gz", "bomb.xlsx"):
-        with pytest.raises(InputError, match="unpacks to over"):
+        with refused("unpacks to over"):
             load_data(tmp_path / name)
     pd.DataFrame(np.arange(2000).reshape(-1, 2)).to_csv(tmp_path / "fine.csv.gz", header=False, index=False)
     assert load_data(tmp_path / "fine.csv.gz").num_edges == 1000
@@ -170,6 +171,6 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_a_usual_header_that_is_also_an_edge_is_not_guessed(tmp_path):
     path = tmp_path / "edges.csv"
     path.write_text("node1,node2\nnode0,node1\nnode2,node3\n")
-    with pytest.raises(InputError, match="could be column names or values"):
+    with refused("could be column names or values"):
         load_data(path)
     assert (load_data(path, header="data").num_edges, load_data(path, no_header="data").num_edges) == (2, 3)

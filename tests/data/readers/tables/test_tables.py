@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.workflows.datasets import first_data
+from tests.messages import refused
 from tests.tables import load, notes, save, shared, values, weighted
 
 FORMS = ["csv", "tsv", "txt", "csv.gz", "semicolons", "quoted", "parquet", "xlsx", "frame", "indexed"]
@@ -103,7 +104,7 @@ def test_ids_are_text_and_come_in_the_order_of_the_edges(tmp_path):
     ],
 )
 def test_a_fault_is_named_with_its_place(tmp_path, edges, given, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load(tmp_path, edges, **given)
 
 
@@ -287,7 +288,7 @@ def test_the_files_of_a_folder_are_found_by_name_or_content(tmp_path):
     assert (values(data.columns["age"]), data.labels().tolist()) == ([1, 2, 3], ["", "", "x"])
     assert data.notes[0] == "took calls.csv as the data, labels.csv as the features, people.csv as the nodes"
     (tmp_path / "mails.csv").write_text(PATH)
-    with pytest.raises(InputError, match=re.escape("'calls.csv', 'mails.csv' in")):
+    with refused(re.escape("'calls.csv', 'mails.csv' in")):
         load_data(tmp_path)
 
 

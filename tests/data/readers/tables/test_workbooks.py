@@ -9,9 +9,10 @@ import pytest
 import xlwt
 from odf import opendocument, table, text
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
+from tests.messages import refused
 from tests.tables import values, weighted
 
 EDGES = [["from", "to", "weight"], [1, 2, 0.5], [2, "007", 3]]
@@ -71,7 +72,7 @@ def test_long_numbers_and_errors_stay_as_they_are_stored(tmp_path):
 
 def test_a_formula_without_a_value_is_named(tmp_path):
     path = write(tmp_path / "net.xlsx", Edges=[*EDGES, [1, 3, "=C2*4"]])
-    with pytest.raises(InputError, match="cell C4 is a formula"):
+    with refused("cell C4 is a formula"):
         load_data(path)
     assert load_data(path, ignore="weight").num_edges == 3
     assert weighted(read_data(path, ReadOptions(), PreviousRun(format_1=True)))["1", "3"] == 1
@@ -85,7 +86,7 @@ def test_only_a_calculated_value_is_read(tmp_path, stored):
         empty = b"<v />" if b"<v />" in book.read("xl/worksheets/sheet1.xml") else b"<v></v>"
     replace_in_sheet(path, empty, b"")
     if stored == b"0":
-        with pytest.raises(InputError, match="cell C4 is a formula"):
+        with refused("cell C4 is a formula"):
             load_data(path)
     else:
         assert weighted(load_data(path))["1", "3"] == 2
@@ -109,14 +110,14 @@ def test_an_ods_formula_without_a_value_is_named(tmp_path):
                 element.addElement(text.P(text=cell))
     book.spreadsheet.addElement(sheet)
     book.save(str(tmp_path / "net.ods"))
-    with pytest.raises(InputError, match="cell C2 is a formula"):
+    with refused("cell C2 is a formula"):
         load_data(tmp_path / "net.ods")
 
 
 @pytest.mark.parametrize("titles", [("Q1", "Q2"), ("Edges 2023", "Edges 2024")])
 def test_a_sheet_is_not_guessed_among_several(tmp_path, titles):
     path = write(tmp_path / "net.xlsx", **{titles[0]: EDGES[:2], titles[1]: EDGES})
-    with pytest.raises(InputError, match=f"'{titles[0]}', '{titles[1]}' of .* could each be --data"):
+    with refused(f"'{titles[0]}', '{titles[1]}' of .* could each be --data"):
         load_data(path)
     assert weighted(read_data(path, ReadOptions(), PreviousRun(format_1=True))) == RIGHT
 
@@ -134,5 +135,5 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "x"
     book.save(tmp_path / "net.xlsx")
-    with pytest.raises(InputError, match="spans 1,048,576 rows and 16,384 columns"):
+    with refused("spans 1,048,576 rows and 16,384 columns"):
         load_data(tmp_path / "net.xlsx")

@@ -20,7 +20,7 @@ from graphssl.data.readers.tables.feature_files import MAX_WIDTH
 from graphssl.data.readers.tables.table import TEXT, Table, as_numpy
 from graphssl.data.unlabelled import missing_nines
 from graphssl.data.wording import counted
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 # This many numbered columns, such as w_0 to w_1432, are one matrix.
 _MATRIX_FROM = 32
@@ -110,7 +110,7 @@ def _from_lists(table: Table, name: str, column: pa.Array) -> Column:
     if kind is None or not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
         raise InputError(
             f"{table.where}: {name!r} holds {str(column.type)[:60]}, and a cell may hold one list of numbers or "
-            f"words at most. Flatten it, or leave it out with `ignore='{name}'`."
+            f"words at most. Flatten it, or leave it out with {keyword('ignore', name)}."
         )
     lengths = as_numpy(pc.list_value_length(column).fill_null(0))
     width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())

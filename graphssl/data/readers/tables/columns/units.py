@@ -5,7 +5,7 @@ from pyarrow import compute as pc
 
 from graphssl.data.readers.tables.columns import values
 from graphssl.data.readers.tables.table import Table, coded, matches
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 _AMOUNT = r"[-+]?\d[\d.,]*"
 _CURRENCY = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|ZAR)"
@@ -40,7 +40,7 @@ def without_unit(table: Table, name: str) -> pa.Array | None:
     if len(units) > 1 and _all_match(units, _CURRENCY):
         raise InputError(
             f"{table.where}: {name!r} has amounts in {' and '.join(units.to_pylist())}. Convert them to one "
-            f"currency, or leave it out with `ignore={name!r}`."
+            f"currency, or leave it out with {keyword('ignore', name)}."
         )
     if len({unit.removesuffix("s") or unit for unit in units.to_pylist()}) > 1:
         return None

@@ -1,6 +1,5 @@
 """A column's cells to numbers, dates or categories, however people spell them."""
 
-import shlex
 import unicodedata
 from contextlib import suppress
 
@@ -15,7 +14,7 @@ from graphssl.data.readers.tables.columns.date_spellings import COMPACT, with_se
 from graphssl.data.readers.tables.table import Table, as_numpy, as_text, coded, matches
 from graphssl.data.unlabelled import KEEP_ALL
 from graphssl.data.wording import counted
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
 _UNLABELLED = r"|na|n/a|nan|null|<na>|\\n|\?|#[a-z/0]+[!?]|#n/a"
@@ -90,7 +89,7 @@ def _in_one_unit(table: Table, name: str, texts: pa.Array, values: np.ndarray, c
     if len(signs) > 1:
         raise InputError(
             f"{table.where}: {name!r} has amounts in {' and '.join(signs.to_pylist())}. Convert them to one "
-            f"currency, or leave it out with `ignore={name!r}`."
+            f"currency, or leave it out with {keyword('ignore', name)}."
         )
     per_cent = matches(texts, ".*%.*")
     bare = np.abs(values[given & ~per_cent])
@@ -122,10 +121,10 @@ def _refused(
     if not bad.any():
         return False
     if required or (bad.sum() <= max(1, good.sum() / 10) and bad[codes].sum() < good[codes].sum()):
-        row, quoted = np.argmax(bad[codes]), shlex.quote(name)
+        row = np.argmax(bad[codes])
         raise InputError(
             f"{table.at(row)}: {name!r} is {texts[codes[row]].as_py()[:60]!r}, which is not {kind}. "
-            f"Correct it, or use `categorical='{quoted}'` or `ignore='{quoted}'`."
+            f"Correct it, or use {keyword('categorical', name)} or {keyword('ignore', name)}."
         )
     return True
 
@@ -287,7 +286,7 @@ def _unlabelled(table: Table, name: str, texts: pa.Array, choices: Choices) -> B
         if not asked:
             raise InputError(
                 f"{table.where}: in the label {name!r}, 'NA' could be a code like the others or a missing value. "
-                f"Say which: `unlabelled=` NA leaves those rows unlabelled, and `unlabelled='{KEEP_ALL}'` keeps it."
+                f"Say which: `unlabelled='NA'` leaves those rows unlabelled, and `unlabelled='{KEEP_ALL}'` keeps it."
             )
         return blank & ~is_code
     return blank

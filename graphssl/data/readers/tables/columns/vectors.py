@@ -1,14 +1,12 @@
 """Lists that were saved as the text of one cell, as pandas, NumPy, PyTorch, R, JSON and SQL print them."""
 
-import shlex
-
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data.readers.tables.columns import values
 from graphssl.data.readers.tables.table import Table, as_text, coded, matches
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 _NUMBER = r"(?:[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf)|nan|na|null|none|true|false|\.\.\.)"
 _ITEMS = rf"{_NUMBER}(?:[\s,;|]+{_NUMBER})*"
@@ -36,14 +34,14 @@ def number_lists(table: Table, name: str) -> pa.Array | None:
     blank = matches(typed, values.BLANK)
     if not _are_lists(_unwrapped(typed.filter(~blank)[:_SAMPLE])):
         return None
-    texts, quoted = _unwrapped(typed), shlex.quote(name)
+    texts = _unwrapped(typed)
     is_cut = matches(texts, r".*\.\.\..*")
     if (bad := (~blank & ~matches(texts, f"{_BRACKETED}|{_ITEMS}")) | is_cut).any():
         row = np.argmax(bad[codes])
         fault = "a vector that was cut short with '...' when it was printed" if is_cut[codes[row]] else "no vector"
         raise InputError(
             f"{table.at(row)}: {name!r} is {typed[codes[row]].as_py()[:60]!r}, which is {fault}. "
-            f"Save all its numbers, or use `categorical='{quoted}'` or `ignore='{quoted}'`."
+            f"Save all its numbers, or use {keyword('categorical', name)} or {keyword('ignore', name)}."
         )
     texts = pc.utf8_trim(texts, "[](){}, \t\r\n")
     blank = blank | matches(texts, "")

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from graphssl.data import names
 from graphssl.data.columns import Column, take_rows
 from graphssl.data.edges import EdgeList, make_edges
+from graphssl.data.notes import Note
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.columns import values
 from graphssl.data.readers.tables.columns.features import read_features
@@ -16,8 +17,8 @@ from graphssl.data.readers.tables.columns.time_column import time_column
 from graphssl.data.readers.tables.table import Table, matches
 from graphssl.data.splits.parts import to_split
 from graphssl.data.targets import GivenLinks, HeldLinks
-from graphssl.data.wording import SOME_DIRECTED, counted
-from graphssl.errors import InputError
+from graphssl.data.wording import counted
+from graphssl.errors import InputError, keyword
 
 # Without a header, whole numbers from here up are Unix times, and not weights.
 _TIMES_FROM = 10**8
@@ -40,7 +41,7 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     elsewhere = any(choices.asked(other, "label") for other in choices.tables)
     if not elsewhere and (labels := [name for name in reading.label if names.matching(name, table.free)]):
         raise InputError(
-            f"{table.where}: `label='{labels[0]}'` is a column of the edges, and labels belong to nodes or graphs. "
+            f"{table.where}: {keyword('label', labels[0])} is a column of the edges, and labels belong to nodes or graphs. "
             "Give them in `nodes=` or `graph_labels=`."
         )
     parts = read_parts(table, choices)
@@ -53,7 +54,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     if kind and matches(texts := table.text(kind).unique(), "(un)?directed").all():  # As Gephi writes.
         directed = bool(matches(texts, "directed").all()) if reading.directed is None else directed
         if reading.directed is None and not directed and matches(texts, "directed").any():
-            choices.note(table, SOME_DIRECTED)
+            text = "directions dropped, as only some edges have one; `directed=True` gives one to all"
+            choices.note(table, Note(text, "mixed-directions"))
         kind = None
     ignore = choices.asked(table, "ignore")
     weight = None if weight in ignore or "weight" in reading.ignore else weight

@@ -10,6 +10,7 @@ from scipy import sparse
 from graphssl.config.reading import ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import make_edges
+from graphssl.data.notes import prefixed
 from graphssl.data.readers.objects.matrices import read_matrices
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.columns import values
@@ -52,7 +53,7 @@ def read_adjacency(name: str, label: str, source: Cells | Table, choices: Choice
         data, what = _read_list(name, cells, has_header, reading), "each row is a node and then its neighbours"
     else:
         data, what = _read_matrix(name, cells, grid, choices), "the table is an adjacency matrix"
-    choices.notes += [f"{label}: {note}" for note in (*cells.notes, what)]
+    choices.notes += [prefixed(label, note) for note in (*cells.notes, what)]
     return data
 
 

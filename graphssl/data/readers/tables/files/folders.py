@@ -10,7 +10,7 @@ from typing import Any
 
 from graphssl.data import names
 from graphssl.data.readers.archive import COMPRESSED, AnyPath, open_zip
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET, MATRICES = (".parquet", ".pq"), (".npy", ".npz", ".json")
@@ -147,7 +147,7 @@ def file_for(role: str, source: AnyPath) -> AnyPath:
     paths = table_files(source)
     if len(found := [path for path in paths if _role(path) == role]) != 1:
         raise InputError(
-            f"Cannot tell which file of {source} is --{role}: {names.listed(path.name for path in paths)}. "
+            f"Cannot tell which file of {source} is {role_keyword(role)}: {names.listed(path.name for path in paths)}. "
             "Give that one alone."
         )
     return found[0]
@@ -197,7 +197,7 @@ def find_files(
     for role, candidates in found.items():
         if role not in given and len(candidates) > 1:
             raise InputError(
-                f"{names.listed(path.name for path in candidates)} in {folder} could each be --{role}. "
+                f"{names.listed(path.name for path in candidates)} in {folder} could each be {role_keyword(role)}. "
                 "Name the files with `data=`, `nodes=` and `features=`."
             )
         if role not in given:
@@ -211,3 +211,8 @@ def find_files(
 def _likeliest(paths: list[AnyPath], evidence: Callable[[AnyPath], Evidence]) -> list[AnyPath]:
     levels = [evidence(path) for path in paths]
     return [path for path, level in zip(paths, levels, strict=True) if level == max(*levels, Evidence.POSSIBLE)]
+
+
+def role_keyword(role: str) -> str:
+    """Return the setting that gives the file for a role, as a message names it."""
+    return keyword(role.replace("-", "_"))

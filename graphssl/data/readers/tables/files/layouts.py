@@ -68,8 +68,8 @@ def find_grid(cells: Cells, height: int, layout: str | None, layout_before: str 
         return None
     raise InputError(
         f"{cells.where} could be a matrix of {grid.bottom - grid.top:,} rows and {grid.columns:,} columns with a "
-        "cell for each pair of nodes, or a list of edges. Say which with `layout='adjacency-matrix'` or `layout=` "
-        "edge-list."
+        "cell for each pair of nodes, or a list of edges. Say which with `layout='adjacency-matrix'` or "
+        "`layout='edge-list'`."
     )
 
 
@@ -192,6 +192,6 @@ def is_adjacency_list(cells: Cells, choices: Choices) -> bool:
         return True
     raise InputError(
         f"{cells.where} has rows of {widths.min()} to {widths.max()} cells, such as {cells.unit} "
-        f"{cells.lines[np.argmax(widths != widths[0])]}. If each is a node and its neighbours, give `layout=` "
-        "adjacency-list. If each is an edge, correct the rows."
+        f"{cells.lines[np.argmax(widths != widths[0])]}. If each is a node and its neighbours, give "
+        "`layout='adjacency-list'`. If each is an edge, correct the rows."
     )

@@ -18,6 +18,7 @@ from graphssl.data.readers.tables.files.folders import (
     file_for,
     is_frame,
     part_files,
+    role_keyword,
     suffix,
 )
 from graphssl.data.readers.tables.files.parquet import read_parquet
@@ -48,7 +49,9 @@ def open_source(source: Any, role: str, choices: Choices | None = None) -> Cells
     if is_frame(source):
         return from_frame(source, label_of(source, role), with_index)
     if not isinstance(source, str | os.PathLike | zipfile.Path):
-        raise InputError(f"--{role} cannot be a {type(source).__name__}. Give a path or a pandas frame.")
+        raise InputError(
+            f"The value of {role_keyword(role)} cannot be a {type(source).__name__}. Give a path or a pandas frame."
+        )
     try:
         path = file_for(role, source if isinstance(source, zipfile.Path) else Path(source))
         return _open_file(path, role, with_index, format_1)
@@ -68,7 +71,9 @@ def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Ce
         return read_sheet(path, role, format_1)
     elif suffix(path) in (*MATRICES, *_OTHER_FORMATS):
         cure = "Give features as `features=`, and save" if suffix(path) in MATRICES else "Save"
-        raise InputError(f"{path} is not in a format that --{role} takes. {cure} a table as CSV, .xlsx or Parquet.")
+        raise InputError(
+            f"{path} is not in a format that {role_keyword(role)} takes. {cure} a table as CSV, .xlsx or Parquet."
+        )
     else:
         notes: list[str] = []
         return text_cells(str(path), read_lines(path, notes), notes)

@@ -15,7 +15,7 @@ from pyarrow import compute as pc
 from graphssl.data import names
 from graphssl.data.readers.archive import AnyPath, read_bytes
 from graphssl.data.readers.tables.files.cells import ROWS, Cells, require_size, tidy
-from graphssl.data.readers.tables.files.folders import named_role
+from graphssl.data.readers.tables.files.folders import named_role, role_keyword
 from graphssl.data.readers.tables.files.sheet_xml import (
     UNSAVED,
     Place,
@@ -104,7 +104,7 @@ def _only_plausible(path: AnyPath, sheets: dict[str, Rows], visible: dict[str, b
         titles = [title for title in titles if title in passed] or titles
     if len(titles) > 1:
         raise InputError(
-            f"The sheets {names.listed(titles)} of {path} could each be --{role}. Name the one to read "
+            f"The sheets {names.listed(titles)} of {path} could each be {role_keyword(role)}. Name the one to read "
             f"{_SHEET_NAMES[role]!r} and no other like that, or save it as a file of its own."
         )
     return titles[0] if titles else None
