@@ -14,17 +14,17 @@ from typing import TYPE_CHECKING, Any
 from graphssl.errors import DivergedError, InputError
 
 if TYPE_CHECKING:
-    from graphssl.analysis.inspection import inspect
+    from graphssl.api.comparing import compare
+    from graphssl.api.finetuning import finetune
+    from graphssl.api.inspection import inspect
+    from graphssl.api.loading import load_data
+    from graphssl.api.pretraining import pretrain
+    from graphssl.api.reporting import write_report
     from graphssl.data.dataset import Dataset
-    from graphssl.data.readers.load import load_data
     from graphssl.evaluation.results import Results
-    from graphssl.report.reporting import write_report
-    from graphssl.study.comparing import compare
     from graphssl.study.results import Study
     from graphssl.workflows.encoder import PretrainedEncoder, load
-    from graphssl.workflows.finetuning import finetune
     from graphssl.workflows.model import Model, load_model
-    from graphssl.workflows.pretraining import pretrain
 
 __all__ = [
     "Dataset",
@@ -44,27 +44,28 @@ __all__ = [
     "write_report",
 ]
 
-_HOMES = {
+_MODULES = {
     "Dataset": "data.dataset",
     "Model": "workflows.model",
     "PretrainedEncoder": "workflows.encoder",
     "Results": "evaluation.results",
     "Study": "study.results",
-    "compare": "study.comparing",
-    "finetune": "workflows.finetuning",
-    "inspect": "analysis.inspection",
+    "compare": "api.comparing",
+    "finetune": "api.finetuning",
+    "inspect": "api.inspection",
     "load": "workflows.encoder",
-    "load_data": "data.readers.load",
+    "load_data": "api.loading",
     "load_model": "workflows.model",
-    "pretrain": "workflows.pretraining",
-    "write_report": "report.reporting",
+    "pretrain": "api.pretraining",
+    "write_report": "api.reporting",
 }
 
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'graphssl' has no attribute {name!r}")
-    return getattr(import_module(f"graphssl.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'graphssl' has no attribute {name!r}")
+        return getattr(import_module(f"graphssl.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

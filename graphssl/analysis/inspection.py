@@ -1,4 +1,4 @@
-"""`graphssl.inspect`. It imports no JAX."""
+"""Putting together the summary of a data set. It imports no JAX."""
 
 import os
 from collections.abc import Mapping
@@ -15,12 +15,9 @@ from graphssl.analysis.summary.labels import Labels
 from graphssl.analysis.summary.structure import Structure
 from graphssl.analysis.summary.suggestion import Suggestion, suggest
 from graphssl.analysis.summary.summary import Summary
-from graphssl.config.fields import convert_all, fields_of
-from graphssl.config.groups import DataSettings, RunSettings
+from graphssl.config.groups import RunSettings
 from graphssl.config.pretraining import resolve
-from graphssl.config.reading import FILES, ReadOptions
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.readers import digits
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import link_rule, split_links
 from graphssl.data.splits.rules import SplitRule
@@ -31,20 +28,12 @@ from graphssl.workflows.datasets import first_data, recorded_settings
 from graphssl.workflows.holding_out import labelled_level
 
 _SEED = RunSettings().seed
+# The layers themselves say what they use of the edges, but they import JAX.
 _EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
 
 
-def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
-    """Describe a data set, say how its columns will be treated, and suggest a first pretraining command.
-
-    Args:
-        data: Anything that `graphssl.load_data` takes. Default: the built-in digits.
-        **reading: Any keyword of `graphssl.load_data`, and `split`, such as `split="per-class:20"`.
-
-    Raises:
-        InputError: The data is missing, damaged or inconsistent, or cannot be split as asked.
-    """
-    given = _checked(reading)
+def summarise(data: Any, given: Mapping[str, Any]) -> Summary:
+    """Read the data with the checked settings of reading and splitting in `given`, and describe it."""
     if (asked := given.get("split")) is not None:
         SplitRule.parse(asked)
     dataset = first_data(data, given)
@@ -59,7 +48,7 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
     suggestion = suggest(
         replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
         _known_homophily(dataset, splits),
-        _repeating(data, dataset, given),
+        _settings_to_reread(data, dataset, given),
     )
     return Summary(
         title=repr(dataset),
@@ -74,20 +63,8 @@ def inspect(data: Any = digits.NAME, **reading: Any) -> Summary:
     )
 
 
-def _checked(reading: Mapping[str, Any]) -> dict[str, Any]:
-    """Frames and arrays stay as they are."""
-    objects = {
-        name: value
-        for name, value in reading.items()
-        if name in FILES and not isinstance(value, str | os.PathLike | None)
-    }
-    fields = fields_of([ReadOptions]) | {"split": fields_of([DataSettings])["split"]}
-    plain = convert_all({name: value for name, value in reading.items() if name not in objects}, fields)
-    return {name: value for name, value in plain.items() if value != ()} | objects
-
-
 def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None, list[Split]]:
-    """The rule and its splits at the default seed. Only a rule that was asked for has to work."""
+    """Return the rule and its splits at the default seed. Only a rule that was asked for has to work."""
     if asked is None and level in data.targets and (own := data.targets[level].split):
         return "given", [own]
     try:
@@ -100,14 +77,14 @@ def _splits(data: Dataset, level: Level, asked: str | None) -> tuple[str | None,
 
 
 def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:
-    """Test labels must not choose the method. Under folds every label is one."""
+    """Measure homophily without the test labels, which must not choose the method. Folds test every label."""
     if data.is_collection or len(splits) != 1:
         return None
     return homophily(data, data.target("node"), ~np.isin(np.arange(data.num_nodes), splits[0].test))
 
 
-def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with which pretraining reads the same data: as they were typed, if they were."""
+def _settings_to_reread(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings with which pretraining reads the same data, as they were typed if they were."""
     if isinstance(source, str | os.PathLike):
         return {"data": os.fspath(source), **given}
     if data.source is None:
@@ -117,7 +94,7 @@ def _repeating(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str
 
 
 def _schema(data: Dataset, suggestion: Suggestion) -> Schema:
-    """As the suggested command fits it. The layers themselves say what they use, but they import JAX."""
+    """Fit the schema as the suggested command would."""
     settings = resolve(suggestion.settings, collection=data.is_collection)
     edges = _EDGE_INPUTS.get(settings.architecture.encoder)
     return fit_schema(data, generated=settings.data.node_features, edges=edges)

@@ -1,1 +1,1 @@
-"""The Python interface, composed of the parts below it. `graphssl.__all__` lists what is supported."""
+"""The public functions. Each checks its arguments and calls the parts below, and the terminal calls them too."""

@@ -1,1 +1,1 @@
-"""The command line. The only part that prints."""
+"""The command line, with a module for each command. It is the only part that prints."""

@@ -9,7 +9,7 @@ from graphssl.data.storage import download
 
 @contextmanager
 def download_bars() -> Iterator[None]:
-    """Within it, downloads move a bar on stderr, if that is a terminal."""
+    """Make the downloads inside the block move a bar on stderr, if that is a terminal."""
     token = download.watcher.set(_bar if sys.stderr.isatty() else download.watcher.get())
     try:
         yield

@@ -1,15 +1,15 @@
-"""Flags made from the settings' fields. Values stay text here, and `settings` converts and checks them."""
+"""Flags made from the settings' fields. Values stay text here, and `graphssl.config` checks them."""
 
 import argparse
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NoReturn
 
 from graphssl.config.fields import Field, Group, fields_of, flag
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError, as_flags, unknown
 
 
 class Parser(argparse.ArgumentParser):
-    """Yields only the flags that were typed, so that a config file can fill in the rest."""
+    """A parser that returns only the flags that were typed, so that a config file can fill in the rest."""
 
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(
@@ -34,7 +34,10 @@ class Parser(argparse.ArgumentParser):
         summary: str | None = None,
         by: str = "method",
     ) -> None:
-        """`varying` names the settings for which some method, or whatever `by` names, has a default of its own."""
+        """Add a flag for each setting of `group` that has none yet.
+
+        `varying` names the settings for which some method, or whatever `by` names, has a default of its own.
+        """
         section = self.add_argument_group(title, summary and summary.replace("%", "%%"))
         for field in fields_of([group]).values():
             if flag(field.name) in self._option_string_actions:
@@ -52,6 +55,7 @@ class Parser(argparse.ArgumentParser):
                 )
 
     def typed(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """Return the values of the flags among `arguments`, by the names of their settings."""
         values, extra = self.parse_known_args(arguments)
         if extra and extra[0].startswith("-"):
             known = [name for name in self._option_string_actions if name.startswith("--")]
@@ -64,12 +68,17 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
-def shown(value: Any) -> str:
+def defaults_text(defaults: Mapping[str, Any]) -> str:
+    """Return settings as the flags that would give them, for a help text."""
+    return " ".join(f"{flag(name)} {_shown(value)}" for name, value in defaults.items())
+
+
+def _shown(value: Any) -> str:
     return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 def _help(field: Field, varies_by: str | None) -> str:
-    text = field.help + (f" One of: {', '.join(field.choices)}." if field.choices else "")
+    text = as_flags(field.help) + (f" One of: {', '.join(field.choices)}." if field.choices else "")
     if field.default not in (None, ()) and not (field.is_switch and not field.default):
-        text += f" Default: {shown(field.default)}{f', or as the {varies_by} sets it' if varies_by else ''}."
+        text += f" Default: {_shown(field.default)}{f', or as the {varies_by} sets it' if varies_by else ''}."
     return text.replace("%", "%%")

@@ -17,6 +17,8 @@ _HEARTBEAT_SECONDS, _ENDING_SECONDS = 60, 7 * 24 * 3600
 
 
 class Hosts(Group, frozen=True):
+    """How this process finds the others of a run on several."""
+
     coordinator: Annotated[str | None, Meta(description="HOST:PORT of the process with index 0.")] = None
     processes: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="How many share the run.")] = None
     process_index: Annotated[
@@ -41,13 +43,13 @@ class Hosts(Group, frozen=True):
 
     @classmethod
     def taken_from(cls, typed: dict[str, Any]) -> "Hosts":
-        """They differ between the processes of a run, so they are none of its settings."""
+        """Remove these flags from `typed`. They differ between a run's processes, so they are not its settings."""
         own = {name: typed.pop(name) for name in cls.__struct_fields__ if name in typed}
         return build(cls, convert_all(own, fields_of([cls])))
 
 
 def start_jax(hosts: Hosts, devices: int | None) -> bool:
-    """Whether this process writes the run. A CPU poses as the `devices` that are asked of it."""
+    """Join any other processes, and return whether this one writes the run. A CPU is split into `devices`."""
     import jax
 
     if hosts.distributed or hosts.coordinator:
@@ -61,7 +63,7 @@ def start_jax(hosts: Hosts, devices: int | None) -> bool:
                 cluster_detection_method=None if hosts.distributed else "deactivate",
                 heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
                 shutdown_timeout_seconds=_ENDING_SECONDS,
-                coordinator_bind_address=_own_address(hosts.coordinator),
+                coordinator_bind_address=_bind_address(hosts.coordinator),
             )
         except (ValueError, RuntimeError) as error:
             raise InputError(
@@ -79,17 +81,17 @@ def start_jax(hosts: Hosts, devices: int | None) -> bool:
     return jax.process_index() == 0
 
 
-def _own_address(coordinator: str | None) -> str | None:
-    """Given as a number, it is the only one to listen on. A name may mean another interface on its own host."""
+def _bind_address(coordinator: str | None) -> str | None:
+    """Return the address to listen on if it is given as a number. A name may mean another interface here."""
     with suppress(ValueError):
         ipaddress.ip_address((coordinator or "").rpartition(":")[0].strip("[]"))
         return coordinator
     return None
 
 
-def abandon_others(code: int, last_words: str = "") -> None:
+def abandon_others(code: int, message: str = "") -> None:
     """End at once if there are other processes. An orderly exit would wait for them, and they for this one."""
     if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
         sys.stdout.flush()
-        print(last_words, end="", file=sys.stderr, flush=True)
+        print(message, end="", file=sys.stderr, flush=True)
         os._exit(code)

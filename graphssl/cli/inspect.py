@@ -14,10 +14,10 @@ def inspect(arguments: Sequence[str]) -> None:
     parser = Parser("inspect", inspect.__doc__)
     section, fields = parser.add_argument_group("data"), fields_of([DataSettings])
     for name in ("data", "split"):
-        section.add_argument(f"--{name}", help=fields[name].help.replace("%", "%%"))
+        section.add_argument(f"--{name}", help=as_flags(fields[name].help).replace("%", "%%"))
     parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
 
-    from graphssl.analysis.inspection import inspect as summary
+    from graphssl.api import inspection
 
-    print(as_flags(str(summary(**typed))))
+    print(inspection.inspect(**typed).text(as_flags))

@@ -1,4 +1,4 @@
-"""The entry point: picks the command, and turns errors into one message and an exit code."""
+"""The entry point, which picks the command and turns errors into one message and an exit code."""
 
 import shlex
 import sys
@@ -6,22 +6,24 @@ import traceback
 from collections.abc import Sequence
 from threading import Event
 
-from graphssl.cli import commands
+from graphssl.cli.compare import compare
 from graphssl.cli.downloads import download_bars
 from graphssl.cli.embed import embed
+from graphssl.cli.finetune import finetune
 from graphssl.cli.hosts import abandon_others
 from graphssl.cli.inspect import inspect
 from graphssl.cli.plugins import run_plugins
 from graphssl.cli.predict import predict
-from graphssl.cli.study import compare, report
+from graphssl.cli.pretrain import pretrain
+from graphssl.cli.report import report
 from graphssl.cli.terminal import for_terminal, library_messages
 from graphssl.cli.termination import EXIT_CODE, ending_on_sigterm
-from graphssl.errors import DivergedError, InputError, WorkerLostError, unknown
+from graphssl.errors import DivergedError, InputError, Interrupted, WorkerLostError, unknown
 
 COMMANDS = {
     "inspect": inspect,
-    "pretrain": commands.pretrain,
-    "finetune": commands.finetune,
+    "pretrain": pretrain,
+    "finetune": finetune,
     "compare": compare,
     "report": report,
     "embed": embed,
@@ -51,14 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             COMMANDS[name](flags)
     except InputError as error:
         return _stop(f"error: {error}", 2)
-    except WorkerLostError as error:
+    except (DivergedError, WorkerLostError) as error:
         return _stop(f"error: {error}", 1)
     except OSError as error:
         return _stop(f"error: {error}. Check the path, its permissions and the free space.", 2)
-    except DivergedError as error:
-        return _stop(f"error: {error}", 1)
     except KeyboardInterrupt as interrupt:
-        again = f" --plugin {shlex.join(plugins)}" if plugins and "--resume" in str(interrupt) else ""
+        names_command = isinstance(interrupt, Interrupted) and interrupt.command
+        again = f" --plugin {shlex.join(plugins)}" if plugins and names_command else ""
         return _stop(f"Interrupted. {interrupt}{again}".strip(), EXIT_CODE if terminated.is_set() else 130)
     except Exception:
         abandon_others(1, traceback.format_exc())

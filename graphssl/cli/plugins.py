@@ -11,7 +11,7 @@ from graphssl.errors import InputError
 
 
 def run_plugins(arguments: Sequence[str]) -> list[str]:
-    """Before the other flags are read, since a plugin adds flags and choices. Gives the files."""
+    """Run the plugins and return their files. Call this before parsing, since they add flags and choices."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", nargs="*", action="extend", default=[])
     files: list[str] = parser.parse_known_args(arguments)[0].plugin

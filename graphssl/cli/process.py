@@ -14,7 +14,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def tune_process() -> None:
-    """Call before JAX is imported. Afterwards the process belongs to a program that has chosen for itself."""
+    """Tune the allocator, the garbage collector and the compilation cache for a command.
+
+    If JAX is imported already, the process belongs to another program, and nothing changes.
+    """
     if "jax" in sys.modules:
         return
     keep_freed_memory()
@@ -24,7 +27,7 @@ def tune_process() -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc returns large blocks to the system at once, so each step would fault all its pages in again."""
+    """Stop glibc from returning large blocks to the system, which makes each step fault its pages in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_ARENA_MAX, 1)
@@ -33,13 +36,13 @@ def keep_freed_memory() -> None:
 
 
 def _collect_seldom() -> None:
-    """Importing and tracing make a million objects that stay, and each full collection visits them all."""
+    """Collect garbage less often. Importing and tracing make a million objects, and each collection visits all."""
     gc.set_threshold(20_000, 10, 10)
     atexit.register(gc.freeze)
 
 
 def _cache_compiled_programs() -> None:
-    """Compiled code suits one jaxlib and one kind of CPU, and a home folder may be shared among machines."""
+    """Cache compiled programs by jaxlib and kind of CPU, since several machines may share a home folder."""
     from platformdirs import user_cache_path
 
     cpu = platform.machine()

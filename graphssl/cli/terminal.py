@@ -1,4 +1,4 @@
-"""Messages and progress bars."""
+"""What the terminal shows while a command runs: the library's messages, and progress bars."""
 
 import logging
 import sys
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from typing import Any
 
 from graphssl.errors import as_flags
 from graphssl.runtime.printable import printable
@@ -21,6 +22,8 @@ def for_terminal(text: object) -> str:
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "note"):  # Every command shows a data set's warnings among its notes.
+            return
         if record.levelno >= logging.WARNING:
             print(f"warning: {for_terminal(record.getMessage())}", file=sys.stderr)
         else:
@@ -69,7 +72,7 @@ def _progress_lines(title: str) -> Iterator[Callable[..., None]]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """A function of (done, total, detail) that moves a bar on stderr, or without a terminal feeds plain lines."""
+    """Yield a function of (done, total, detail) that moves a bar on stderr, or without a terminal logs lines."""
     if not sys.stderr.isatty():
         with _progress_lines(title) as advance:
             yield advance
@@ -81,7 +84,7 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         progress.TextColumn(title),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.description}"),
+        progress.TextColumn("{task.description}", markup=False),
         progress.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
@@ -89,4 +92,28 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         refresh_per_second=4,
     ) as bar:
         task = bar.add_task("", total=None)
-        yield lambda done, total, detail="": bar.update(task, completed=done, total=total, description=detail)
+        yield lambda done, total, detail="": bar.update(
+            task, completed=done, total=total, description=printable(detail)
+        )
+
+
+@contextmanager
+def scoring_progress(title: str) -> Iterator[dict[str, Any]]:
+    """Yield the callbacks of `finetune`. They move a bar over the scores, and say what is being worked on."""
+    with progress_bar(title) as advance:
+        scores: list[int | None] = [0, None]
+        step = ""
+
+        def on_score(done: int, total: int) -> None:
+            scores[:] = done, total
+            advance(done, total)
+
+        def on_progress(done: int, total: int, name: str) -> None:
+            nonlocal step
+            step = name
+            advance(*scores, f"{name}: {done / total:.0%}" if done else name)
+
+        def on_epoch(row: dict[str, float], _: int) -> None:
+            advance(*scores, f"{step}: epoch {row['epoch']}")
+
+        yield {"on_score": on_score, "on_epoch": on_epoch, "on_progress": on_progress}

@@ -16,7 +16,7 @@ _SECONDS_TO_SAVE, _SECONDS_TO_UNWIND = 25, 3
 
 @contextmanager
 def ending_on_sigterm() -> Iterator[threading.Event]:
-    """Inside, SIGTERM acts as Ctrl-C does and sets the event. If that takes too long, the process just ends.
+    """Make SIGTERM act as Ctrl-C does and set the yielded event. If stopping takes too long, end the process.
 
     Nothing changes in a program that calls the command and has chosen for itself what SIGTERM does.
     """

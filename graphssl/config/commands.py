@@ -11,7 +11,7 @@ from graphssl.runtime.printable import one_line
 
 
 def needs_python(settings: Mapping[str, Any]) -> bool:
-    """Return whether any of the data is a Python object. `settings` holds `data` only if that is a name or a path."""
+    """Return whether any of the data is a Python object. `settings` has `data` only as a name or a path."""
     return "data" not in settings or any(not isinstance(settings.get(name, ""), str) for name in FILES)
 
 

@@ -1,10 +1,12 @@
-"""`report.html`: one file, which holds its style and its images, and has no script."""
+"""`report.html` is one file, which holds its style and its images and has no script."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
 
+from graphssl.errors import as_flags
 from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import CONFIDENCE, outcome_of
@@ -16,7 +18,14 @@ from graphssl.study.results import Study
 
 @dataclass
 class Page:
-    """What is left empty is not shown. `gaps` say what could not be made."""
+    """The content of the page. What is left empty is not shown.
+
+    Attributes:
+        predictions_source: The model and the seed whose predictions `plots` and `confusion` show.
+        summary: Sections as `inspect` prints them, each a heading over its lines.
+        gaps: What could not be made, and why.
+        spell: Rewrites a message's keywords, as flags unless the run was made on Python objects.
+    """
 
     kind: str
     data: str
@@ -26,13 +35,14 @@ class Page:
     budgets: Plot | None = None
     training: list[Plot] = field(default_factory=list)
     health: list[list[str]] = field(default_factory=list)
-    pictured: str = ""  # Which run the `pictures` and the `confusion` are of.
-    pictures: list[Plot] = field(default_factory=list)
+    predictions_source: str = ""
+    plots: list[Plot] = field(default_factory=list)
     confusion: Confusion | None = None
     counts: dict[str, int] = field(default_factory=dict)
-    summary: list[str] = field(default_factory=list)  # A heading over its lines, as `inspect` prints them.
+    summary: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    spell: Callable[[str], str] = as_flags
 
     def html(self) -> str:
         environment = jinja2.Environment(
@@ -52,7 +62,7 @@ class Page:
 
 
 def _bars(results: Results) -> dict[str, dict[str, Any]]:
-    """Each interval, and the place of zero, in percent of one scale that holds them all."""
+    """Place each interval, and zero, in percent of one scale that holds them all."""
     spans = {
         name: {"zero": 0.0, "low": each.low, "mean": each.mean, "high": each.high}
         for name, each in results.differences.items()

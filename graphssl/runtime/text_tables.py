@@ -8,7 +8,7 @@ from graphssl.runtime.printable import one_line
 
 
 def table(rows: Sequence[Sequence[object]], align: str = "<<") -> list[str]:
-    """Return a line for each row. `align` has a < or > for each column, and its last stands for any further ones."""
+    """Return a line for each row. `align` has a < or > for each column, and its last holds for the rest."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []

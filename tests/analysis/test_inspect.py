@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import graphssl
-from graphssl.analysis.inspection import inspect
+from graphssl import inspect
 from graphssl.analysis.summary import centrality, suggestion
 from graphssl.analysis.summary.layout import Spread
 from graphssl.cli.inspect import inspect as command

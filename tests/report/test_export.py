@@ -105,7 +105,7 @@ def test_a_name_that_cannot_be_written_is_refused_first(tmp_path, name, message)
 def test_embed_writes_rows_under_their_ids_and_reports_guarded_cells(tmp_path, monkeypatch, capsys, suffix):
     ids = [*IDS, "=1+1"]
     data, values = graphssl.load_data(nx.path_graph(ids)), np.arange(22, dtype=np.float32).reshape(11, 2) / 3
-    encoder = SimpleNamespace(dataset=lambda *_: data, embed=lambda *_, **__: values, width=2)
+    encoder = SimpleNamespace(dataset=lambda *_: data, embed_dataset=lambda *_: values, width=2)
     monkeypatch.setattr("graphssl.workflows.encoder.load", lambda _: encoder)
     with library_messages():
         embed(["--checkpoint", "run", "--out", str(tmp_path / f"z{suffix}")])

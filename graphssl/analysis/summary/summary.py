@@ -1,6 +1,7 @@
 """All that `inspect` found, as figures and as text."""
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from graphssl.analysis.summary.centrality import Centrality
@@ -18,9 +19,18 @@ _LINE, _MOST_NAMES = 100, 8
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """What a data set holds and how it will be treated. From `graphssl.inspect`. Printing it gives the report.
+    """What a data set holds and how it will be treated. `graphssl.inspect` returns it, and it prints as a report.
 
-    `notes` say what reading chose, merged or dropped. Molecules and edgeless data have no `centrality`.
+    Attributes:
+        title: The data's name and counts.
+        notes: What reading chose, merged or dropped.
+        structure: Sizes, degrees, components and clustering.
+        centrality: The most central nodes. Molecules and edgeless data have none.
+        extras: A line about each of the data's times, sides and held-out links, by its title.
+        labels: The balance and homophily of the labels, under "node" or "graph".
+        possible_labels: The node columns that look like classes.
+        columns: How each column is treated.
+        suggestion: A first pretraining command, its keywords and the reasons for them.
     """
 
     title: str
@@ -34,14 +44,18 @@ class Summary:
     suggestion: Suggestion
 
     def __repr__(self) -> str:
-        reasons = textwrap.wrap(" ".join(self.suggestion.reasons), _LINE, break_on_hyphens=False)
+        return self.text()
+
+    def text(self, spell: Callable[[str], str] = str) -> str:
+        """Return the report. `spell` rewrites the sentences that name settings, and never the data's own text."""
+        reasons = textwrap.wrap(" ".join(map(spell, self.suggestion.reasons)), _LINE, break_on_hyphens=False)
         sections = [
             one_line(self.title),
-            section("Reading", self.notes or ["Nothing was merged or dropped."]),
+            section("Reading", [*map(spell, self.notes)] or ["Nothing was merged or dropped."]),
             self.structure,
             section("Times, sides and held-out links", table(list(self.extras.items()))),
             self.centrality,
-            *(self.labels.values() or [section("Labels", self._without_labels())]),
+            *(self.labels.values() or [section("Labels", [*map(spell, self._without_labels())])]),
             self.columns,
             section("A first command to try", [*reasons, "", self.suggestion.command]),
         ]
@@ -50,9 +64,8 @@ class Summary:
     def _without_labels(self) -> list[str]:
         if not self.possible_labels:
             return ["None. Pretraining needs none. If a column is to be predicted, name it with `label=`."]
-        names = ", ".join(map(repr, self.possible_labels[:_MOST_NAMES])) + ", ..." * (
-            len(self.possible_labels) > _MOST_NAMES
-        )
+        names = ", ".join(map(repr, self.possible_labels[:_MOST_NAMES]))
+        names += ", ..." if len(self.possible_labels) > _MOST_NAMES else ""
         return [
             f"None. Is one of these columns to be predicted: {names}?",
             "Then name it with `label=` now: an encoder that took it as a feature cannot predict it.",
