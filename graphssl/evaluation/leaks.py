@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphssl.analysis.summary.suggestion import Suggestion
+from graphssl.config.commands import command_text
 from graphssl.config.fields import flag
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.recognition.link_index import LinkIndex
@@ -132,7 +132,7 @@ def _command(encoder: PretrainedEncoder, data: Dataset, rule: str, links: bool) 
         return shlex.join(["graphssl", "pretrain", *words, flag(switch), "--split", rule])
     reading = {name: value for name, value in recorded_settings(data, {}).items() if value and data.source}
     method = "masked-edge" if manifest.training.method == "scratch" else manifest.training.method
-    return Suggestion({"method": method, **reading, switch: True, "split": rule}, ()).command
+    return command_text("pretrain", {"method": method, **reading, switch: True, "split": rule})
 
 
 def _refusal(encoder: PretrainedEncoder, data: Dataset, plan: Plan, problem: Problem) -> InputError:

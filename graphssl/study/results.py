@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from graphssl.analysis.summary.layout import table
 from graphssl.config.architecture import Architecture
 from graphssl.data.wording import counted
 from graphssl.evaluation.questions import STANDINGS
@@ -13,6 +12,7 @@ from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import Best
 from graphssl.runs.manifest import Manifest
 from graphssl.runtime.printable import one_line
+from graphssl.runtime.text_tables import table
 from graphssl.study.ranking import LabelBudget
 
 STUDY, RUNS, SCORES = "study.json", "runs", "scores"

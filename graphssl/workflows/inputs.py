@@ -24,14 +24,17 @@ from graphssl.runs.manifest import Manifest
 logger = logging.getLogger(__name__)
 
 
-def fit_inputs(data: Dataset, settings: PretrainSettings, train_nodes: Rows | None = None) -> Inputs:
+def fit_inputs(
+    data: Dataset, settings: PretrainSettings, train_nodes: Rows | None = None, *, verbose: bool = True
+) -> Inputs:
     """Fit a schema to `data` and encode it for pretraining. Only a run of format 1 has `train_nodes`."""
     shape = settings.architecture
-    data = data if data.format_1 else without_ids(data)
+    data = data if data.format_1 else without_ids(data, warn=verbose)
     schema = _fit(data, shape, settings.data.node_features, settings.run.seed, train_nodes)
     inputs = schema.encode(data, shape.two_hop_limit)
-    _announce(data, schema, shape)
-    if shape.two_hop_edges:
+    if verbose:
+        _announce(data, schema, shape)
+    if verbose and shape.two_hop_edges:
         plain = schema.narrow(data)
         logger.info(
             "Added %s two-hop edges, but none through the %s nodes with over %d edges",

@@ -34,7 +34,12 @@ OnProgress = Callable[[int, int, str], None]
 
 
 def plan_evaluation(
-    encoder: PretrainedEncoder | None, data: Dataset, settings: Finetuning, held: SavedSplit | None
+    encoder: PretrainedEncoder | None,
+    data: Dataset,
+    settings: Finetuning,
+    held: SavedSplit | None,
+    *,
+    verbose: bool = True,
 ) -> EvaluationPlan:
     task = settings.main.task
     if held and held.task == task == "link" and encoder and data.directed != encoder.manifest.schema.directed:
