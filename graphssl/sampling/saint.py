@@ -68,7 +68,7 @@ class SaintSampler(NodeSampler):
 
     @cached_property
     def _counts(self) -> dict[str, np.ndarray]:
-        """Count how often the first subgraphs hold each node and slot. The count is the same for every seed, and cached."""
+        """Count how often the first subgraphs hold each node and slot. All seeds share the cached count."""
         data, draws = self.data, -(-COVERAGE * self.data.num_nodes // self._visits)
 
         def compute() -> dict[str, np.ndarray]:
