@@ -114,4 +114,4 @@ class Choices:
             for name in _named(self.reading, setting):
                 if (setting, name) not in self._found:
                     columns = [column for table in self.tables for column in table.columns]
-                    raise unknown(f"column for {keyword(setting)}", name, columns[:200])
+                    raise unknown(keyword(setting), name, columns[:200])

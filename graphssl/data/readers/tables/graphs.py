@@ -53,6 +53,9 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
             graphs = _graphs_from_edges(graphs, place, keyed[0], len(missing))
         keys = pa.concat_arrays([keyed[0].keys(by_graph), keys.take(missing)])
         ids, codes = pa.concat_arrays([keyed[0].ids, ids.take(missing)]), place[codes]
+        if graphs is None and {each.side for each in keyed} == {0, 1} and not choices.format_1:
+            without_edges = keyed[1].ids.filter(positions(keyed[1].ids, ids) < 0)
+            keys = ids = pa.concat_arrays([ids, without_edges])
 
     n_node, given_ids = np.array([len(ids)]), dict[Level, np.ndarray]()
     if graphs is not None:
@@ -72,6 +75,7 @@ def read_graphs(name: str, table: Table, sources: list[Table | FeatureFile], des
         ends = ends[found.is_edge]
     if not choices.format_1:
         drop_other_names(table, columns, choices)
+    pa.default_memory_pool().release_unused()  # Arrow would keep its freed memory while NumPy sorts the edges.
     edges, links = make_graph(table, read_rows(table, choices), ends, n_node, notes)
     sides = None
     if len(n_node) == 1:

@@ -2,6 +2,7 @@
 
 import tempfile
 import zipfile
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from graphssl.data.notes import prefixed
 from graphssl.data.readers.archive import AnyPath, read_bytes
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.describe import Description
+from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.edges.keys import Keyed, id_column, key_sources, rows_of
 from graphssl.data.readers.tables.feature_files import FeatureFile, read_matrix
 from graphssl.data.readers.tables.files.adjacency import read_adjacency
@@ -33,6 +35,7 @@ from graphssl.data.readers.tables.files.folders import (
     is_folder_of_tables,
     is_frame,
     suffix,
+    table_files,
     unzipped,
 )
 from graphssl.data.readers.tables.files.header import Clues, to_table
@@ -66,6 +69,11 @@ def read_tables(source: Any, reading: ReadOptions, earlier: PreviousRun) -> Data
     if is_folder_of_tables(source) and labels is None:
         role = next((role for role, each in opened.items() if _has_a_row_per_graph(each, choices)), "")
         labels = opened.pop(role, None)
+    if is_folder_of_tables(source) and isinstance(main, Table) and not opened and not choices.format_1:
+        files = _tables_of_ends(source, main, files.values(), choices)
+        opened = _with_headers(
+            {role: open_source(file, role, choices) for role, file in files.items()}, files, choices
+        )
     of_nodes = [opened[role] for role in ("nodes", "features") if role in opened]
     if not isinstance(main, Table):
         assert data is not None
@@ -83,6 +91,19 @@ def read_tables(source: Any, reading: ReadOptions, earlier: PreviousRun) -> Data
     if isinstance(labels, Table):
         _add_graph_labels(data, labels, description)
     return description.applied(data)
+
+
+def _tables_of_ends(folder: AnyPath, edges: Table, taken: Collection[Any], choices: Choices) -> dict[str, AnyPath]:
+    """Return the node tables that are named after the edges' two columns, such as `users.csv` and `movies.csv`."""
+    paths = [path for path in table_files(folder) if path not in taken and suffix(path) not in MATRICES]
+    ends = [name for name in list(edges.columns)[:200] if kinds.noun(name)]
+    found = [path for name in ends for path in paths if kinds.is_named_after(path.name, name)]
+    if len(ends) != 2 or not 0 < len(set(found)) == len(found) <= 2:
+        return {}
+    choices.notes[0] = (
+        f"took {edges.name} as the data, and {names.listed(path.name for path in found)} as its nodes"
+    )
+    return dict(zip(("nodes", "features"), found, strict=False))
 
 
 def _has_a_row_per_graph(table: Table | FeatureFile, choices: Choices) -> bool:

@@ -25,7 +25,8 @@ def as_text(pairs, header="foo,bar"):
     "header",
     """patient_id,drug_id author,paper customer,product driverId,raceId USERID,MOVIEID students,courses
     Gene,Disease paper_id,subject_id order_no,sku product_id,product_category_id from_user,to_item
-    cust_id,store_id""".split(),  # noqa: SIM905
+    cust_id,store_id Kunde,Artikel kunden_id,artikel_nr cliente_id,producto_id 用户ID,商品ID uid,iid
+    drug,target Kundennummer,Produktnummer""".split(),  # noqa: SIM905
 )
 def test_different_things_are_different_nodes(tmp_path, header):
     data = load(tmp_path, f"{header}\n{ROWS}")
@@ -44,7 +45,7 @@ def test_roles_of_one_thing_are_the_same_nodes(tmp_path, header):
     assert load(tmp_path, f"{header}\n{ROWS}").ids().tolist() == list("12345")
 
 
-@pytest.mark.parametrize("header", ["foo_id,bar_id", "doctor_id,patient_id", "Kunde,Artikel", "u,i"])
+@pytest.mark.parametrize("header", ["foo_id,bar_id", "doctor_id,patient_id", "Vogel,Insel", "u,i"])
 def test_counted_ids_under_other_names_are_refused_until_a_flag_decides(tmp_path, header):
     with refused(rf"has 5 ids and .* has 3, with 3 in both.*{ASKS}"):
         load(tmp_path, f"{header}\n{ROWS}")

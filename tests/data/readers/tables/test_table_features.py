@@ -30,7 +30,8 @@ def through_json(value, kind):
 
 def saved(data):
     """What a checkpoint keeps of its data."""
-    record = SimpleNamespace(source=data.source, ignored=data.ignored, reading=through_json(data.reading, dict))
+    reading = through_json(data.reading, dict)
+    record = SimpleNamespace(source=data.source, ignored=data.ignored, reading=reading, format_1=False)
     return SimpleNamespace(data=record, schema=through_json(fit_schema(without_ids(data)), Schema))
 
 

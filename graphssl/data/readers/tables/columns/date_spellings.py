@@ -27,6 +27,49 @@ _COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 COMPACT = rf"{_COMPACT}([T _]?([01]\d|2[0-3])[0-5]\d([0-5]\d)?Z?)?"
 
 
+# The months in German, French, Spanish, Portuguese, Italian and Dutch, where English would not find them.
+_OTHER_MONTHS = (
+    "januar|jänner|janv|janvier|ene|enero|janeiro|gen|gennaio|januari",
+    "februar|févr?|février|fevrier|febrero|fev|fevereiro|febbraio|februari",
+    "mär|märz|mrz|mars|marzo|março|maart|mrt",
+    "avr|avril|abr|abril|aprile",
+    "mai|mayo|maio|mag|maggio|mei",
+    "juni|juin|junio|junho|giu|giugno",
+    "juli|juil|juillet|julio|julho|lug|luglio",
+    "août|aout|ago|agosto|augustus",
+    "septembre|septiembre|set|setembro|settembre",
+    "okt|oktober|octobre|octubre|out|outubro|ott|ottobre",
+    "novembre|noviembre|novembro",
+    "dez|dezember|déc|décembre|decembre|dic|diciembre|dezembro|dicembre",
+)
+_RARER_SPELLINGS = (
+    (r"^(\d\d?:\d\d(?::\d\d)?),? (\d+[-/.]\d+[-/.]\d+)$", r"\2 \1"),
+    (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3"),
+    (r"^(\d{4})\. ?(\d\d?)\. ?(\d\d?)\.", r"\1-\2-\3"),
+    (r"^(\d\d?)\. (\d\d?)\. (\d{4})", r"\1.\2.\3"),
+    (r"^(\d{4}-\d\d-\d\d)[-_ T](\d\d)[-._](\d\d)[-._](\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d{4}-.*)\[[\w/+-]+\]$", r"\1"),  # Java names the zone after the offset.
+    (r"^(0[1-9]|1[0-2])[/-]((?:19|20)\d\d)$", r"\2-\1"),
+    (r"^((?:19|20)\d\d)[/M](0[1-9]|1[0-2])$", r"\1-\2"),
+    (r"^(0?[1-9]|1[0-2]) (\d\d?), (\d{4})$", r"\3-\1-\2"),  # As in Amazon's reviews.
+    *((rf"^(?:(\d{{4}})[- ]?Q{at + 1}|Q{at + 1}[- /](\d{{4}}))$", rf"\1\2-{3 * at + 1:02}") for at in range(4)),
+    *(
+        (rf"(?i)^(\d\d?)(?:\.|er)?[ -](?:de )?(?:{others})\.?[ -](?:de )?(\d\d)", rf"\1 {month} \2")
+        for month, others in zip(_MONTHS, _OTHER_MONTHS, strict=True)
+    ),
+)
+
+
+def usual_spelling(texts: pa.Array) -> pa.Array:
+    """Return dates such as `13. Januar 2024`, `2024年1月13日` and `2024Q1` as English would write them."""
+    sample = texts[:: len(texts) // 2000 + 1]
+    sample = sample.filter(matches(sample, r"[\dQ].{4,60}"))
+    for pattern, replacement in _RARER_SPELLINGS if len(sample) else ():
+        if pc.match_substring_regex(sample, pattern).true_count:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
 def year_first_from_words(texts: pa.Array) -> pa.Array:
     """Return `13Jan2024` or `Sat Jan 13 15:30:00 +0000 2024` as `2024-01-13...`, and other text as it is."""
     if (worded := matches(texts, rf".{{0,16}}{_MONTH}.{{0,12}}\d\d.{{0,60}}")).any():

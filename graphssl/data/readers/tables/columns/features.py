@@ -34,7 +34,9 @@ def read_features(table: Table, choices: Choices) -> dict[str, Column]:
     table.use(*choices.asked(table, "ignore"))
     categorical = {*choices.asked(table, "categorical"), *choices.asked(table, "type_column")}
     kept = {*categorical, *(names.matching(name, table.free) for name in choices.reading.keep)}
-    if never := [name for name in table.free if _is_never_a_feature(table, name) and name not in kept]:
+    if never := [
+        name for name in table.free if name not in kept and _is_never_a_feature(table, name, choices.format_1)
+    ]:
         choices.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
         table.use(*never)
     columns = {
@@ -55,8 +57,9 @@ def is_coordinate(table: Table, name: str) -> bool:
     return x is not None and not table.is_nested(x)
 
 
-def _is_never_a_feature(table: Table, name: str) -> bool:
-    return names.key(name) in _NEVER and not is_coordinate(table, name)
+def _is_never_a_feature(table: Table, name: str, format_1: bool) -> bool:
+    is_old_index = not format_1 and re.fullmatch(r"Unnamed: 0\.\d+|level_0", name) is not None
+    return (is_old_index or names.key(name) in _NEVER) and not is_coordinate(table, name)
 
 
 def column_of_texts(name: str, cells: Sequence[str | None], where: str) -> Column:

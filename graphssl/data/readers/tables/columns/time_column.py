@@ -15,10 +15,14 @@ from graphssl.errors import InputError
 
 Rows: TypeAlias = Literal["edge", "node", "graph"]
 
-_MOMENTS = names.word_set("time timestamp datetime date ts dt at on when epoch unixtime tstamp day year")
+_MOMENTS = names.word_set(
+    """time timestamp datetime date ts dt at on when epoch unixtime tstamp day year
+    datum zeit zeitstempel zeitpunkt jahr fecha año année anno ano tijd дата время год 时间 日期 时间戳 日付"""
+)
+_YEARS = names.word_set("year jahr año année anno ano год")
 _UNITS = names.word_set("utc unix ms s sec secs seconds millis ns iso local gmt of")
 _APPEARED = names.word_set(
-    "created create creation published publication publish pub posted post added submitted submission"
+    "created create creation published publication publish pub posted post added submitted submission erstellt"
 )
 # Dates that describe a thing, or lie after the row's own time.
 _OTHER_DATES = names.word_set(
@@ -35,10 +39,8 @@ def time_column(table: Table, choices: Choices, rows: Rows) -> str | None:
     if choices.format_1 or choices.reading.time_column or choices.asked(table, "time_column"):
         return choices.one(table, "time_column", names.TIME)
     if usual := [name for name in choices.usual(table, names.TIME) if not _holds_clocks(table, name)]:
-        if len(usual) > 1:
-            raise choices.ambiguous(table, usual, "time_column")
         table.use(*usual)
-        return usual[0]
+        return _first_of(table, usual, choices)
     reserved = choices.reserved(table)
     free = [name for name in list(table.free)[:200] if name not in reserved and not table.is_nested(name)]
     named = [name for name in free if _is_named_like_a_time(name, rows) or rows == "edge"]
@@ -50,13 +52,31 @@ def time_column(table: Table, choices: Choices, rows: Rows) -> str | None:
     found = [
         name for name in found if not _APPEARED.isdisjoint(names.words(name)) or "start" in name.lower()
     ] or found
-    if len(found) > 1:
-        raise choices.ambiguous(table, found, "time_column")
+    found = [_first_of(table, found, choices)] if found else []
     if found and rows == "edge" and kinds[found[0]] == "year":
         found = [_with_month_and_day(table, found[0], choices)]
     if found and not (rows == "node" and kinds[found[0]] == "year") and found[0] not in choices.features:
         table.use(*found)
     return found[0] if found else None
+
+
+def _first_of(table: Table, found: list[str], choices: Choices) -> str:
+    """Return the time among several columns that put the rows in nearly the same order.
+
+    Of a trip's start and end that is the start, and of a date and a timestamp of that date it is the timestamp.
+    """
+    if len(found) == 1:
+        return found[0]
+    sample = table.take(np.arange(0, len(table), len(table) // 10_000 + 1))
+    try:
+        times = np.stack([values.times(sample, name, Choices(choices.reading, choices.earlier)) for name in found])
+    except InputError:
+        raise choices.ambiguous(table, found, "time_column") from None
+    times = times[:, ~np.isnan(times).any(axis=0)]
+    distinct = [len(np.unique(column)) for column in times]
+    if min(distinct) < 10 or np.corrcoef(times).min() < 0.99:
+        raise choices.ambiguous(table, found, "time_column")
+    return found[np.argmax(distinct) if max(distinct) > 2 * min(distinct) else np.argmin(times.mean(axis=1))]
 
 
 def _with_month_and_day(table: Table, year: str, choices: Choices) -> str:
@@ -87,7 +107,11 @@ def _is_named_like_a_time(name: str, rows: Rows) -> bool:
     if not words.isdisjoint(_OTHER_DATES):
         return False
     if rows == "edge":
-        return not words.isdisjoint(_MOMENTS | _APPEARED) or names.key(name).endswith(("time", "date", "stamp"))
+        return (
+            names.key(name) == "unix"
+            or not words.isdisjoint(_MOMENTS | _APPEARED)
+            or names.key(name).endswith(("time", "date", "stamp"))
+        )
     return bool(words) and words <= _MOMENTS | _APPEARED | {"stamp", "step"}
 
 
@@ -109,7 +133,12 @@ def _kind_of_time(sample: Table, name: str, rows: Rows, choices: Choices) -> str
     is_day = matches(texts, r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d").all()
     if is_named and (is_day or (numbers >= _UNIX_FROM).all()):
         return "date"
-    if is_named and "year" in words and rows != "graph" and ((numbers >= 1500) & (numbers <= 2100)).all():
+    if (
+        is_named
+        and not _YEARS.isdisjoint(words)
+        and rows != "graph"
+        and ((numbers >= 1500) & (numbers <= 2100)).all()
+    ):
         return "year"
     is_step = names.key(name) in (_STEPS if rows == "edge" else _STEPS[:1]) or "timestamp" in names.key(name)
     return "step" if is_step else None

@@ -10,7 +10,12 @@ from pyarrow import compute as pc
 
 from graphssl.data.columns import MISSING_WORDS, TRUTH, Categories, category_key
 from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.columns.date_spellings import COMPACT, with_separators, year_first_from_words
+from graphssl.data.readers.tables.columns.date_spellings import (
+    COMPACT,
+    usual_spelling,
+    with_separators,
+    year_first_from_words,
+)
 from graphssl.data.readers.tables.table import Table, as_numpy, as_text, coded, matches
 from graphssl.data.unlabelled import KEEP_ALL
 from graphssl.data.wording import counted
@@ -18,6 +23,7 @@ from graphssl.errors import InputError, keyword
 
 BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
 _UNLABELLED = r"|na|n/a|nan|null|<na>|\\n|\?|#[a-z/0]+[!?]|#n/a"
+_NO_NUMBER = r"\(?(unknown|missing|undefined|nil|null|blank|not available)\)?|--+|\.\.+|k\. ?a\.|#nv|#n/[bd]"
 _PLAIN = r"[+-]?(inf|infinity|({whole}({mark}\d*)?|{mark}\d+)(e[+-]?\d+)?)"
 _NUMBER = {
     "point": _PLAIN.format(whole=r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3})", mark=r"\."),
@@ -47,7 +53,7 @@ def numbers(table: Table, name: str, choices: Choices, required: bool = False) -
         values = as_numpy(column.cast(pa.float64(), safe=False))
     else:
         codes, texts = coded(table.text(name))
-        blank = np.zeros(len(texts), bool) if _are_digits(texts) else matches(texts, BLANK)
+        blank = np.zeros(len(texts), bool) if _are_digits(texts) else _blanks_among_numbers(texts, choices)
         try:
             values = as_numpy(pc.if_else(blank, None, texts).cast(pa.float64()))
             doubt = table.separator != "," and not _are_digits(texts)
@@ -66,6 +72,15 @@ def numbers(table: Table, name: str, choices: Choices, required: bool = False) -
             f"{table.at(infinite[0])}: {name!r} is infinite. Values must be finite: correct it or leave it blank."
         )
     return values
+
+
+def _blanks_among_numbers(texts: pa.Array, choices: Choices) -> Bool[np.ndarray, " texts"]:
+    """Return which distinct texts are blanks. Words such as `unknown` are so only if all the rest are numbers."""
+    blank = matches(texts, BLANK)
+    if choices.format_1 or not (words := matches(texts, _NO_NUMBER)).any():
+        return blank
+    rest = texts.filter(~blank & ~words)
+    return blank | words if len(rest) and are_numbers(rest).all() else blank
 
 
 def are_numbers(texts: pa.Array) -> Bool[np.ndarray, " texts"]:
@@ -179,7 +194,7 @@ def dates(table: Table, name: str, choices: Choices, required: bool = False) -> 
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return (as_numpy(column) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     codes, typed = coded(table.text(name))
-    texts = typed if choices.format_1 else year_first_from_words(typed)
+    texts = typed if choices.format_1 else year_first_from_words(usual_spelling(typed))
     if not choices.format_1 and matches(texts, f"{COMPACT}|{BLANK}").all():
         texts = with_separators(texts)
     dated = matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}")
@@ -286,7 +301,8 @@ def _unlabelled(table: Table, name: str, texts: pa.Array, choices: Choices) -> B
         if not asked:
             raise InputError(
                 f"{table.where}: in the label {name!r}, 'NA' could be a code like the others or a missing value. "
-                f"Say which: `unlabelled='NA'` leaves those rows unlabelled, and `unlabelled='{KEEP_ALL}'` keeps it."
+                "Say which: `unlabelled='NA'` leaves those rows unlabelled, and "
+                f"`unlabelled='{KEEP_ALL}'` keeps it."
             )
         return blank & ~is_code
     return blank

@@ -41,8 +41,8 @@ def read_rows(table: Table, choices: Choices) -> EdgeRows:
     elsewhere = any(choices.asked(other, "label") for other in choices.tables)
     if not elsewhere and (labels := [name for name in reading.label if names.matching(name, table.free)]):
         raise InputError(
-            f"{table.where}: {keyword('label', labels[0])} is a column of the edges, and labels belong to nodes or graphs. "
-            "Give them in `nodes=` or `graph_labels=`."
+            f"{table.where}: {keyword('label', labels[0])} is a column of the edges, and labels belong to nodes "
+            "or graphs. Give them in `nodes=` or `graph_labels=`."
         )
     parts = read_parts(table, choices)
     weight = choices.one(table, "weight_column", names.WEIGHT)

@@ -13,6 +13,7 @@ from graphssl.data.readers.tables.edges.ids import (
     are_numbers,
     in_one_case,
     plain_numbers,
+    require_intact,
     respelled,
     stand_for_blanks,
 )
@@ -50,12 +51,15 @@ def read_end_ids(
     table: Table, columns: tuple[str, str], sources: list[Table | FeatureFile], choices: Choices
 ) -> EndIds:
     """Rows that have neither end leave the table."""
-    codes, ids = coded_ids(_interleaved(*map(table.text, columns)))
-    ends = codes.reshape(-1, 2)
+    ends, ids = _numbered(*map(table.text, columns))
+    named = kinds.are_two_kinds(*columns)
+    if not choices.format_1:
+        is_one_kind = named is False and not (choices.reading.bipartite or choices.earlier.bipartite)
+        require_intact(table, ids, Overlap(ids, ends).held, is_one_kind)
     plain = ids if choices.format_1 else plain_numbers(ids)
     if plain is not ids and any(are_numbers(ids.filter(held)) for held in Overlap(ids, ends).held):
         ends, ids = respelled(ends, plain)
-    hint = columns if table.headed and kinds.are_two_kinds(*columns) is not False else None
+    hint = columns if table.headed and named is not False else None
     keyed = {source: keyed_by_ids(source, ids, choices, hint) for source in sources if _has_ids(source)}
     if not choices.format_1:
         ends, ids = _without_blanks(table, columns, Overlap(ids, ends), _listed(list(keyed.values())), choices)
@@ -101,9 +105,18 @@ def _has_ids(source: Table | FeatureFile) -> bool:
     return isinstance(source, Table) or source.ids is not None
 
 
-def _interleaved(first: pa.Array, second: pa.Array) -> pa.Array:
-    """The cells of two columns, row by row."""
-    return pa.concat_arrays([first, second]).take(np.arange(2 * len(first)).reshape(2, -1).T.ravel())
+def _numbered(first: pa.Array, second: pa.Array) -> tuple[Int[np.ndarray, "rows 2"], pa.Array]:
+    """Return each cell's position among the distinct ids, and those ids in the order that the rows name them.
+
+    The columns are hashed where they lie, because a copy of their text would be the peak of the reader's memory.
+    """
+    encoded = pa.chunked_array([first, second]).dictionary_encode()
+    ends = np.column_stack([as_numpy(chunk.indices) for chunk in encoded.chunks])
+    order = as_numpy(pa.array(ends.ravel()).unique())
+    codes, ids = coded_ids(encoded.chunks[-1].dictionary.take(order))
+    numbers = np.empty_like(codes)
+    numbers[order] = codes
+    return numbers[ends], ids
 
 
 def _without_blanks(
@@ -111,7 +124,8 @@ def _without_blanks(
 ) -> tuple[Int[np.ndarray, "rows 2"], pa.Array]:
     """The ends with -1 for a blank, such as the manager of the head of a firm, and the ids that are nodes."""
     ends, ids = found.ends, found.ids
-    if not (is_blank := stand_for_blanks(ids, found.degrees, listed)).any():
+    has_root = any(map(kinds.is_relation, columns))
+    if not (is_blank := stand_for_blanks(ids, found.degrees, listed, has_root)).any():
         return ends, ids
     lacking = is_blank[ends]
     row, side = divmod(int(lacking.argmax()), 2)

@@ -8,6 +8,7 @@ from graphssl.data import names
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.edges.ids import NO_ID, find_ids, plain_numbers
+from graphssl.data.readers.tables.edges.neighbour_lists import expand_lists
 from graphssl.data.readers.tables.table import Table, coded, matches
 from graphssl.errors import InputError
 
@@ -16,6 +17,7 @@ _MOST_UNNAMED, _SAMPLE_ROWS = 4, 100_000
 _FEWEST_OF_A_KEY = 5
 _MOMENT = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?"
 _FRACTION = r"[+-]?\d*[.,]\d+(e[+-]?\d+)?|\p{Sc} ?[\d.,]+|[\d.,]+ ?[%\p{Sc}]"
+_ARROW = r"<?(-+|=)>|--+|→"
 _MEASURES = names.word_set(
     """age height width length size price cost amount total count score rating value income salary revenue
     sales quantity qty temperature temp pressure speed distance duration lat latitude lon lng longitude year
@@ -38,6 +40,8 @@ def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tupl
             cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
         raise _untold(table, "", cure)
     source, destination = (name or rest.pop(0) for name in asked)
+    if not choices.format_1:
+        expand_lists(table, source, destination, choices)
     recorded = (choices.reading, choices.earlier)
     is_recorded = any(
         {source, destination} in map(set, (each.bipartite_ends, each.unipartite_ends)) for each in recorded
@@ -71,6 +75,8 @@ def _candidates(table: Table, asked: list[str | None], choices: Choices) -> tupl
     if len(pairs) == 1:
         return [name for name in pairs[0] if name not in asked], True
     if not table.headed:
+        if len(rest) > 2 and not choices.format_1 and _mostly(table, rest[1], _ARROW):
+            table.use(rest.pop(1))
         if len(rest) > _MOST_UNNAMED and open_ends == 2:  # It may well be a node table or a matrix.
             rest = []
         rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
@@ -83,7 +89,10 @@ def _candidates(table: Table, asked: list[str | None], choices: Choices) -> tupl
             ids = [*(name for name in rest if names.key(name) == "id"), *ids]
         # Beside measurements only, `author` and `paper` are the ends without being called ids.
         others = [name for name in rest[:200] if not _is_measured(table, name)] if len(ids) < open_ends else []
+        leading = [name for name in rest[:3] if kinds.is_end_name(name)]
         rest = others if len(others) == open_ends and all(map(kinds.names_nodes, others)) else ids
+        if len(rest) != open_ends == 2 and not pairs and leading == list(table.columns)[:2]:
+            rest = rest if kinds.are_synonyms(*leading) else leading
     return rest, False
 
 
@@ -133,6 +142,13 @@ def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
         looks_measured = (is_fraction or are_numbers) if is_position else is_fraction and not says_ids
         if _is_named_like_a_measure(name) or (looks_measured and not do_recur):
             return f"{name!r} holds measurements or attributes, such as {example!r}"
+    if (
+        not table.headed
+        and len(ids[0]) == len(table) >= 10
+        and matches(ids[1], r"-?[01]").all()
+        and not len(shared)
+    ):
+        return f"each row has its own {first!r} and then a class, as in a table of labels"
     if not table.headed or says_ids or matches(shared, r".*\pL.*").any():
         return None
     if is_named:

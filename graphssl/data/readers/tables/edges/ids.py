@@ -10,10 +10,14 @@ from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, as_text, c
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
-NO_ID = r"|\\N|#N/A|<NA>"
+NO_ID = r"|\\N|#N/A|<NA>|#(REF!|VALUE!|NAME\?|NULL!)"
 # What tools write for a blank, but what may also be a name: NA is Namibia.
 _MARKERS = pa.array(["NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "None", "(null)", "?", "-"], TEXT)
-_WHOLE, _ZEROS, _POWER = r"-?(0|[1-9]\d*)", r"(\.0+|,00?)", r"\d(\.\d+)?e\+\d\d"
+# Among ids that are all numbers, these words are blanks too.
+_NO_NUMBER = r"na|n/a|null|nan|nat|none|nil|undefined|unknown|missing|#nv|\.|--"
+_WHOLE, _ZEROS, _POWER = r"-?(0|[1-9]\d*)", r"(\.0+|,00?)", r"(\d(\.\d+)?e\+\d\d|\d\.\d+e\d\d?)"
+# A spreadsheet saves a number of twelve digits or more with only its first six.
+_ROUNDED = r"^[1-9]([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$"
 
 
 def _are_digits(ids: pa.Array) -> bool:
@@ -64,18 +68,44 @@ def respelled(ends: Int[np.ndarray, "rows 2"], ids: pa.Array) -> tuple[Int[np.nd
     return (ends if len(distinct) == len(ids) else numbers[ends]), distinct
 
 
+def require_intact(table: Table, ids: pa.Array, held: Bool[np.ndarray, "2 ids"], is_one_kind: bool) -> None:
+    """Refuse ids that a spreadsheet has damaged, by rounding them or by dropping one column's leading zeros.
+
+    `held` says which of the distinct `ids` each of the two columns holds.
+    """
+    if not _are_digits(ids):
+        if len(rounded := ids.filter(pc.match_substring_regex(ids, _ROUNDED))):
+            raise InputError(
+                f"{table.where} has ids such as {rounded[0].as_py()!r}, whose last digits a spreadsheet has "
+                "rounded away, so different nodes have the same id. Export the ids again as text."
+            )
+    elif is_one_kind and (padded := as_numpy(pc.match_substring_regex(ids, r"^0\d"))).any():
+        for one, other in (held, held[::-1]):
+            with_zeros = ids.filter(padded & one)
+            is_found = positions(pc.utf8_ltrim(with_zeros, "0"), ids.filter(other)) >= 0
+            if not (padded & other).any() and is_found.sum() >= max(3, len(with_zeros) / 2):
+                typed = with_zeros[is_found.argmax()].as_py()
+                raise InputError(
+                    f"{table.where} has ids such as {typed!r} in one column and {typed.lstrip('0')!r} in the "
+                    "other, which seems to have lost its leading zeros. Write the ids alike in both, or if they "
+                    "are different nodes, give `bipartite=True`."
+                )
+
+
 def stand_for_blanks(
-    ids: pa.Array, degrees: Int[np.ndarray, "2 ids"], listed: pa.Array | None
+    ids: pa.Array, degrees: Int[np.ndarray, "2 ids"], listed: pa.Array | None, has_root: bool
 ) -> Bool[np.ndarray, " ids"]:
     """Which of an edge list's distinct ids are no node. `listed` holds the ids of the node tables, if any."""
     if _are_digits(ids):
         return np.zeros(len(ids), bool)
     blank, marked = matches(ids, NO_ID), positions(ids, _MARKERS) >= 0
+    if (words := matches(ids, _NO_NUMBER)).any() and _are_digits(ids.filter(~(blank | marked | words))):
+        marked |= words
     in_one_column = (degrees == 0).any(axis=0)
     if (sentinel := matches(ids, "-1") & in_one_column).any() and _are_digits(
         ids.filter(~(blank | marked | sentinel))
     ):
-        marked |= sentinel & (degrees.max(axis=0) > 1)
+        marked |= sentinel & (has_root | (degrees.max(axis=0) > 1))
     if not marked.any():
         return blank
     if listed is not None:

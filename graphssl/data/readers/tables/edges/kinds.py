@@ -10,25 +10,28 @@ _FILLERS = names.word_set(
 _DIRECTIONS = names.word_set(
     """from to source target src dst dest destination tgt trg origin orig start end head tail subject object in
     out left right first second one two home away a b u v i j x y s t d
-    von nach quelle ziel origen destino origine origem desde hasta de vers cible van naar"""
+    von nach quelle ziel origen destino origine origem desde hasta de vers cible van naar bron doel para
+    destinazione источник цель откуда куда 起点 终点 pickup dropoff white black"""
 )
 # What one person is to another.
 _PEERS = names.word_set(
     """friend follower followee followed following follows manager mgr boss supervisor reports mentor mentee
     spouse father mother colleague coauthor collaborator contact partner opponent referrer referee referred
     inviter invitee sender receiver recipient caller callee payer payee trustor trustee truster winner loser
-    ego alter"""
+    ego alter rater ratee giver nominee counterparty absender empfänger freund remitente destinatario amigo
+    expéditeur destinataire ami отправитель получатель"""
 )
 # What anything is to another of its kind.
 _RELATIONS = names.word_set(
     """parent child citing cited cites citation reference referenced related similar other linked neighbor
     neighbour peer next previous prev predecessor successor prerequisite dependency depends reply upstream
-    downstream duplicate ancestor descendant"""
+    downstream duplicate ancestor descendant subsidiary"""
 )
 # Nouns in one line may be two words for the same nodes. Nouns in different lines are not.
 _PEOPLE = """user customer client member person people account employee staff author writer reviewer reader viewer
 listener visitor shopper buyer seller patient doctor physician student learner teacher driver player actor director
-investor voter donor developer researcher inventor guest passenger subscriber candidate applicant worker cust"""
+investor voter donor developer researcher inventor guest passenger subscriber candidate applicant worker cust
+senator legislator"""
 _THINGS = (
     "item product sku asin good article book isbn movie film anime song track game video app recipe",
     "paper publication article patent document doc news post comment tweet question answer page thread item",
@@ -45,13 +48,35 @@ _THINGS = (
     "project repo repository job task",
     "journal conference",
 )
-_OTHER_THINGS = "artist album playlist ingredient device ad brand school hospital pathway plant pollinator"
+_OTHER_THINGS = """artist album playlist ingredient device ad brand school hospital pathway plant pollinator host
+parasite bill territory"""
+# Each line is an English noun, and then its forms in other languages.
+_TRANSLATED = """user nutzer benutzer usuario usuário utilisateur utente gebruiker пользователь 用户 ユーザー
+customer kunde kunden cliente klant klient клиент 客户 顾客 顧客
+patient patienten paciente paziente patiënt пациент 患者
+student studenten schüler estudiante alumno aluno étudiant élève studente студент 学生
+employee mitarbeiter empleado employé funcionario dipendente сотрудник 员工
+author autor autoren autores auteur autore автор 作者
+product produkt produkte producto produit produto prodotto товар продукт 商品 产品
+article artikel articulo artículo artigo articolo статья
+movie filme pelicula película фильм 电影
+book buch bücher libro livre livro boek книга 图书
+drug medikament medikamente medicamento médicament farmaco fármaco лекарство 药物
+course kurs kurse curso cours corso курс 课程
+order bestellung auftrag pedido commande ordine заказ 订单
+project projekt projekte proyecto projet projeto progetto проект 项目
+company unternehmen firma empresa entreprise azienda компания 公司
+store filiale tienda magasin loja negozio магазин
+group gruppe verein grupo groupe gruppo группа
+category kategorie categoria categoría catégorie категория"""
+_ENGLISH = {word: line.split()[0] for line in _TRANSLATED.splitlines() for word in line.split()[1:]}
 _GROUPS = [names.word_set(line) for line in (_PEOPLE, *_THINGS, *_OTHER_THINGS.split())]
 _NOUNS = frozenset().union(*_GROUPS)
 
 
 def _singular(word: str) -> str:
-    forms = word, word.removesuffix("id"), word.removesuffix("s"), word.removesuffix("es"), f"{word[:-3]}y"
+    endings = "", "id", "s", "es", "key", "nr", "nummer"
+    forms = [_ENGLISH.get(form, form) for form in (*map(word.removesuffix, endings), f"{word[:-3]}y")]
     return next((form for form in forms if form in _NOUNS or form in _PEERS or form in _RELATIONS), word)
 
 
@@ -76,6 +101,28 @@ def names_nodes(name: str) -> bool:
     return names.is_id(name) or noun(name) is not None or not found or is_relation(name)
 
 
+def is_end_name(name: str) -> bool:
+    """Return whether a name has only words that are known to name an edge's end, as `Ziel` and `kunde_id` do."""
+    found = _words(name)
+    is_short = len(name) < 3 and name.isascii()
+    return bool(found) and not is_short and set(found) <= _DIRECTIONS | _PEERS | _RELATIONS | _NOUNS
+
+
+def are_synonyms(first: str, second: str) -> bool:
+    """Return whether two names say the same, as `driverId` and `driverRef` do."""
+    return _words(first) == _words(second)
+
+
+def differ_by_direction(first: str, second: str) -> bool:
+    """Return whether two names differ only in words such as `from` and `to`, or in a number."""
+    return set(_words(first)) ^ set(_words(second)) <= _DIRECTIONS
+
+
+def is_named_after(file: str, column: str) -> bool:
+    """Return whether a file's name is only the noun of a column, as `movies.csv` is of `movieId`."""
+    return _words(file.partition(".")[0]) == _words(column) == [noun(column)]
+
+
 def is_relation(name: str) -> bool:
     """Such as `manager` or `parent_id`."""
     return not (_PEERS | _RELATIONS).isdisjoint(_words(name))
@@ -85,6 +132,8 @@ def are_two_kinds(first: str, second: str) -> bool | None:
     """Whether the two columns are named like different kinds of node, or `None` if their names leave it open."""
     if "_ID(" in first and "_ID(" in second:  # Neo4j's id spaces.
         return names.kind_of(first) != names.kind_of(second)
+    if names.key(first) == "uid" and names.key(second) in ("iid", "mid"):
+        return True
     if _content(first) == _content(second):
         return None if {names.key(first), names.key(second)} == {"u", "i"} else False
     nouns = [noun(name) for name in (first, second)]
@@ -99,6 +148,8 @@ def are_two_kinds(first: str, second: str) -> bool | None:
         if words & _RELATIONS or (words & _PEERS and (thing in _GROUPS[0] or not _content(other))):
             return False
         if words == {"subject"} and thing:  # Of a paper or a course, and not of a sentence.
+            return True
+        if words == {"target"} and thing in ("drug", "compound", "ligand"):
             return True
     return None
 

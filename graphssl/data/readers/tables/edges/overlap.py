@@ -36,7 +36,8 @@ class Overlap:
     @cached_property
     def numbers(self) -> Float[np.ndarray, " ids"]:
         """Each id as a number, and NaN for text."""
-        return as_numpy(pc.if_else(matches(self.ids, r"\d{1,30}"), self.ids, None).cast(pa.float64()))
+        is_number = pc.and_(pc.ascii_is_decimal(self.ids), pc.less_equal(pc.binary_length(self.ids), 30))
+        return as_numpy(pc.if_else(is_number, self.ids, None).cast(pa.float64()))
 
     @cached_property
     def loops(self) -> int:
@@ -49,6 +50,27 @@ class Overlap:
             return True
         return self._share_scattered_numbers(smaller) or self._avoid_loops() or self._are_reciprocal()
 
+    def share_many(self, pattern: str) -> bool:
+        """Return whether a good part of the smaller column's ids match `pattern` and are in the other one too."""
+        enough = max(0.3 * self.held.sum(axis=1).min(), 3)
+        return bool(matches(self.ids.filter(self.shared & np.isnan(self.numbers)), pattern).sum() >= enough)
+
+    def count_up_differently(self) -> bool:
+        """Return whether each column repeats numbers from near 0, and one goes well beyond the other."""
+        has_repeats = self.degrees.max(axis=1).min() > 1  # In a tree, each child has one row.
+        return bool(has_repeats) and self.are_counted() and self.are_lopsided()
+
+    def look_like_two_numberings(self) -> bool:
+        """Return whether the columns count up to different numbers, and meet in some rows as if by chance."""
+        if len(self.ends) < 20 or not (self.loops and self.count_up_differently()):
+            return False
+        return self.loops <= 3 * self.expected_loops + 3 and not self.shows_one_kind()
+
+    @cached_property
+    def expected_loops(self) -> float:
+        """The number of rows that would have the same id twice if the columns were independent."""
+        return float(np.dot(*self.degrees.astype(np.float64)) / len(self.ends))
+
     def _share_scattered_numbers(self, smaller: int) -> bool:
         """Counted ids meet by chance, even if they go in steps of ten. Account and telephone numbers do not."""
         if self.shared.sum() < max(0.3 * smaller, 3):
@@ -58,9 +80,10 @@ class Overlap:
 
     def _avoid_loops(self) -> bool:
         """Now and then user 7 would rate item 7."""
-        expected = np.dot(*self.degrees.astype(np.float64)) / len(self.ends)
+        # Two numberings seldom end at the same number, so equal sets of ids need less further evidence.
+        enough = 2.5 if self.shared.all() and len(self.ids) >= 20 else 7
         is_ordered = len(self.ends) >= 20 and len(np.unique(np.sign(np.diff(self.numbers[self.ends])))) == 1
-        return bool(not self.loops and (expected >= 7 or is_ordered) and self.shared.mean() >= 0.4)
+        return bool(not self.loops and (self.expected_loops >= enough or is_ordered) and self.shared.mean() >= 0.4)
 
     def _are_reciprocal(self) -> bool:
         """Far more rows have their reverse listed than the ids' frequencies explain."""

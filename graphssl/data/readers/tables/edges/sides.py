@@ -18,6 +18,8 @@ from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 _MOST_RATINGS = 11
+# Ids such as `P12` may come from one counter, or from two that have the same prefix.
+_CODE = r"[\pL_ -]{1,12}\d+"
 
 
 @dataclass(eq=False)
@@ -66,11 +68,27 @@ class Sides:
             return self.table.bipartite
         return kinds.are_two_kinds(*self.columns)
 
+    def _contradict(self, named: bool | None) -> bool:
+        """Return whether the ids speak against what the columns' names suggest."""
+        if named is None or self.table.bipartite is not None or "_ID(" in self.columns[0]:
+            return False
+        if named:  # A supplier may be a customer too, but a user is never an item.
+            if names.two_kinds(*self.columns) or not self.overlap.share_many(".*"):
+                return False
+            if self.overlap.share_many(_CODE):
+                raise self._undecided()
+            return True
+        has_ratings = any("rating" in names.words(name) for name in self.table.free)
+        is_weak = has_ratings or not kinds.differ_by_direction(*self.columns)
+        return is_weak and self.overlap.look_like_two_numberings()
+
     def are_two(self) -> bool:
         """Decide whether there are two kinds of node, and record a decision that other rows might not repeat."""
         if self.choices.format_1:
             return self._were_two_in_format_1()
         stated, named = self.stated(), self.named()
+        if stated is None and self._contradict(named):
+            named = None
         answer = named if stated is None else stated
         if not self.overlap.shared.any():
             is_denied = stated is False or (stated is None and self.table.bipartite is False)
@@ -120,7 +138,10 @@ class Sides:
         for side, shares in zip(named, coverage, strict=True):
             if side is not None and shares[side] == 1 and shares[1 - side] < 0.75:
                 return True
-        return False if named[0] is None and min(coverage[0]) == 1 else None
+        if named[0] is not None or min(coverage[0]) < 1:
+            return None
+        # A table of 30 customers also seems to list the products 1 to 20.
+        return None if self.table.headed and self.overlap.count_up_differently() else False
 
     def _could_be_ratings(self) -> bool:
         """Without names an edge list is of one kind, unless its ids look like two numberings."""
@@ -137,12 +158,16 @@ class Sides:
         overlap = self.overlap
         if (not self.table.headed and not self._could_be_ratings()) or overlap.shows_one_kind():
             return False
+        raise self._undecided()
+
+    def _undecided(self) -> InputError:
+        overlap = self.overlap
         (first, second), example = self.columns, overlap.ids[overlap.shared.argmax()].as_py()[:40]
-        raise InputError(
+        return InputError(
             f"{self.table.where}: {first!r} has {counted(overlap.held[0].sum(), 'id')} and {second!r} has "
             f"{overlap.held[1].sum():,}, with {overlap.shared.sum():,} in both, such as {example!r}. If the "
-            "columns hold two kinds of thing that are numbered apart, as users and films are, give `bipartite=True`. "
-            "If an id is the same node in both, give `unipartite=True`."
+            "columns hold two kinds of thing that are numbered apart, as users and films are, give "
+            "`bipartite=True`. If an id is the same node in both, give `unipartite=True`."
         )
 
     def side_of(self, keyed: Keyed) -> int | None:

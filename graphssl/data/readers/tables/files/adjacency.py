@@ -14,6 +14,7 @@ from graphssl.data.notes import prefixed
 from graphssl.data.readers.objects.matrices import read_matrices
 from graphssl.data.readers.tables.choices import Choices
 from graphssl.data.readers.tables.columns import values
+from graphssl.data.readers.tables.edges.overlap import Overlap
 from graphssl.data.readers.tables.files.cells import ROWS, SAMPLE_ROWS, Cells
 from graphssl.data.readers.tables.files.layouts import MARKS, Grid, find_grid, is_adjacency_list, names_alike
 from graphssl.data.readers.tables.files.workbooks import require_values
@@ -50,7 +51,7 @@ def read_adjacency(name: str, label: str, source: Cells | Table, choices: Choice
         require_values(Table(label, cells.where, {"cells": flat}, np.arange(len(flat))), ())
     if grid is None:
         has_header = source.headed if isinstance(source, Table) else "data" in reading.header
-        data, what = _read_list(name, cells, has_header, reading), "each row is a node and then its neighbours"
+        data, what = _read_list(name, cells, has_header, choices), "each row is a node and then its neighbours"
     else:
         data, what = _read_matrix(name, cells, grid, choices), "the table is an adjacency matrix"
     choices.notes += [prefixed(label, note) for note in (*cells.notes, what)]
@@ -147,8 +148,8 @@ def _numbered(count: int) -> pa.Array:
     return pa.array(np.arange(count)).cast(TEXT)
 
 
-def _read_list(name: str, cells: Cells, has_header: bool, reading: ReadOptions) -> Dataset:
-    rows = cells.rows[int(has_header) :]
+def _read_list(name: str, cells: Cells, has_header: bool, choices: Choices) -> Dataset:
+    reading, rows = choices.reading, cells.rows[int(has_header) :]
     owners = pc.utf8_rtrim(pc.list_element(rows, 0), ":")  # As in `a: b c`.
     if (blank := pc.index(owners, "").as_py()) >= 0:
         raise InputError(f"{cells.where}, {cells.unit} {cells.lines[blank + has_header]} has no node. Fill it in.")
@@ -158,6 +159,12 @@ def _read_list(name: str, cells: Cells, has_header: bool, reading: ReadOptions) 
     if reading.bipartite:
         owners, others = joined("source", owners), joined("destination", others)
     codes, ids = coded_ids(pa.concat_arrays([owners, others]))
+    is_open = not (reading.bipartite or reading.unipartite or choices.earlier.unipartite)
+    if is_open and Overlap(ids, np.column_stack([codes[senders], codes[len(rows) :]])).look_like_two_numberings():
+        raise InputError(
+            f"{cells.where}: the rows' first ids and their neighbours seem to be numbered apart. If they are two "
+            "kinds of thing, as users and their items are, give `bipartite=True`, and otherwise `unipartite=True`."
+        )
     n_node = np.array([len(ids)])
     edges, notes = make_edges(
         codes[senders], codes[len(rows) :], None, n_node, where=cells.where, directed=bool(reading.directed)

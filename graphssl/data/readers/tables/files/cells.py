@@ -23,6 +23,8 @@ ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
 # A quoted cell that holds line breaks, and may go on past the sample.
 _SPANNING_CELL = re.compile(r'(?<![^\n,;|\t])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+(?:"(?![^\n,;|\t])|\Z)')
+# Database clients and Markdown draw a rule below the header, the clients count the rows, and DOS marks the end.
+_DECORATION = r"[-+|:=,;\s]*(---|===)[-+|:=,;\s]*|\(\d+ rows?( affected)?\)\s*|\d+ rows selected\.\s*|\x1a"
 # The first line of a KONECT file says whether its graph is bipartite.
 _KONECT = re.compile(r"%+\s*(bip|sym|asym)\b", re.IGNORECASE)
 
@@ -66,9 +68,14 @@ def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
     return pc.split_pattern(pa.array([text], TEXT), "\n").values
 
 
-def text_cells(where: str, lines: pa.Array, notes: list[str]) -> Cells:
+def text_cells(where: str, lines: pa.Array, notes: list[str], format_1: bool = False) -> Cells:
     comments = _comments(lines)
     kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(_trimmed(lines))) > 0))
+    if not format_1:
+        outer = np.unique(np.append(kept[:5], kept[-3:]))
+        if len(drawn := outer[matches(lines.take(outer), _DECORATION)]):
+            kept = np.delete(kept, np.searchsorted(kept, drawn))
+            notes = [*notes, f"{counted(len(drawn), 'line')} with only a rule or a count of rows skipped"]
     sample = lines.take(kept[:SAMPLE_ROWS]).to_pylist()
     separator = _separator(where, sample)
     above = np.flatnonzero(comments[: kept[0] if len(kept) else 0])
@@ -76,7 +83,7 @@ def text_cells(where: str, lines: pa.Array, notes: list[str]) -> Cells:
 
     konect = _KONECT.match(lines[above[0]].as_py()) if len(above) else None
 
-    has_quotes = separator != "::" and (_bytes(lines) == ord('"')).any()
+    has_quotes = separator not in ("::", "\x01") and (_bytes(lines) == ord('"')).any()
     if has_quotes and (quoted := _quoted(where, lines, kept, separator)):
         rows, kept = quoted
     else:
@@ -146,6 +153,8 @@ def _separator(where: str, sample: list[str]) -> str:
 
     if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
         require_width(where, max(wide) // 2)
+    if score("\x01") > 1.9:  # Hive's default.
+        return "\x01"
     best = max("\t;,|", key=score)
     # MovieLens separates by `::`, which also occurs inside ids such as `std::map` and `2001::1`.
     if score("::") > 1.9:
@@ -164,7 +173,7 @@ def _separator(where: str, sample: list[str]) -> str:
 
 
 def _quoted(
-    where: str, lines: pa.Array, kept: Int[np.ndarray, " kept"], separator: str
+    where: str, lines: pa.Array, kept: Int[np.ndarray, " kept"], separator: str, escape: str | None = None
 ) -> tuple[pa.Array, Int[np.ndarray, " rows"]] | None:
     """The rows and their first lines, or `None` for tab-separated text whose quotes are part of the text."""
     plain = rf'[^"\t{separator}]*'
@@ -186,7 +195,7 @@ def _quoted(
 
     def rows() -> Iterator[list[str]]:
         nonlocal done
-        for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+        for row in csv.reader(feed(), delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True):
             done += 1
             yield row
 
@@ -197,6 +206,8 @@ def _quoted(
     except csv.Error:
         if separator == "\t":
             return None
+        if escape is None and pc.match_substring(lines, '\\"').true_count:  # Spark and MySQL escape quotes so.
+            return _quoted(where, lines, kept, separator, "\\")
         raise InputError(
             f"{where}, line {starts[-1] + 1}: a quote is not closed at the end of its cell. "
             'Close it, and write a quote inside a cell as "".'

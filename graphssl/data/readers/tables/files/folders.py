@@ -20,8 +20,12 @@ _RECBOLE = {".inter": "data", ".user": "nodes", ".item": "nodes"}
 _TABLES = (*TEXT_FILES, *WORKBOOKS, *PARQUET, *_RECBOLE)
 # What a folder's reader passed over when runs were saved in format 1.
 _UNSEEN_IN_FORMAT_1 = (".xlsb", ".xls", ".ods", ".zip", ".bz2", ".xz", *_RECBOLE)
-# As Spark, Dask, Hive, DuckDB and Arrow name the parts of one table.
-_PART = re.compile(r"(part|data)[-._]\d{5,}.*|part[-.]\d+\..*|\d{6}_\d+.*|[0-9a-f]{32}-\d+\..*")
+_PART = re.compile(
+    r"(part|data)[-._]([mr]-)?\d{5,}.*|part[-.]\d+\..*|\d+\.part"  # Spark, Hadoop and Dask.
+    r"|\d{6}_\d+.*|[0-9a-f]{32}-\d+\..*|\d{4}_part_\d\d.*|data_\d+_\d+_\d+\..*"  # Hive, Arrow, Redshift, Snowflake.
+)
+# BigQuery and Beam put a table's own name before the number of each part.
+_NAMED_PART = re.compile(r"(.*?)(0{8}\d{4}|\d{5}-of-\d{5})(\..*)?")
 _NO_DATA = {"readme", "license", "licence", "notes", "requirements", "rejected"}
 _WORDS = {
     "graph-labels": {"graphlabels", "graphlabel", "graphs", "graphtargets"},
@@ -88,7 +92,10 @@ def part_files(folder: AnyPath) -> list[Any]:
     is_marked = (folder / "_SUCCESS").exists() or suffix(folder) in PARQUET or "=" in folder.name
     parts = [path for path in files if _PART.fullmatch(path.name)]
     others = [path for path in files if suffix(path) in _TABLES and not _PART.fullmatch(path.name)]
-    if is_marked and len({(suffix(path), named_role(path.name)) for path in others}) == 1 and not parts:
+    stems = {match and match[1] for match in (_NAMED_PART.fullmatch(path.name) for path in files)}
+    if len(stems) == 1 and None not in stems and len(files) > 1:
+        parts = files
+    elif is_marked and len({(suffix(path), named_role(path.name)) for path in others}) == 1 and not parts:
         parts = others
     elif any(_NO_DATA.isdisjoint(names.words(path.name)) for path in others):
         return []
@@ -147,8 +154,8 @@ def file_for(role: str, source: AnyPath) -> AnyPath:
     paths = table_files(source)
     if len(found := [path for path in paths if _role(path) == role]) != 1:
         raise InputError(
-            f"Cannot tell which file of {source} is {role_keyword(role)}: {names.listed(path.name for path in paths)}. "
-            "Give that one alone."
+            f"Cannot tell which file of {source} is {role_keyword(role)}: "
+            f"{names.listed(path.name for path in paths)}. Give that one alone."
         )
     return found[0]
 

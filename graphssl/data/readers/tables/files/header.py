@@ -11,6 +11,7 @@ from pyarrow import compute as pc
 
 from graphssl.data import names
 from graphssl.data.readers.tables.columns.values import BLANK
+from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.files.cells import SAMPLE_ROWS, Cells
 from graphssl.data.readers.tables.files.dialects import add_partitions, mark_tokens, strip_types
 from graphssl.data.readers.tables.files.rows import read_attribute_dicts, read_label_lists, split_columns
@@ -71,6 +72,10 @@ def _table(name: str, cells: Cells, clues: Clues) -> Table:
         title = " ".join(sample[0]).strip()[:40]
         cells.notes.append(f"{counted(top, 'line')} above the table skipped, from {title!r}")
         cells.rows, cells.lines, sample = cells.rows[top:], cells.lines[top:], sample[top:]
+    if clues.header is None and not clues.format_1 and (what := _preamble(cells, sample, clues)):
+        cells.notes.append(f"{cells.unit} {cells.lines[0]} skipped, as it {what}")
+        cells.rows, cells.lines, sample = cells.rows[1:], cells.lines[1:], sample[1:]
+        clues = replace(clues, header=False)
     header = sample[0] if _has_header(cells, sample, clues) else None
     if header:
         cells.rows, cells.lines = cells.rows[1:], cells.lines[1:]
@@ -83,6 +88,8 @@ def _table(name: str, cells: Cells, clues: Clues) -> Table:
     if clues.role != "data" and (table := read_label_lists(name, cells, header)):
         return table
     arrays = split_columns(cells, len(header or sample[0]), bool(header))
+    if header and clues.role == "data" and header[1:2] == header[:1] and names.is_id(header[0]):
+        header = [f"{header[0]}_1", f"{header[0]}_2", *header[2:]]  # LDBC writes `Person.id|Person.id`.
     columns = {}
     for place, (title, array) in enumerate(zip(header or [""] * len(arrays), arrays, strict=True)):
         if title in columns:
@@ -90,6 +97,26 @@ def _table(name: str, cells: Cells, clues: Clues) -> Table:
         if title or pc.not_equal(array, "").true_count:
             columns[title or ("index" if header and not place else f"column_{place + 1}")] = array
     return Table(name, cells.where, columns, cells.lines, cells.unit, bool(header), cells.separator)
+
+
+def _preamble(cells: Cells, sample: list[list[str]], clues: Clues) -> str | None:
+    """Return what a first row of numbers does if it is no data, as the end of a sentence."""
+    first, body = sample[0], sample[1:]
+    if len(body) < 2 or not all(cell.isdecimal() for cell in first):
+        return None
+    if len(first) > 1 and first == [str(place) for place in range(len(first))]:
+        # Among numbered nodes, `0,1` and `0,1,2` are usual edges.
+        is_above_text = not any(_NUMBER.fullmatch(row[0]) for row in body)
+        is_wide = len(first) > 4 and all(len(row) == len(first) for row in body)
+        return "only numbers the columns, as pandas does" if is_above_text or is_wide else None
+    if clues.role != "data" or len(first) != 2 or first[1] != str(len(cells.rows) - 1):
+        return None
+    ids = pc.list_slice(cells.rows[1:], 0, 2).flatten().unique()
+    if pc.match_substring_regex(ids, r"^\d{1,15}$").false_count:
+        return None
+    largest = pc.max(ids.cast(pa.int64())).as_py()
+    is_count = int(first[0]) in (largest, largest + 1) and (int(first[1]) > largest + 1 or len(cells.rows) > 20)
+    return "counts the nodes and the edges" if is_count else None
 
 
 def _is_header_comment(cells: Cells, clues: Clues) -> bool:
@@ -207,7 +234,7 @@ def _has_header(cells: Cells, sample: list[list[str]], clues: Clues) -> bool:
         is_unlike = (names.end_pairs(first) and not _are_alike(first[0], body[0][0])) or (
             len(body) > 1 and all(has_digits[1:]) and not has_digits[0]
         )
-        if is_unlike or known is not None:
+        if is_unlike or known is not None or all(map(kinds.is_end_name, first[:2])):
             return True
     if clues.header_before is None:
         raise InputError(

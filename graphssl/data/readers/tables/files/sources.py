@@ -1,15 +1,19 @@
 """Opening a table: text, a workbook, Parquet or a pandas frame."""
 
 import os
+import uuid
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from graphssl.data import names
 from graphssl.data.readers.archive import AnyPath
 from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.columns.vectors import spark_vectors
 from graphssl.data.readers.tables.files.cells import Cells, read_lines, text_cells
 from graphssl.data.readers.tables.files.folders import (
     MATRICES,
@@ -29,10 +33,12 @@ from graphssl.data.readers.tables.files.part_files import (
     require_finished,
 )
 from graphssl.data.readers.tables.files.workbooks import read_sheet
-from graphssl.data.readers.tables.table import TEXT, Table, require_width
+from graphssl.data.readers.tables.table import TEXT, Table, coded, require_width
 from graphssl.errors import InputError
 
-_OTHER_FORMATS = ".zip .tar .tgz .7z .rar .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt .orc .avro".split()  # noqa: SIM905
+_OTHER_FORMATS = names.word_set(
+    ".zip .tar .tgz .7z .rar .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt .orc .avro .feather .arrow .zst"
+)
 
 
 def label_of(source: Any, role: str) -> str:
@@ -76,7 +82,7 @@ def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Ce
         )
     else:
         notes: list[str] = []
-        return text_cells(str(path), read_lines(path, notes), notes)
+        return text_cells(str(path), read_lines(path, notes), notes, format_1)
     columns, index = read_parquet(path, parts, partitions, with_index, format_1)
     rows = len(next(iter(columns.values()), ()))
     return _typed(label_of(path, role), str(path), columns, np.arange(rows) + 1, index=index)
@@ -106,6 +112,8 @@ def from_frame(frame: Any, name: str, with_index: bool) -> Table:
 
 
 def _arrow(values: Any) -> pa.Array:
+    if getattr(getattr(values.dtype, "categories", values).dtype, "name", "").startswith("interval"):
+        values = values.astype("string")  # The bins of `pandas.cut` are categories.
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):  # Several types in one column.
@@ -119,7 +127,25 @@ def _typed(
     if not len(lines):
         raise InputError(f"{where} holds no rows. Give at least one.")
     whole = {
-        key.strip(): part.combine_chunks() if isinstance(part, pa.ChunkedArray) else part
+        key.strip(): _with_plain_type(part.combine_chunks() if isinstance(part, pa.ChunkedArray) else part)
         for key, part in columns.items()
     }
     return Table(name, where, whole, lines, "row", headed, index=index and index.strip())
+
+
+def _with_plain_type(column: pa.Array) -> pa.Array:
+    """Return UUIDs and other bytes that are no text as hexadecimal text, and Spark's vectors as lists."""
+    kind = column.type
+    if pa.types.is_struct(kind) and [field.name for field in kind] == ["type", "size", "indices", "values"]:
+        return spark_vectors(column)
+    if getattr(kind, "extension_name", "") == "arrow.uuid":
+        codes, distinct = coded(column.storage)
+        texts = [str(uuid.UUID(bytes=value)) for value in distinct.to_pylist()]
+    elif pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(TEXT)
+        codes, distinct = coded(column)
+        texts = [value.hex() for value in distinct.to_pylist()]
+    else:
+        return column
+    return pa.array(texts, TEXT).take(pa.array(codes, from_pandas=True).cast(pa.int64()))
