@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from graphssl.config.fields import Group, flag, one_of
+from graphssl.config.fields import Group, one_of
 from graphssl.config.registry import LAYERS
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 logger = logging.getLogger(__name__)
 
@@ -72,29 +72,28 @@ class Architecture(Group, frozen=True):
 
     @property
     def two_hop_limit(self) -> int:
-        """The cap, or 0 without two-hop edges."""
+        """The most edges of a node that makes two-hop edges, or 0 if there are none."""
         return self.two_hop_cap if self.two_hop_edges else 0
 
     def warn_of_unused(self, defaults: Mapping[str, Any]) -> None:
-        """Of each setting that differs from the defaults, and has no effect."""
-        plain = asdict(Architecture())
-        for setting, need in self._needs().items():
-            if getattr(self, setting) not in (plain[setting], defaults.get(setting, plain[setting])):
-                logger.warning("%s has no effect without %s.", flag(setting), need)
+        """Warn of each setting that differs from the defaults and has no effect."""
+        for setting, requirement in self._unmet_requirements().items():
+            plain = getattr(Architecture(), setting)
+            if getattr(self, setting) not in (plain, defaults.get(setting, plain)):
+                logger.warning("%s has no effect without %s.", keyword(setting), requirement)
 
     def as_untrained(self) -> "Architecture":
-        """Without the settings that do not change what it computes before any training."""
-        plain = asdict(Architecture())
-        idle = "dropout", "input_dropout", "attention_dropout", "drop_edge", *self._needs()
-        return replace(self, **{name: plain[name] for name in idle})
+        """Return it with defaults for the settings that do not change what an untrained encoder computes."""
+        idle = "dropout", "input_dropout", "attention_dropout", "drop_edge", *self._unmet_requirements()
+        return replace(self, **{name: getattr(Architecture(), name) for name in idle})
 
-    def _needs(self) -> dict[str, str]:
-        """For each setting that has no effect on this encoder, the flag that would give it one."""
+    def _unmet_requirements(self) -> dict[str, str]:
+        """Return, for each setting that has no effect on this encoder, the setting that would give it one."""
         needs = {name: f"`encoder='{layer}'`" for name, layer in _LAYER_OF_SETTING.items() if layer != self.encoder}
         if self.depth < 2:
             needs |= dict.fromkeys(("residual", "virtual_node", "jumping_knowledge"), "`depth=2` or more")
         if self.depth < 3:
             needs["share_weights"] = "`depth=3` or more"
         if not self.two_hop_edges:
-            needs["two_hop_cap"] = "--two-hop-edges"
+            needs["two_hop_cap"] = "`two_hop_edges=True`"
         return needs

@@ -14,23 +14,24 @@ from graphssl.errors import InputError, keyword, unknown
 
 
 class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Base of a group of settings. Each field is a flag, described by its `msgspec.Meta`."""
+    """The base of a group of settings. Each field is a flag, described by its `msgspec.Meta`."""
 
 
 G = TypeVar("G", bound=Group)
 
 
 def flag(name: str) -> str:
+    """Return the flag of a setting, such as `--id-column` for `id_column`."""
     return "--" + name.replace("_", "-")
 
 
 def spelling(name: Any) -> str:
-    """Names match in any case, and with underscores for dashes."""
+    """Return the form in which names are compared: in lower case, with dashes for underscores."""
     return str(name).lower().replace("_", "-")
 
 
 def one_of(registry: Mapping[str, Any]) -> dict[str, Any]:
-    """The `extra` of a setting whose choices are a registry's names, which may grow."""
+    """Return the `extra` of a setting whose choices are a registry's names, which may grow."""
     return {"choices": lambda: tuple(registry)}
 
 
@@ -51,15 +52,17 @@ class Field:
         return isinstance(self.item, inspect.BoolType)
 
     def convert(self, value: Any) -> Any:
-        """`value` in this setting's type, or an `InputError` that names the flag."""
-        if isinstance(self.item, inspect.AnyType) and not isinstance(value, os.PathLike):  # A frame or an array.
-            return value
-        value = _builtin(value)
+        """Return `value` in this setting's type, or raise an `InputError` that names the setting."""
+        if isinstance(self.item, inspect.AnyType) and not isinstance(value, os.PathLike):
+            return value  # It is a frame or an array.
+        value = _to_builtin(value)
         try:
             if self.several:
-                plain = [self._item(item) for item in (value if isinstance(value, list | tuple) else [value])]
+                plain = [
+                    self._convert_item(item) for item in (value if isinstance(value, list | tuple) else [value])
+                ]
             else:
-                plain = self._item(value)
+                plain = self._convert_item(value)
             return msgspec.convert(plain, self.annotation, strict=False)
         except InputError:
             raise
@@ -67,12 +70,12 @@ class Field:
             reason = str(error).split(" - at ")[0].replace("`", "")
             raise InputError(f"{keyword(self.name)} cannot be {value!r}: {reason}. {self.help}") from None
 
-    def _item(self, value: Any) -> Any:
-        value = _builtin(value)
+    def _convert_item(self, value: Any) -> Any:
+        value = _to_builtin(value)
         if self.choices:
             by_spelling = {spelling(choice): choice for choice in self.choices}
             if spelling(value) not in by_spelling:
-                raise unknown(flag(self.name), value, self.choices)
+                raise unknown(keyword(self.name), value, self.choices)
             return value if value in self.choices else by_spelling[spelling(value)]
         if isinstance(self.item, inspect.FloatType) and isinstance(value, str):
             return float(value)
@@ -81,15 +84,15 @@ class Field:
         return value
 
 
-def _builtin(value: Any) -> Any:
-    """Paths and NumPy values as the built-in types they stand for."""
+def _to_builtin(value: Any) -> Any:
+    """Return a path or a NumPy value as the built-in type that it stands for."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def fields_of(groups: Iterable[type[Group]]) -> dict[str, Field]:
-    """The settings of all `groups`, by name."""
+    """Return the settings of all `groups`, by name."""
     found = {}
     for group in groups:
         for field in msgspec.structs.fields(group):
@@ -111,7 +114,7 @@ def fields_of(groups: Iterable[type[Group]]) -> dict[str, Field]:
 
 
 def convert_all(values: Mapping[str, Any], fields: Mapping[str, Field]) -> dict[str, Any]:
-    """Checked values by setting name. `None` means not given."""
+    """Return the checked values by their settings' names. Those that are `None` are left out."""
     converted = {}
     for key, value in values.items():
         name = str(key).replace("-", "_")
@@ -123,11 +126,18 @@ def convert_all(values: Mapping[str, Any], fields: Mapping[str, Field]) -> dict[
 
 
 def build(group: type[G], values: Mapping[str, Any]) -> G:
-    """The group made of those `values` that belong to it."""
+    """Make a group of those checked `values` that belong to it."""
     return group(**{name: values[name] for name in group.__struct_fields__ if name in values})
 
 
+def with_fields_of(group: G, other: Group) -> G:
+    """Return `group` with the values of `other` for the settings that both have."""
+    shared = set(group.__struct_fields__) & set(other.__struct_fields__)
+    return msgspec.structs.replace(group, **{name: getattr(other, name) for name in shared})
+
+
 def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the mapping in a YAML file, whose values are not yet checked."""
     try:
         values = yaml.safe_load(Path(path).read_bytes())
     except OSError as error:
@@ -139,12 +149,12 @@ def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
     return values
 
 
-def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
-    """The checked settings of a YAML file."""
+def _read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> dict[str, Any]:
+    """Return the checked settings of a YAML file."""
     values = read_yaml(path)
     for name in ("out", "config", "resume", "plugin"):
         if name in values:
-            raise InputError(f"In {path}: a config cannot set {name!r}. Give {keyword(name)} on the command line.")
+            raise InputError(f"In {path}: a config cannot set {name!r}. Give {keyword(name)} with the command.")
     try:
         return convert_all(values, fields)
     except InputError as error:
@@ -154,9 +164,14 @@ def read_config(path: str | os.PathLike[str], fields: Mapping[str, Field]) -> di
 def read_settings(
     flags: Mapping[str, Any], config: str | os.PathLike[str] | None, fields: Mapping[str, Field]
 ) -> dict[str, Any]:
-    """What the user asked for, checked, with flags above the config file."""
-    return ({} if config is None else read_config(config, fields)) | convert_all(flags, fields)
+    """Return the checked values of a config file and of flags, which win over it."""
+    return ({} if config is None else _read_config(config, fields)) | convert_all(flags, fields)
 
 
 def to_yaml(values: Mapping[str, Any]) -> bytes:
     return yaml.safe_dump(msgspec.to_builtins(values), sort_keys=False, allow_unicode=True).encode()
+
+
+def groups_to_yaml(groups: Iterable[Group]) -> bytes:
+    """Return every setting of these groups as one flat YAML mapping."""
+    return to_yaml({name: getattr(group, name) for group in groups for name in group.__struct_fields__})

@@ -1,14 +1,14 @@
-"""The settings of `finetune` and `predict`: flag, then config file, then the defaults for the task."""
+"""The settings of `finetune` and `predict`. A flag wins over the config file, and that over the task's defaults."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.fields import Group, build, fields_of
+from graphssl.config.fields import Group, groups_to_yaml, with_fields_of
 from graphssl.config.groups import (
     BatchSize,
     Inductive,
@@ -19,7 +19,7 @@ from graphssl.config.groups import (
     Seed,
     SplitRule,
 )
-from graphssl.config.reading import ReadOptions
+from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.errors import InputError, keyword
 
 
@@ -78,7 +78,7 @@ class FinetuneSettings(Group, frozen=True):
 
 
 class Tuning(Scale, frozen=True):
-    """Of whatever the training loop trains."""
+    """The settings of the training loop when it trains on labels or links."""
 
     head: Annotated[
         Literal["linear", "mlp", "dot", "bilinear", "concat"],
@@ -112,10 +112,8 @@ class Tuning(Scale, frozen=True):
     save_every: SaveEvery = 15.0
 
     def run(self, seed: int) -> RunSettings:
-        return build(RunSettings, asdict(self) | {"seed": seed})
-
-    def as_in(self, run: RunSettings) -> "Tuning":
-        return build(Tuning, asdict(self) | asdict(run))
+        """Return these settings in the form that the training loop and the samplers take."""
+        return with_fields_of(RunSettings(seed=seed), self)
 
 
 class LinkSettings(Group, frozen=True):
@@ -155,7 +153,7 @@ class PredictSettings(Group, frozen=True):
 GROUPS: tuple[type[Group], ...] = (FinetuneSettings, ReadOptions, Tuning, LinkSettings, Architecture)
 # These belong to training and to no weight, so a pretrained encoder can take new values.
 REGULARISERS = ("dropout", "input_dropout", "drop_edge", "attention_dropout")
-# By the task, or for nodes of a collection by `graph`. The architecture is that of an encoder from scratch.
+# Each task has its defaults, and nodes of a collection take those of `graph`. A checkpoint keeps its architecture.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "node": {"width": 64, "activation": "elu", "dropout": 0.3, "weight_decay": 5e-4, "patience": 60},
     "link": {"head": "mlp", "width": 128, "activation": "elu", "norm": "batch", "dropout": 0.3},
@@ -193,35 +191,85 @@ class Finetuning:
         """Whether anything goes through the training loop."""
         return self.main.mode != "linear" or self.main.probe == "head"
 
-    def flat(self) -> dict[str, Any]:
-        """Those that have an effect, as `config.yaml` holds them."""
-        values = asdict(self.main) | asdict(self.reading)
-        values |= asdict(self.tuning) if self.trains else {}
-        values |= asdict(self.links) if self.main.task == "link" else {}
-        return values | (asdict(self.architecture) if self.main.mode != "linear" else {})
+    def to_yaml(self) -> bytes:
+        """Return the content of `config.yaml`, which has only the settings that have an effect."""
+        groups: list[Group] = [self.main, self.reading]
+        groups += [self.tuning] if self.trains else []
+        groups += [self.links] if self.main.task == "link" else []
+        groups += [self.architecture] if self.main.mode != "linear" else []
+        return groups_to_yaml(groups)
 
 
-def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection: bool, features: int) -> Finetuning:
-    """Complete `given`, which names the task. `saved` is the checkpoint's architecture, if there is one.
+@dataclass(frozen=True, kw_only=True)
+class FinetuneRequest(ReadRequest):
+    """What the user asked of `finetune`."""
 
-    `features` counts the numbers that the data gives each node.
-    """
-    task, mode = given["task"], given.get("mode", "linear")
-    asked = [
-        name for name in fields_of([Tuning]) if name in given and name not in ("save_every", "devices", "memory")
-    ]
-    if task == "link" and given.get("probe", "head") != "head":
-        raise InputError(f"`probe={given['probe']}` cannot score links. Choose their `head=` instead.")
-    if mode == "linear" and asked and given.get("probe", "head") != "head":
-        raise InputError(f"{keyword(asked[0])} has no meaning for `probe={given['probe']}`. Use `probe='head'`.")
-    if task != "link" and (others := [name for name in fields_of([LinkSettings]) if name in given]):
-        raise InputError(f"{keyword(others[0])} has no meaning for `task='{task}'`. Use `task='link'`.")
-    kind = "graph" if collection and task == "node" else task
-    many = features >= MANY_FEATURES and kind in DROPOUT_OF_MANY
-    defaults = DEFAULTS[kind] | ({"dropout": DROPOUT_OF_MANY[kind]} if many else {"input_dropout": 0.0})
-    values = {**defaults, **({"probe": "head"} if task == "link" or (mode == "linear" and asked) else {}), **given}
-    tuning, links = build(Tuning, values), build(LinkSettings, values)
+    main: FinetuneSettings = field(default_factory=FinetuneSettings)
+    tuning: Tuning = field(default_factory=Tuning)
+    links: LinkSettings = field(default_factory=LinkSettings)
+    architecture: Architecture = field(default_factory=Architecture)
 
+    def resolve(
+        self, pretrained: Architecture | None, *, collection: bool, features: int, verbose: bool = True
+    ) -> Finetuning:
+        """Fill in what is unset with the defaults for the task, which must be set.
+
+        Args:
+            pretrained: The checkpoint's architecture, if there is a checkpoint.
+            collection: Whether the data is a collection of graphs.
+            features: How many numbers the data gives each node.
+            verbose: Whether to warn of settings that have no effect.
+        """
+        task = self.main.task
+        assert task is not None
+        if task != "link" and (unusable := self.explicit_in(LinkSettings)):
+            raise InputError(f"{keyword(unusable[0])} has no meaning for `task='{task}'`. Use `task='link'`.")
+        main = replace(self.main, probe="head") if self._needs_head() else self.main
+        defaults = _defaults("graph" if collection and task == "node" else task, features)
+        tuning = self.completed(self.tuning, defaults)
+        _require_suited_to(task, tuning, self.links)
+        if pretrained is not None:
+            return Finetuning(main, self.reading, tuning, self.links, self._regularised(pretrained, defaults))
+        architecture = self.completed(self.architecture, defaults)
+        if verbose:
+            architecture.warn_of_unused(defaults)
+        return Finetuning(main, self.reading, tuning, self.links, architecture)
+
+    def _needs_head(self) -> bool:
+        """Return whether the task, or a setting of the training loop, asks for a trained head as the probe."""
+        main = self.main
+        trained = [name for name in self.explicit_in(Tuning) if name not in ("save_every", "devices", "memory")]
+        has_other_probe = "probe" in self.explicit and main.probe != "head"
+        if has_other_probe and main.task == "link":
+            raise InputError(f"{keyword('probe', main.probe)} cannot score links. Choose their `head=` instead.")
+        if has_other_probe and main.mode == "linear" and trained:
+            raise InputError(
+                f"{keyword(trained[0])} has no meaning for {keyword('probe', main.probe)}. Use `probe='head'`."
+            )
+        return main.task == "link" or (main.mode == "linear" and bool(trained))
+
+    def _regularised(self, pretrained: Architecture, defaults: Mapping[str, Any]) -> Architecture:
+        """Return a checkpoint's architecture with new rates of dropout, after refusing any other change."""
+        free = () if self.main.mode == "linear" else REGULARISERS
+        changed = [name for name in self.explicit_in(Architecture) if self.value(name) != getattr(pretrained, name)]
+        for name in changed + ["node_features"] * bool(self.main.node_features):
+            if name not in free:
+                cure = "Leave it out, or use `mode='scratch'` without one."
+                cure = "Use `mode='full'`." if name in REGULARISERS else cure
+                raise InputError(f"The checkpoint fixes {keyword(name)}. {cure}")
+        rates = {"input_dropout": None, **defaults} | {
+            name: self.value(name) for name in self.explicit_in(Architecture)
+        }
+        return replace(pretrained, **{name: rates[name] for name in free if name in rates})
+
+
+def _defaults(task: str, features: int) -> dict[str, Any]:
+    if features >= MANY_FEATURES and task in DROPOUT_OF_MANY:
+        return DEFAULTS[task] | {"dropout": DROPOUT_OF_MANY[task]}
+    return DEFAULTS[task] | {"input_dropout": 0.0}
+
+
+def _require_suited_to(task: str, tuning: Tuning, links: LinkSettings) -> None:
     if tuning.head not in _HEADS[task] or (tuning.head, links.link_target) == ("dot", "type"):
         heads = [head for head in _HEADS[task] if head != tuning.head]
         raise InputError(f"`head='{tuning.head}'` cannot predict this. Use {' or '.join(heads)}.")
@@ -229,25 +277,3 @@ def resolve(given: Mapping[str, Any], saved: Architecture | None, *, collection:
         raise InputError(
             f"`curriculum='{tuning.curriculum}'` has no meaning for {task}s. Use {' or '.join(_CURRICULA[task][1:])}."
         )
-    if saved is None:
-        architecture = build(Architecture, values)
-        architecture.warn_of_unused(defaults)
-    else:
-        architecture = _with_new_regularisers(saved, given, defaults, mode)
-    return Finetuning(build(FinetuneSettings, values), build(ReadOptions, values), tuning, links, architecture)
-
-
-def _with_new_regularisers(
-    saved: Architecture, given: Mapping[str, Any], defaults: Mapping[str, Any], mode: str
-) -> Architecture:
-    free = () if mode == "linear" else REGULARISERS
-    for name, value in (asdict(saved) | {"node_features": ()}).items():
-        if name not in free and given.get(name, value) != value:
-            cure = (
-                "Use `mode='full'`."
-                if name in REGULARISERS
-                else "Leave it out, or use `mode=` scratch without one."
-            )
-            raise InputError(f"The checkpoint fixes {keyword(name)}. {cure}")
-    values = {"input_dropout": None, **defaults, **given}
-    return replace(saved, **{name: values[name] for name in free if name in values})

@@ -107,7 +107,7 @@ class Scale(Group, frozen=True):
 
     @property
     def asked_sampler(self) -> str:
-        """A sampler's own flag asks for it."""
+        """The sampler that `sampler` names or, if that is auto, the one whose own settings were given."""
         implied = (owner for name, owner in _SAMPLER_OF_SETTING.items() if getattr(self, name))
         return next(implied, "auto") if self.sampler == "auto" else self.sampler
 

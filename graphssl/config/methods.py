@@ -3,11 +3,11 @@
 import pkgutil
 from importlib import import_module
 
-from graphssl.config.options import Method
+from graphssl.config.options import Method, MethodOptions
 
 # Past this size the default widths, or a learned vector for each node, take gigabytes.
 LARGE_NODES = 50_000
-# For nodes that have only their degrees: those of the nearest neighbours say little of where a node is.
+# Nodes that have only their degrees get these layers, since nearby degrees say little of where a node is.
 FAR_REACHING = {"encoder": "appnp", "depth": 1, "propagation_steps": 10}
 
 
@@ -19,3 +19,13 @@ def find_methods() -> dict[str, Method]:
 
 
 METHODS = find_methods()
+
+
+def default_options() -> dict[str, MethodOptions]:
+    """Return the options of each method, with no value changed."""
+    return {name: method.options() for name, method in METHODS.items()}
+
+
+def methods_with(option: str) -> list[str]:
+    """Return the names of the methods that have an option of this name."""
+    return [name for name, method in METHODS.items() if option in method.options.__struct_fields__]

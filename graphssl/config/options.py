@@ -21,14 +21,14 @@ MaskUnit = Annotated[
 class BatchNeeds:
     """What a method needs in a batch, from which its sampler is chosen and its memory estimated."""
 
-    # What a sampler of neighbours draws and grows a batch from. Walks and links arrive in `globals.tuples`.
+    # A sampler of neighbours draws these, and grows a batch from them. Walks and links arrive in `globals.tuples`.
     targets: Literal["nodes", "walks", "links"] = "nodes"
     walk_steps: int = 0
-    decoder_hops: int = 0  # Rounds of messages after the encoder's.
-    connected_for: str | None = None  # The setting, if any, that cannot work on a sample of a graph.
+    decoder_hops: int = 0  # It passes this many rounds of messages after the encoder's.
+    connected_for: str | None = None  # This names the setting, if any, that cannot work on a sample of a graph.
     scored_nodes: int = 0  # If not 0, it takes only this many rows of one graph, through `view_rows`.
-    passes: float = 2  # How often the encoder runs. A pass without a gradient counts half.
-    head_arrays: int = 2  # Arrays of the encoder's width that it keeps for each scored row.
+    passes: float = 2  # The encoder runs this often. A pass without a gradient counts half.
+    head_arrays: int = 2  # It keeps this many arrays of the encoder's width for each scored row.
 
 
 class MethodOptions(Group, frozen=True):
@@ -70,7 +70,7 @@ class ViewOptions(MethodOptions, frozen=True):
             count = len(getattr(self, name))
             if count > 1 and count != len(self.augment):
                 raise InputError(
-                    f"{keyword(name)} has {count} rates for `augment={' '.join(self.augment)}`. "
+                    f"{keyword(name)} has {count} rates for {keyword('augment', list(self.augment))}. "
                     "Give one rate, or one for each augmentation."
                 )
 
@@ -82,15 +82,16 @@ class ViewOptions(MethodOptions, frozen=True):
 class Method:
     """A pretext method: its objective, its flags, and its defaults for one graph and for a collection."""
 
-    objective: Any  # A function from a `Setup` to an `Objective`, such as its class, or the "module:name" of one.
+    # This is a function from a `Setup` to an `Objective`, such as its class, or the "module:name" of one.
+    objective: Any
     options: type[MethodOptions]
     one_graph: Mapping[str, Any]
     collection: Mapping[str, Any]
-    # Whether it weighs the encoder's rows by `scored`. If not, it takes a row for every node of a batch, in order.
+    # If true, it weighs the encoder's rows by `scored`. If not, it takes a row for every node of a batch, in order.
     scores_targets: bool = True
 
 
-# Defaults that several methods share.
+# Several methods share these defaults.
 NODE_VIEW_DEFAULTS = {"augment": ("edge-drop", "feature-mask"), "mask_unit": "dimension"}
 SMOOTHING_DEFAULTS = {"encoder": "appnp", "depth": 1, "propagation_steps": 3, "activation": "prelu"}
 COLLECTION_DEFAULTS = {

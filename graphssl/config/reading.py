@@ -1,13 +1,16 @@
 """How files and objects are read. Every command that takes `--data` takes these too."""
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from graphssl.config.fields import Group
+from graphssl.config.request import Request
 
 Role: TypeAlias = Literal["data", "nodes", "features", "graph-labels"]
-# The settings that hold a path or, in Python, a frame or an array.
+# These settings hold a path or, in Python, a frame or an array.
 FILES = ("nodes", "features", "graph_labels")
 
 
@@ -101,8 +104,25 @@ class ReadOptions(Group, frozen=True):
     ] = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReadRequest(Request):
+    """How the user asked for data to be read. What is unset may come from the run that made an encoder."""
+
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def read_overrides(self) -> list[str]:
+        """The names of the reading options that are set. An empty list, as a config holds it, sets nothing."""
+        values = {name: getattr(self.reading, name) for name in self.explicit_in(ReadOptions)}
+        return [name for name, value in values.items() if value is not None and (name in FILES or value != ())]
+
+    def applied_to(self, reading: ReadOptions) -> ReadOptions:
+        """Return `reading` with the options that this request sets."""
+        return replace(reading, **{name: getattr(self.reading, name) for name in self.read_overrides})
+
+
 class PreviousRun(NamedTuple):
-    """How an encoder's own data was read, and its features. That holds in new tables which have such columns."""
+    """How an encoder's own data was read, and its features. Both apply to new tables that have those columns."""
 
     reading: ReadOptions = ReadOptions()
     features: tuple[str, ...] = ()

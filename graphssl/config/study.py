@@ -1,17 +1,21 @@
 """The settings of `compare`: its own, and those that it hands on to each pretraining and each scoring."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.fields import Field, Group, fields_of, one_of
-from graphssl.config.finetuning import GROUPS, FinetuneSettings, LinkSettings, Tuning
+from graphssl.config.fields import Field, Group, fields_of, one_of, to_yaml
+from graphssl.config.finetuning import FinetuneRequest, FinetuneSettings, LinkSettings, Tuning
 from graphssl.config.groups import DataSettings, RunSettings
-from graphssl.config.methods import METHODS
-from graphssl.config.reading import ReadOptions
+from graphssl.config.methods import METHODS, default_options, methods_with
+from graphssl.config.options import MethodOptions
+from graphssl.config.pretraining import PretrainRequest
+from graphssl.config.reading import ReadOptions, ReadRequest
+from graphssl.config.request import ConfigPath
 from graphssl.errors import InputError, keyword
 
 
@@ -50,64 +54,80 @@ class ReportSettings(Group, frozen=True):
 
 
 def _without(group: type[Group], names: Collection[str]) -> type[Group]:
+    """Return a group that has the settings of `group` except these."""
     kept = [
         (each.name, each.type, each.default) for each in msgspec.structs.fields(group) if each.name not in names
     ]
     return msgspec.defstruct(group.__name__, kept, bases=(Group,), frozen=True)  # type: ignore[return-value]
 
 
-_TAKEN = ("checkpoint", "no_refit", *fields_of([StudySettings, DataSettings, RunSettings]))
+_NOT_OF_SCORING = ("checkpoint", "no_refit", *fields_of([StudySettings, DataSettings, RunSettings]))
 STUDY_GROUPS: dict[str, type[Group]] = {
     "study": StudySettings,
     "data": _without(DataSettings, ["hold_out_links"]),
     "reading": ReadOptions,
-    "scoring": _without(FinetuneSettings, _TAKEN),
+    "scoring": _without(FinetuneSettings, _NOT_OF_SCORING),
     "links": LinkSettings,
     "pretraining": _without(RunSettings, ["no_probe"]),
     "encoder": Architecture,
 }
-# A study can go on with other values of these, since they change no score that it has saved.
-FREE_ON_RESUME = ("methods", "seeds", "budgets", "no_budgets", "no_scratch", "save_every", "memory", "devices")
 # Training on labels has settings of these names too, and keeps its own defaults for them.
-_OF_PRETRAINING_ALONE = ("epochs", "patience", "batch_size", "lr", "weight_decay")
+_PRETRAINING_ONLY = ("epochs", "patience", "batch_size", "lr", "weight_decay")
 
 
 def study_fields() -> dict[str, Field]:
+    """Return the settings that `compare` takes, by name."""
     return fields_of([*STUDY_GROUPS.values(), *(method.options for method in METHODS.values())])
 
 
-def require_owners(given: Mapping[str, Any], methods: Collection[str]) -> None:
-    """A method's own flag goes to each of `methods` that has it, and there must be one."""
-    accepted = fields_of([*STUDY_GROUPS.values(), *(METHODS[name].options for name in methods)])
-    if unused := [name for name in given if name not in accepted]:
-        owners = [name for name, method in METHODS.items() if unused[0] in method.options.__struct_fields__]
-        raise InputError(
-            f"{keyword(unused[0])} has no meaning for {', '.join(methods)}. "
-            f"Leave it out, or add {' or '.join(owners)} to `methods=`."
-        )
+@dataclass(frozen=True, kw_only=True)
+class StudyRequest(ReadRequest):
+    """What the user asked of `compare`. Each run takes its method's or its task's defaults for what is unset."""
 
+    study: StudySettings = field(default_factory=StudySettings)
+    data: DataSettings = field(default_factory=DataSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    scoring: FinetuneSettings = field(default_factory=FinetuneSettings)
+    links: LinkSettings = field(default_factory=LinkSettings)
+    architecture: Architecture = field(default_factory=Architecture)
+    options: Mapping[str, MethodOptions] = field(default_factory=default_options)
 
-def for_pretraining(given: Mapping[str, Any], method: str, seed: int) -> dict[str, Any]:
-    """Of a study whose data is loaded and whose task is settled."""
-    names = fields_of([DataSettings, RunSettings, Architecture, METHODS[method].options]).keys() - {"data"}
-    chosen = {name: value for name, value in given.items() if name in names}
-    return chosen | {"method": method, "seed": seed, "hold_out_links": given["task"] == "link"}
+    @classmethod
+    def accepted_fields(cls, keywords: Mapping[str, Any], config: ConfigPath) -> dict[str, Field]:
+        return study_fields()
 
+    def require_used_options(self) -> None:
+        """Refuse a method's option that none of the study's methods has."""
+        methods = self.study.methods
+        for name in sorted(self.explicit):
+            if (owners := methods_with(name)) and set(owners).isdisjoint(methods):
+                raise InputError(
+                    f"{keyword(name)} has no meaning for {', '.join(methods)}. "
+                    f"Leave it out, or add {' or '.join(owners)} to `methods=`."
+                )
 
-def for_scoring(given: Mapping[str, Any], seed: int, *, scratch: bool = False) -> dict[str, Any]:
-    """The settings of `finetune` for one of a study's checkpoints, or for its model from scratch."""
-    mode = "scratch" if scratch else given.get("mode", "linear")
-    trains = mode != "linear" or given["task"] == "link" or given.get("probe") == "head"
-    left_out = {
-        "data",
-        "seeds",
-        *_OF_PRETRAINING_ALONE,
-        *fields_of([ReadOptions]),
-        *fields_of([Tuning] * (not trains)),
-    }
-    if not scratch:
-        left_out |= {"node_features", *fields_of([Architecture])}
-    names = fields_of(GROUPS).keys() - left_out
-    chosen = {name: value for name, value in given.items() if name in names}
-    epochs = {"epochs": given["tuning_epochs"]} if trains and "tuning_epochs" in given else {}
-    return chosen | epochs | {"mode": mode, "seed": seed}
+    def for_pretraining(self, method: str, seed: int) -> PretrainRequest:
+        """Return the request for one pretraining, on data that is already read."""
+        shared = fields_of([DataSettings, RunSettings, Architecture]).keys() - {"data"}
+        # Two methods may give an option of one name different types or ranges.
+        own = fields_of([METHODS[method].options])
+        options = {name: own[name].convert(self.value(name)) for name in self.explicit & own.keys()}
+        request = PretrainRequest().inheriting(self, shared)
+        return request.updated(method=method, seed=seed, hold_out_links=self.study.task == "link", **options)
+
+    def for_scoring(self, seed: int, *, scratch: bool = False) -> FinetuneRequest:
+        """Return the request that scores one of the study's checkpoints, or its model from scratch."""
+        mode = "scratch" if scratch else self.study.mode
+        request = FinetuneRequest().updated(mode=mode, seed=seed)
+        names = fields_of([FinetuneSettings, LinkSettings]).keys() - {"data", "mode", "seed", "seeds"}
+        names = names | fields_of([Architecture]).keys() if scratch else names - {"node_features"}
+        if mode != "linear" or self.study.task == "link" or self.scoring.probe == "head":
+            names |= fields_of([Tuning]).keys() - set(_PRETRAINING_ONLY)
+            if self.study.tuning_epochs is not None:
+                request = request.updated(epochs=self.study.tuning_epochs)
+        return request.inheriting(self, names)
+
+    def to_yaml(self) -> bytes:
+        """Return the content of `config.yaml`, which has only the settings that are set."""
+        values = self.explicit_values()
+        return to_yaml({name: value for name, value in values.items() if value != () or name == "node_features"})

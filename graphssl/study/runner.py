@@ -4,138 +4,139 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from graphssl.config.study import for_pretraining, for_scoring
 from graphssl.errors import DivergedError, InputError
 from graphssl.evaluation.answers import Predictions
+from graphssl.runs.lifecycle import Run, has_state
 from graphssl.runs.manifest import Manifest
 from graphssl.runtime import files
-from graphssl.study.design import Design
+from graphssl.study.design import StudyDesign
+from graphssl.study.evaluator import StudyEvaluator
 from graphssl.study.results import Failure, run_path, scores_path
-from graphssl.study.scorer import Scorer
-from graphssl.training.state_files import remove_states
 from graphssl.workflows.encoder import PretrainedEncoder, load
-from graphssl.workflows.pretraining import pretrain
+from graphssl.workflows.finetuning import prepare_finetuning
+from graphssl.workflows.pretraining import PRETRAINING, prepare_pretraining, run_pretraining
 
 logger = logging.getLogger(__name__)
 
-# Called with the number of runs done, their total, and what is being worked on.
+# It is called with the number of runs done, their total, and what is being worked on.
 OnProgress: TypeAlias = Callable[[int, int, str], None]
+OnFailure: TypeAlias = Callable[[Failure], None]
 
 
 @dataclass
-class Runner:
-    design: Design
+class StudyRunner:
+    """Pretrains and scores each method and seed of a design, and goes on past those that fail."""
+
+    design: StudyDesign
     folder: Path
     on_progress: OnProgress | None = None
-    # For all labels (`None`) and each budget, the seeds that each row has scores for.
-    scored: dict[int | None, dict[str, list[int]]] = field(default_factory=lambda: defaultdict(dict))
+    on_failure: OnFailure | None = None
     manifests: dict[str, list[Manifest]] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
-    _tried: set[tuple[str, int]] = field(default_factory=set)
-    _done: int = 0
+    # For all labels (`None`) and for each budget, it holds the seeds that each row has scores for.
+    _scored: dict[int | None, dict[str, list[int]]] = field(default_factory=lambda: defaultdict(dict))
+    _attempted: set[tuple[str, int]] = field(default_factory=set)
+    _runs_done: int = 0
 
     def run(self) -> None:
-        design = self.design
-        for seed in design.seeds:
-            for method in design.settings.methods:
-                with self._surviving(method, seed):
-                    encoder = self._pretrained(method, seed)
-                    self.manifests.setdefault(method, []).append(encoder.manifest)
-                    scorer = Scorer.of(encoder, design.data, for_scoring(design.given, seed))
-                    for name in scorer.names:
-                        if not (name == "scratch" and design.settings.no_scratch):
-                            self._score(scorer, name, self._row(name, method), seed)
-                self._done += 1
-            if not design.settings.no_scratch:
-                with self._surviving("scratch", seed):
-                    scorer = Scorer.of(None, design.data, for_scoring(design.given, seed, scratch=True))
-                    self._score(scorer, "scratch", "scratch", seed)
-                self._done += 1
+        """Work through the seeds in turn, so that an interrupted study has every method for its first seeds."""
+        for seed in self.design.seeds:
+            for method in self.design.settings.methods:
+                with self._recording_failure(method, seed):
+                    self._run_method(method, seed)
+                self._runs_done += 1
+            if not self.design.settings.no_scratch:
+                with self._recording_failure("scratch", seed):
+                    evaluator = self._evaluator(None, seed)
+                    self._score(evaluator, evaluator.subject, evaluator.subject, seed)
+                self._runs_done += 1
 
-    def collected(self, budget: int | None) -> dict[str, dict[int, Predictions]]:
+    def saved_predictions(self, budget: int | None) -> dict[str, dict[int, Predictions]]:
+        """Return the predictions of each row and seed for one budget, or for all labels if that is `None`."""
         return {
             row: {seed: Predictions.read(scores_path(self.folder, row, seed, budget)) for seed in seeds}
-            for row, seeds in self.scored[budget].items()
+            for row, seeds in self._scored[budget].items()
         }
 
-    def _row(self, name: str, method: str) -> str:
-        """The study's name for a row of this method's table. Rows that methods share get the same name."""
-        if name in ("untrained", "scratch"):
-            return f"{name}-{self.design.twins(method)[0]}"
-        return method if name == "pretrained" else name
+    def report(self, activity: str) -> None:
+        """Tell `on_progress` what is being worked on."""
+        if self.on_progress:
+            settings = self.design.settings
+            total = settings.seeds * (len(settings.methods) + (not settings.no_scratch))
+            self.on_progress(self._runs_done, total, activity)
 
-    def _pretrained(self, method: str, seed: int) -> PretrainedEncoder:
-        """A finished run loses its state, which saves space and keeps it the encoder that was scored."""
-        run = run_path(self.folder, method, seed)
-        if (run / files.ENCODER_JSON).is_file() and not (run / files.STATE).exists():
-            return load(run)
-        if not (resume := (run / files.CONFIG).is_file()):
-            remove_states(run / files.STATE)  # It was stopped before its first epoch.
-        self.tell(f"{method}, seed {seed}")
-        encoder = pretrain(
-            self.design.data,
-            out=run,
-            resume=resume,
-            on_epoch=lambda row, most: self.tell(f"{method}, seed {seed}: epoch {row['epoch']} of {most}"),
-            **for_pretraining(self.design.given, method, seed),
-        )
-        remove_states((run / files.STATE).rename(run / ".spent"))
+    def _run_method(self, method: str, seed: int) -> None:
+        encoder = self._pretrain(method, seed)
+        self.manifests.setdefault(method, []).append(encoder.manifest)
+        evaluator = self._evaluator(encoder, seed)
+        rows = evaluator.rows(method, self.design.first_with_same_encoder(method), self.design.settings.no_scratch)
+        for row, predictor in rows.items():
+            self._score(evaluator, predictor, row, seed)
+
+    def _pretrain(self, method: str, seed: int) -> PretrainedEncoder:
+        """Load, resume or begin one pretraining. It is finished for good, and so stays the encoder that was scored."""
+        folder, activity = run_path(self.folder, method, seed), f"{method}, seed {seed}"
+        if (folder / files.ENCODER_JSON).is_file() and not has_state(folder):
+            return load(folder)
+        run = Run(PRETRAINING, folder, resume=(folder / files.CONFIG).is_file())
+        if not run.resume:
+            run.finish()  # This clears what is left of a run that was stopped while it was being created.
+        self.report(activity)
+        request = self.design.request.for_pretraining(method, seed)
+        data, settings = prepare_pretraining(self.design.data, request, folder, run.resume, verbose=False)
+
+        def on_epoch(metrics: dict[str, float], epochs: int) -> None:
+            self.report(f"{activity}: epoch {metrics['epoch']} of {epochs}")
+
+        encoder = run_pretraining(data, settings, folder, run.resume, on_epoch, verbose=False)
+        run.finish()
         return encoder
 
-    def _score(self, scorer: Scorer, name: str, row: str, seed: int) -> None:
-        if (row, seed) in self._tried:
+    def _evaluator(self, encoder: PretrainedEncoder | None, seed: int) -> StudyEvaluator:
+        request = self.design.request.for_scoring(seed, scratch=encoder is None)
+        return StudyEvaluator(encoder, prepare_finetuning(encoder, self.design.data, request, verbose=False))
+
+    def _score(self, evaluator: StudyEvaluator, predictor: str, row: str, seed: int) -> None:
+        """Save a row's predictions for all labels and for each budget. Methods that share the row do so once."""
+        if (row, seed) in self._attempted:
             return
-        self._tried.add((row, seed))
+        self._attempted.add((row, seed))
         for budget in (None, *self.design.budgets):
-            path, earlier = scores_path(self.folder, row, seed, budget), self.scored[budget].get(row, [])
-            with self._surviving(row, seed, budget):
-                if not path.is_file():
-                    work = f"scoring {row}, seed {seed}" + (f", {budget:,} labels" if budget else "")
-                    self.tell(work)
-                    self._follow(scorer, work)
-                    if earlier and budget is None and self._repeats(scorer, name):
-                        answers = Predictions.read(scores_path(self.folder, row, earlier[0]))
-                    else:
-                        answers = scorer.answers(name, budget)
-                    answers.write(path)
-                    if budget is None and name == "pretrained":
-                        metric = scorer.plan.trials[0].problem.metric.name
-                        logger.info("%s, seed %d: validation %s %.4g", row, seed, metric, answers.validation)
-                self.scored[budget][row] = [*earlier, seed]
+            with self._recording_failure(row, seed, budget):
+                if not (path := scores_path(self.folder, row, seed, budget)).is_file():
+                    self._predict(evaluator, predictor, row, seed, budget).write(path)
+                self._scored[budget].setdefault(row, []).append(seed)
 
-    def _follow(self, scorer: Scorer, work: str) -> None:
-        """Pass on the progress of the scorer's next fit."""
-        evaluator = scorer.evaluator
-        evaluator.on_progress = lambda done, total, _: self.tell(f"{work}: {done / total:.0%}")
-        evaluator.trainer = replace(
-            evaluator.trainer, on_epoch=lambda row, _: self.tell(f"{work}: epoch {row['epoch']}")
-        )
-
-    def _repeats(self, scorer: Scorer, name: str) -> bool:
-        """Whether no seed changes the row. Each seed draws its own non-edges."""
-        given = self.design.given
-        drawn = scorer.plan.rule.is_random or given["task"] == "link" or "random" in given["node_features"]
-        return not (drawn or name == "pretrained" or scorer.evaluator.is_seeded(name))
+    def _predict(
+        self, evaluator: StudyEvaluator, predictor: str, row: str, seed: int, budget: int | None
+    ) -> Predictions:
+        activity = f"scoring {row}, seed {seed}" + (f", {budget:,} labels" if budget else "")
+        self.report(activity)
+        is_seeded = evaluator.varies_with_seed(predictor) or "random" in self.design.request.data.node_features
+        if budget is None and not is_seeded and (earlier_seeds := self._scored[None].get(row)):
+            return Predictions.read(scores_path(self.folder, row, earlier_seeds[0]))
+        predictions = evaluator.predictions(predictor, budget, lambda step: self.report(f"{activity}: {step}"))
+        if budget is None and row in self.design.settings.methods:
+            metric = evaluator.plan.metric.name
+            logger.info("%s, seed %d: validation %s %.4g", row, seed, metric, predictions.validation)
+        return predictions
 
     @contextmanager
-    def _surviving(self, row: str, seed: int, budget: int | None = None) -> Iterator[None]:
+    def _recording_failure(self, row: str, seed: int, budget: int | None = None) -> Iterator[None]:
+        """Record whatever the block raises, such as a lack of memory or a fault in a user's own method, and go on."""
         try:
             yield
         except OSError:  # A full disk would fail all that follows.
             raise
-        except Exception as error:  # Running out of memory, or a fault in a user's own method, too.
-            known = isinstance(error, InputError | DivergedError)
-            message = str(error) if known else f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-            self.failures.append(Failure(row, seed, budget, message))
-            logger.warning("Going on without %s", self.failures[-1], exc_info=not known)
-
-    def tell(self, detail: str) -> None:
-        if self.on_progress:
-            settings = self.design.settings
-            self.on_progress(
-                self._done, settings.seeds * (len(settings.methods) + (not settings.no_scratch)), detail
-            )
+        except Exception as error:
+            is_ours = isinstance(error, InputError | DivergedError)
+            message = str(error) if is_ours else f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            self.failures.append(failure := Failure(row, seed, budget, message))
+            if self.on_failure:
+                self.on_failure(failure)
+            else:
+                logger.warning("Going on without %s", failure, exc_info=not is_ours)

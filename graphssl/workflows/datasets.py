@@ -1,126 +1,153 @@
-"""Opening the data of a command: for a new encoder, or as a checkpoint's own data was read."""
+"""Reading the data of a command: for a new encoder, or as a checkpoint's own data was read."""
 
-import dataclasses
 import logging
 import os
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from graphssl.config.fields import build, convert_all, fields_of
-from graphssl.config.reading import FILES, PreviousRun, ReadOptions
+from graphssl.config.reading import FILES, PreviousRun, ReadOptions, ReadRequest
 from graphssl.data.dataset import Dataset
 from graphssl.data.label_copies import without_label_copies
 from graphssl.data.names import matching
 from graphssl.data.readers.attributes import LABEL_NAMES
-from graphssl.data.readers.load import OBJECTS, canonical_source, read_data, require_ignored, split_column
+from graphssl.data.readers.load import canonical_source, read_data, require_ignored, split_column
+from graphssl.data.splits.rules import SplitRule
 from graphssl.errors import InputError
 from graphssl.features.input_features import OneHot, Words
-from graphssl.runs.format_1 import own_data, require_same_graph
+from graphssl.runs.migrations.datasets import Reader, read_as_format_1, read_for_format_1_encoder
 
 if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
     from graphssl.runs.manifest import Manifest
 
 logger = logging.getLogger(__name__)
-# The settings that can be applied to a `Dataset` that is already read.
+# These settings can be applied to a `Dataset` that is already read.
 _AFTER_READING = {"ignore", "directed", "keep", "allow_drift", "unlabelled"}
 
 
-def _chosen(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of `ReadOptions` among `given`, which holds all that the user gave to the command."""
-    chosen = {name: value for name, value in given.items() if name in ReadOptions.__struct_fields__}
-    if column := split_column(given.get("split")):
-        chosen["split_column"] = column
-    return {name: value for name, value in chosen.items() if value is not None and (name in FILES or value != ())}
+def with_split(request: ReadRequest, split: str | None) -> ReadRequest:
+    """Check the text of a split before any data is read, and have its column read if it names one."""
+    if split is not None:
+        SplitRule.parse(split)
+    return request.updated(split_column=column) if (column := split_column(split)) else request
 
 
-def _is_same(value: Any, recorded: Any) -> bool:
-    """A table that is a Python object is never recorded."""
-    return isinstance(value, str | bool | int | tuple) and value == recorded
-
-
-def first_data(source: Any, given: Mapping[str, Any], *, format_1: bool = False) -> Dataset:
-    """Return the data for a new encoder, or for a resumed run, which may have begun in `format_1`.
-
-    `given` holds the settings that the user gave to the command.
-    """
-    chosen = _chosen(given)
-    if isinstance(source, Dataset):  # A config repeats the flags that it was read with.
-        applied = build(ReadOptions, convert_all(source.reading, fields_of([ReadOptions])))
-        others = {name: value for name, value in chosen.items() if not _is_same(value, getattr(applied, name))}
-        chosen = others if others.keys() <= _AFTER_READING else chosen
-    reading = build(ReadOptions, chosen)
+def read_training_data(
+    source: Any, request: ReadRequest, split: str | None = None, *, format_1: bool = False
+) -> Dataset:
+    """Return the data for a new encoder, or for a resumed run, which may have begun in `format_1`."""
+    request = with_split(request, split)
+    if isinstance(source, Dataset):
+        request = _without_applied(request, source)
+    reading = request.applied_to(ReadOptions())
     if format_1 or (isinstance(source, Dataset) and source.format_1):
-        return dataclasses.replace(read_data(source, reading, PreviousRun(format_1=True)), format_1=True)
+        return read_as_format_1(source, reading)
     return without_label_copies(require_ignored(read_data(source, reading), reading.ignore))
 
 
-def recorded_settings(data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that load `data` again, from any working directory."""
-    ignored = tuple(dict.fromkeys([*given.get("ignore", ()), *data.ignored]))
-    objects = {name: OBJECTS for name in FILES if given.get(name) is not None}
-    return objects | {**data.reading, "data": data.source or OBJECTS, "ignore": ignored, "directed": data.directed}
+def _without_applied(request: ReadRequest, data: Dataset) -> ReadRequest:
+    """Leave out the options that `data` was read with, which a config repeats, if the rest need no new reading."""
+    applied = ReadRequest.parse(data.reading)
+    new = {name for name in request.read_overrides if not _is_same(request.value(name), applied.value(name))}
+    return ReadRequest().inheriting(request, new) if new <= _AFTER_READING else request
 
 
-def data_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, to_train: bool = False) -> Dataset:
-    """Return the data for a saved encoder: `source`, or if that is `None` the data that it records.
+def _is_same(value: Any, recorded: Any) -> bool:
+    """Compare a setting with its recorded value. A table that is a Python object is never recorded."""
+    return isinstance(value, str | bool | int | tuple) and value == recorded
+
+
+def read_for_encoder(
+    manifest: "Manifest",
+    source: Any,
+    request: ReadRequest | None = None,
+    *,
+    to_train: bool = False,
+    format_1: bool = False,
+) -> Dataset:
+    """Return the data for a saved encoder.
 
     What its run ignored is left out, and its choices of columns hold in new tables that have those columns.
-    A run of format 1 gets its own data back as it saw it, unless a new model is to be trained on that data.
+
+    Args:
+        manifest: The encoder's manifest.
+        source: The data, or `None` for the data that the manifest records.
+        request: The reading options that the user gave, which win over the recorded ones.
+        to_train: Whether a new model is to be trained on the data.
+        format_1: Whether that model's run is resumed, and began in format 1.
     """
-    read_now = partial(read_for, manifest, source, given)
-    if not manifest.data.format_1:
-        return read_now()
-    if isinstance(source, Dataset) and source.source and not source.format_1:  # Its files are read again.
-        source, given = source.source, {name: source.reading.get(name) for name in FILES} | dict(given)
-    then = own_data(manifest, partial(read_for, manifest, source, given, format_1=True))
-    if then is None:
-        return read_now()
-    return require_same_graph(then, read_now) if to_train else then
-
-
-def read_for(manifest: "Manifest", source: Any, given: Mapping[str, Any], *, format_1: bool = False) -> Dataset:
-    """Read `source` for a saved encoder, by today's rules or by those of `format_1`."""
-    recorded, directed = manifest.data, manifest.schema.directed or None
-    if directed and isinstance(source, Dataset) and not source.directed:
+    request, read = request or ReadRequest(), partial(_read_like_recorded, manifest)
+    if manifest.schema.directed and isinstance(source, Dataset) and not source.directed:
         logger.warning(
             "The encoder was pretrained on directed edges, and takes those of %s as pointing both ways. "
             "To keep their directions, use load_data(..., directed=True).",
             source.name,
         )
-    chosen, before = _chosen(given), convert_all(recorded.reading, fields_of([ReadOptions]))
-    is_same = source is None or (
-        isinstance(source, str | os.PathLike) and canonical_source(os.fspath(source)) == recorded.source
-    )
-    inherited = before if is_same else {}
-    if is_same and any(name in chosen for name in FILES):  # A new table need not have the old one's columns.
-        is_same, inherited = False, {name: before[name] for name in FILES if name in before}
-    reading = build(ReadOptions, {"directed": directed, **inherited, **chosen})
-    # A column that was the label or the split is still no feature.
-    replaced = [name for name in before.get("label", ()) if "label" in chosen]
-    ignore = [name for name in (*recorded.ignored, *replaced) if not matching(name, (*LABEL_NAMES, *reading.label))]
-    reading = replace(reading, ignore=tuple(dict.fromkeys([*ignore, *reading.ignore])))
+    if format_1:
+        return read(source, request, read_as_format_1)
+    if manifest.data.format_1:
+        return read_for_format_1_encoder(manifest, source, request, read, to_train=to_train)
+    return read(source, request, read_data)
+
+
+def _read_like_recorded(manifest: "Manifest", source: Any, request: ReadRequest, read: Reader) -> Dataset:
+    recorded = manifest.data
     if source is None and recorded.source is None:
         raise InputError("This encoder was pretrained on Python objects, so give the data to use (`data=`).")
+    reading, previous = _reading_options(manifest, source, request)
     try:
-        earlier = (PreviousRun() if is_same else _earlier(manifest, before))._replace(format_1=format_1)
-        data = read_data(recorded.source if source is None else source, reading, earlier)
+        data = read(recorded.source if source is None else source, reading, previous)
     except InputError as error:
-        if source is not None or (chosen and Path(recorded.source or "").exists()):
+        if source is not None or (request.read_overrides and Path(recorded.source or "").exists()):
             raise
         raise InputError(f"Cannot load the data that the checkpoint records; give `data=`. {error}") from None
-    for part in manifest.schema.given:
-        if part.on == "node" and matching(part.name, reading.label):
-            part.require(data)
-    return dataclasses.replace(data, format_1=True) if format_1 else data
+    for feature in manifest.schema.given:
+        if feature.on == "node" and matching(feature.name, reading.label):
+            feature.require(data)
+    return data
 
 
-def _earlier(manifest: "Manifest", before: Mapping[str, Any]) -> PreviousRun:
-    """A few new rows may look like numbers or dates where the encoder's own were text, so those are named."""
-    given = manifest.schema.given
-    texts = [part.name for part in given if isinstance(part, OneHot | Words)]
-    reading = build(ReadOptions, {**before, "categorical": (*before.get("categorical", ()), *texts)})
-    return PreviousRun(reading, tuple(part.name for part in given))
+def _reading_options(manifest: "Manifest", source: Any, request: ReadRequest) -> tuple[ReadOptions, PreviousRun]:
+    """Return the options for `source`, and the recorded ones that apply only where its tables allow them."""
+    recorded = ReadRequest.parse(manifest.data.reading).reading
+    is_own_source = source is None or (
+        isinstance(source, str | os.PathLike) and canonical_source(os.fspath(source)) == manifest.data.source
+    )
+    if is_own_source and set(FILES).isdisjoint(request.read_overrides):
+        inherited, previous = recorded, PreviousRun()
+    else:  # A new table need not have the old one's columns.
+        inherited = ReadOptions(**{name: getattr(recorded, name) for name in FILES if is_own_source})
+        previous = _previous_run(manifest, recorded)
+    reading = request.applied_to(replace(inherited, directed=manifest.schema.directed or None))
+    # A column that was the label or the split is still no feature.
+    former_labels = recorded.label if request.reading.label else ()
+    labels = (*LABEL_NAMES, *reading.label)
+    ignore = [name for name in (*manifest.data.ignored, *former_labels) if not matching(name, labels)]
+    return replace(reading, ignore=tuple(dict.fromkeys([*ignore, *reading.ignore]))), previous
+
+
+def _previous_run(manifest: "Manifest", recorded: ReadOptions) -> PreviousRun:
+    """Name the encoder's text features as categories, since a few new rows of them may look like numbers or dates."""
+    features = manifest.schema.given
+    texts = [feature.name for feature in features if isinstance(feature, OneHot | Words)]
+    reading = replace(recorded, categorical=(*recorded.categorical, *texts))
+    return PreviousRun(reading, tuple(feature.name for feature in features))
+
+
+# TRANSITIONAL
+def first_data(source, given):
+    return read_training_data(source, ReadRequest().updated(**given), given.get("split"))
+
+
+def data_for(manifest, source, given, *, to_train=False):
+    request = given if isinstance(given, ReadRequest) else ReadRequest().updated(**given)
+    return read_for_encoder(manifest, source, request, to_train=to_train)
+
+
+def recorded_settings(data, given):
+    from graphssl.runs.recorded_reading import reading_settings
+
+    objects = {name: "(Python objects)" for name in FILES if given.get(name) is not None}
+    return objects | reading_settings(data)

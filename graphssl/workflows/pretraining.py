@@ -1,9 +1,6 @@
-"""`graphssl.pretrain`."""
+"""Pretraining from start to end: read the data, resolve the settings, train, and save the encoder."""
 
 import logging
-import os
-import shlex
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,39 +9,183 @@ import jax
 import numpy as np
 from msgspec import structs
 
-from graphssl.config.fields import to_yaml
 from graphssl.config.methods import LARGE_NODES, METHODS
-from graphssl.config.pretraining import PretrainSettings, given_settings, resolve
+from graphssl.config.pretraining import PretrainRequest, PretrainSettings
 from graphssl.config.registry import loaded
-from graphssl.data.dataset import Dataset
+from graphssl.data.dataset import Dataset, Level
 from graphssl.data.readers import digits
-from graphssl.data.readers.load import OBJECTS
-from graphssl.data.splits.rules import SplitRule
 from graphssl.errors import DivergedError, InputError
-from graphssl.features.schema import without_ids
-from graphssl.inference.diagnostics import diagnose, sampled_rows
+from graphssl.features.schema import Inputs, without_ids
+from graphssl.inference.diagnostics import Diagnostics, diagnose, sampled_rows
 from graphssl.inference.embedding import calibrate, embed
 from graphssl.nn.encoder import Encoder
 from graphssl.runs.exposure import Exposure
-from graphssl.runs.folder import claimed, continued, remove_scores
-from graphssl.runs.format_1 import began_in_format_1
+from graphssl.runs.folder import remove_scores
+from graphssl.runs.lifecycle import Run, RunKind
 from graphssl.runs.manifest import Manifest, TrainedOn, Training, library_versions
+from graphssl.runs.recorded_reading import with_recorded_reading
 from graphssl.runs.store import write_encoder
-from graphssl.runtime import files, memmap
+from graphssl.runtime import memmap
 from graphssl.runtime.devices import DeviceMesh
 from graphssl.sampling.choice import build_sampler, resolve_sampler
+from graphssl.sampling.samplers import Sampler
 from graphssl.training.checkpointer import TrainCheckpointer
 from graphssl.training.loop import OnEpoch, Outcome, train
 from graphssl.training.needs import sampling_spec
-from graphssl.training.objective import Setup
-from graphssl.workflows.datasets import first_data, recorded_settings
+from graphssl.training.objective import Objective, Setup
+from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.holding_out import visible_part
 from graphssl.workflows.inputs import fit_inputs
 
 logger = logging.getLogger(__name__)
-# These change nothing that an epoch computes, apart from how its batches are shared out.
-_FREE_ON_RESUME = ("epochs", "save_every", "no_probe", "memory", "devices")
+
+# A pretraining keeps its state when it ends, so that it can go on for more epochs.
+PRETRAINING = RunKind(command="pretrain", free_on_resume=("epochs", "no_probe"))
+
+
+def prepare_pretraining(
+    source: Any, request: PretrainRequest, folder: Path | None = None, resume: bool = False, *, verbose: bool = True
+) -> tuple[Dataset, PretrainSettings]:
+    """Read the data, which is the request's if `source` is `None`, and resolve every setting. Nothing is written."""
+    run = Run(PRETRAINING, folder, resume)
+    request = run.open(request, has_data=source is not None)
+    if source is None:
+        source = digits.NAME if request.data.data is None else request.data.data
+    data = read_training_data(source, request, request.data.split, format_1=run.is_format_1)
+    settings = resolve_pretraining(data, request, verbose=verbose)
+    if verbose:
+        logger.info("%s", data.with_notes())
+    return data, settings
+
+
+def resolve_pretraining(data: Dataset, request: PretrainRequest, *, verbose: bool = True) -> PretrainSettings:
+    """Fill in what the user left unset with the method's defaults for this data."""
+    is_small_graph = not data.is_collection and data.num_nodes <= LARGE_NODES
+    featureless = is_small_graph and not without_ids(data, warn=False).columns
+    request = with_recorded_reading(request, data)
+    return request.resolve(collection=data.is_collection, featureless=featureless, verbose=verbose)
+
+
+@jax.enable_x64(False)
+def run_pretraining(
+    data: Dataset,
+    settings: PretrainSettings,
+    folder: Path | None = None,
+    resume: bool = False,
+    on_epoch: OnEpoch | None = None,
+    *,
+    verbose: bool = True,
+) -> PretrainedEncoder:
+    """Train an encoder and save it in `folder`. Without `verbose`, the run does not describe itself in the log."""
+    mesh, architecture = DeviceMesh(settings.run.devices), settings.architecture
+    run = Run(PRETRAINING, folder, resume).on(mesh)
+    visible = visible_part(data, settings, verbose=verbose)
+    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
+    encoder = Encoder(inputs.schema.shape, architecture, settings.run.seed)
+    settings, sampler, objective = _set_up(encoder, inputs, settings, mesh, verbose)
+    fingerprint, config = inputs.schema.narrow(data).fingerprint(), settings.to_yaml()
+    mesh.require_same(
+        fingerprint, settings.method, structs.replace(settings.run, memory=None), architecture, settings.options
+    )
+    epochs_before = _epochs_done(run, settings.run.epochs)
+
+    with run.locked(data, fingerprint, config):
+        if verbose:
+            size = f"{architecture.encoder.upper()} {architecture.depth}x{architecture.width}"
+            logger.info("Training a %s with %s", size, settings.method)
+        checkpointer = TrainCheckpointer(run.folder) if run.folder else None
+        outcome = train(encoder, objective, sampler, settings.run, checkpointer, on_epoch)
+        del objective, sampler  # Embedding needs their memory.
+        memmap.return_freed_memory()
+        calibrate(encoder, inputs)
+        is_complete = outcome.ending in ("finished", "stopped early")
+        manifest = Manifest(
+            architecture=architecture,
+            schema=inputs.schema,
+            data=TrainedOn.of(data, fingerprint),
+            training=Training(settings.method, settings.run.seed, versions=library_versions(), **vars(outcome)),
+            diagnostics=_diagnose(encoder, inputs, data.default_level) if is_complete else None,
+            held_out=visible.held_out,
+            seen=(Exposure.of(inputs.schema, data, visible.held_out),),
+        )
+        if run.folder and outcome.epochs:
+            write_encoder(run.folder, encoder, manifest)
+            if outcome.epochs > epochs_before:  # Any scores there describe the encoder that was just replaced.
+                remove_scores(run.folder)
+    _raise_if_cut_short(outcome, run, data)
+    if verbose:
+        _log_outcome(outcome, run.folder)
+    _log_diagnostics(manifest, verbose)
+    return PretrainedEncoder(encoder, manifest, config, run.folder)
+
+
+def _set_up(
+    encoder: Encoder, inputs: Inputs, settings: PretrainSettings, mesh: DeviceMesh, verbose: bool
+) -> tuple[PretrainSettings, Sampler, Objective]:
+    """Choose the sampler, and build it and the objective. The settings come back with the sampler's own."""
+    spec = sampling_spec(inputs, encoder, settings)
+    training = resolve_sampler(spec, structs.replace(settings.run, devices=mesh.size), settings.explicit)
+    sampler, rng = build_sampler(spec, training), np.random.default_rng([training.seed, 1])
+    steps, is_sampled = training.epochs * sampler.steps, training.sampler != "full"
+    setup = Setup(encoder, inputs, settings.options, steps, rng, is_sampled)
+    return replace(settings, run=training), sampler, loaded(METHODS[settings.method].objective)(setup)
+
+
+def _epochs_done(run: Run, most: int) -> int:
+    """Return the epochs that a resumed run has behind it, which may not be more than it is asked for."""
+    done = TrainCheckpointer(run.folder).saved_epoch() if run.folder and run.resume else 0
+    if done > most:
+        raise InputError(f"The run in {run.folder} has done {done} epochs. Give `epochs={done}` or more.")
+    return done
+
+
+def _diagnose(encoder: Encoder, inputs: Inputs, level: Level) -> Diagnostics:
+    return diagnose(embed(encoder, inputs, level, rows=sampled_rows(inputs.data.count(level))))
+
+
+def _raise_if_cut_short(outcome: Outcome, run: Run, data: Dataset) -> None:
+    if outcome.ending == "diverged":
+        is_kept = run.folder and outcome.epochs
+        kept = f" {run.folder} keeps the state after epoch {outcome.epochs}." if is_kept else ""
+        raise DivergedError(
+            f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}.{kept} "
+            "Start a new run with a lower `lr=`."
+        )
+    if outcome.ending != "interrupted":
+        return
+    if run.folder:
+        raise run.interruption(data, f"Saved after epoch {outcome.epochs}.")
+    if jax.process_index():  # The first process says what was saved.
+        raise KeyboardInterrupt
+    raise KeyboardInterrupt("Nothing was saved. Give `out=` to make a run resumable.")
+
+
+def _log_outcome(outcome: Outcome, folder: Path | None) -> None:
+    text = f"{outcome.ending.capitalize()} after {outcome.epochs} epochs"
+    if outcome.seconds_per_epoch is not None:
+        waited = "" if outcome.sampler_wait is None else f", {outcome.sampler_wait:.0%} of it waiting for batches"
+        text += f" ({outcome.seconds_per_epoch:.2g} s each{waited})"
+    if outcome.kept_epoch != outcome.epochs:
+        text += f", keeping epoch {outcome.kept_epoch}"
+    logger.info("%s%s", text, f". The encoder is in {folder}" if folder else "")
+
+
+def _log_diagnostics(manifest: Manifest, verbose: bool) -> None:
+    """Describe the embeddings. Collapsed ones get a warning even without `verbose`."""
+    if manifest.diagnostics and manifest.diagnostics.collapsed:
+        logger.warning(
+            "The embeddings of %s have collapsed: %s. Try features that differ between nodes, fewer layers, "
+            "a lower `lr=` or another `method=`.",
+            manifest.training.method,
+            manifest.diagnostics,
+        )
+    elif verbose:
+        logger.info("Embeddings: %s", manifest.diagnostics)
+
+
+# TRANSITIONAL
+import os
 
 
 def pretrain(
@@ -74,112 +215,9 @@ def pretrain(
         DivergedError: The loss stopped being finite. `out` keeps the last good state.
     """
     folder = None if out is None else Path(out).expanduser()
-    dataset, resolved = prepare(data, given_settings({**settings, "method": method}, config), folder, resume)
-    return run_pretraining(dataset, resolved, folder, resume, on_epoch)
+    request = PretrainRequest.parse({**settings, "method": method}, config)
+    return run_pretraining(*prepare_pretraining(data, request, folder, resume), folder, resume, on_epoch)
 
 
-def prepare(
-    data: Any, given: dict[str, Any], folder: Path | None, resume: bool
-) -> tuple[Dataset, PretrainSettings]:
-    """Load the data and settle every setting. Nothing is written."""
-    if resume:
-        given = continued(folder, given, lambda path: given_settings({}, path), _FREE_ON_RESUME)
-        if data is None and given.get("data", OBJECTS) == OBJECTS:
-            raise InputError(f"The run in {folder} began on Python objects. Resume it from Python, with them.")
-    elif folder is not None and DeviceMesh(given.get("devices")).leads:
-        files.require_no_run(folder, "Choose another `out=`, or add `resume=True` to go on with it.")
-    if "split" in given:
-        SplitRule.parse(given["split"])
-    source = given.get("data", digits.NAME) if data is None else data
-    dataset = first_data(source, given, format_1=resume and began_in_format_1(folder))
-    is_small_graph = not dataset.is_collection and dataset.num_nodes <= LARGE_NODES
-    bare = is_small_graph and not without_ids(dataset, warn=False).columns
-    resolved = resolve(given | recorded_settings(dataset, given), collection=dataset.is_collection, bare=bare)
-    logger.info("%s", dataset.with_notes())
-    return dataset, resolved
-
-
-@jax.enable_x64(False)
-def run_pretraining(
-    data: Dataset, settings: PretrainSettings, folder: Path | None, resume: bool, on_epoch: OnEpoch | None
-) -> PretrainedEncoder:
-    device_mesh, shape = DeviceMesh(settings.run.devices), settings.architecture
-    folder = folder if device_mesh.leads else None
-    visible = visible_part(data, settings)
-    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
-    fingerprint = inputs.schema.narrow(data).fingerprint()
-    encoder = Encoder(inputs.schema.shape, shape, settings.run.seed)
-    work = sampling_spec(inputs, encoder, settings)
-    run = resolve_sampler(work, structs.replace(settings.run, devices=device_mesh.size), settings.given)
-    settings, sampler = replace(settings, run=run), build_sampler(work, run)
-    rng = np.random.default_rng([run.seed, 1])
-    setup = Setup(encoder, inputs, settings.options, run.epochs * sampler.steps, rng, run.sampler != "full")
-    objective = loaded(METHODS[settings.method].objective)(setup)
-    config = to_yaml(settings.flat())
-    device_mesh.require_same(
-        fingerprint, settings.method, structs.replace(run, memory=None), shape, settings.options
-    )
-
-    with ExitStack() as stack:
-        checkpointer, done = None, 0
-        if folder is not None:
-            stack.enter_context(claimed(folder, fingerprint, resume=resume))
-            checkpointer = TrainCheckpointer(folder, config)
-            if (done := checkpointer.saved_epoch()) > run.epochs:
-                raise InputError(f"The run in {folder} has done {done} epochs. Give `epochs={done}` or more.")
-        logger.info("Training a %s %dx%d with %s", shape.encoder.upper(), shape.depth, shape.width, settings.method)
-        outcome = train(encoder, objective, sampler, run, checkpointer, on_epoch)
-        del setup, objective, sampler, work  # Embedding needs their memory.
-        memmap.return_freed_memory()
-        calibrate(encoder, inputs)
-        diagnostics, level = None, data.default_level
-        if outcome.ending in ("finished", "stopped early"):
-            diagnostics = diagnose(embed(encoder, inputs, level, rows=sampled_rows(inputs.data.count(level))))
-        manifest = Manifest(
-            architecture=shape,
-            schema=inputs.schema,
-            data=TrainedOn.of(data, fingerprint),
-            training=Training(settings.method, run.seed, versions=library_versions(), **vars(outcome)),
-            diagnostics=diagnostics,
-            held_out=visible.held_out,
-            seen=(Exposure.of(inputs.schema, data, visible.held_out),),
-        )
-        if outcome.epochs and folder is not None:
-            write_encoder(folder, encoder, manifest)
-            if outcome.epochs > done:  # Any scores there describe the encoder that was just replaced.
-                remove_scores(folder)
-    _announce(outcome, folder, data)
-    if diagnostics and diagnostics.collapsed:
-        logger.warning(
-            "The embeddings have collapsed: %s. Try features that differ between nodes, fewer layers, "
-            "a lower `lr=` or another `method=`.",
-            diagnostics,
-        )
-    else:
-        logger.info("Embeddings: %s", diagnostics)
-    return PretrainedEncoder(encoder, manifest, config, folder)
-
-
-def _announce(outcome: Outcome, folder: Path | None, data: Dataset) -> None:
-    """Say how the run ended, by an exception if it did not finish."""
-    if outcome.ending == "diverged":
-        kept = f" {folder} keeps the state after epoch {outcome.epochs}." if folder and outcome.epochs else ""
-        raise DivergedError(
-            f"The loss or the weights stopped being finite in epoch {outcome.epochs + 1}.{kept} "
-            "Start a new run with a lower `lr=`."
-        )
-    if outcome.ending == "interrupted":
-        if folder is None and jax.process_index():
-            raise KeyboardInterrupt
-        if folder is None:
-            raise KeyboardInterrupt("Nothing was saved. Give out= to make a run resumable.")
-        command = f"graphssl pretrain --resume --out {shlex.quote(str(folder))}"
-        how = command if data.source else f"graphssl.pretrain(data, out={str(folder)!r}, resume=True)"
-        raise KeyboardInterrupt(f"Saved after epoch {outcome.epochs}. To go on: {how}")
-    text = f"{outcome.ending.capitalize()} after {outcome.epochs} epochs"
-    if outcome.seconds_per_epoch is not None:
-        waited = "" if outcome.sampler_wait is None else f", {outcome.sampler_wait:.0%} of it waiting for batches"
-        text += f" ({outcome.seconds_per_epoch:.2g} s each{waited})"
-    if outcome.kept_epoch != outcome.epochs:
-        text += f", keeping epoch {outcome.kept_epoch}"
-    logger.info("%s%s", text, f". The encoder is in {folder}" if folder else "")
+def prepare(data, given, folder, resume):
+    return prepare_pretraining(data, PretrainRequest().updated(**given), folder, resume)

@@ -12,6 +12,7 @@ from graphssl import InputError
 from graphssl.cli.main import main
 from graphssl.report import export, reporting
 from graphssl.runs import folder
+from graphssl.runs.lifecycle import Run, RunKind
 from graphssl.runtime import files, outputs
 from tests.paths import FIXTURE_FOLDER
 
@@ -171,7 +172,8 @@ def test_scores_that_were_edited_are_neither_replaced_nor_removed(tmp_path):
 
 def test_a_users_file_is_not_taken_for_the_lock(tmp_path):
     put(tmp_path / ".lock")
-    with pytest.raises(InputError, match="never overwritten"), folder.claimed(tmp_path, "", resume=False):
+    run = Run(RunKind(command="pretrain"), tmp_path)
+    with pytest.raises(InputError, match="never overwritten"), run.locked(None, "", b""):
         pass
     assert contents(tmp_path) == {".lock": MINE}
 

@@ -18,13 +18,16 @@ from tensorboardX.proto.event_pb2 import Event
 
 import graphssl
 from graphssl.cli.main import main
+from graphssl.config.finetuning import FinetuneRequest
 from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.results import Results
 from graphssl.report import curves, mistakes, reporting, tables
 from graphssl.study import runner
 from graphssl.study.budgets import budget_split
-from graphssl.study.scorer import Scorer
+from graphssl.study.evaluator import StudyEvaluator
+from graphssl.workflows.finetuning import prepare_finetuning
 from tests import browser, graphs
+from tests.messages import refused
 from tests.paths import FIXTURE_FOLDER
 
 SCRIPT = "<script>alert(1)</script>"
@@ -70,11 +73,13 @@ def copy(study, tmp_path):
 @pytest.fixture
 def fitted(monkeypatch):
     """Lists the rows that are fitted and the runs that are trained. No map is drawn."""
-    calls, answers, pretrain = [], Scorer.answers, runner.pretrain
+    calls, predict, pretrain = [], StudyEvaluator.predictions, runner.run_pretraining
     monkeypatch.setattr(reporting, "embedding_map", lambda *_: None)
-    monkeypatch.setattr(Scorer, "answers", lambda self, *row: calls.append(row) or answers(self, *row))
     monkeypatch.setattr(
-        runner, "pretrain", lambda *a, **given: calls.append(given["out"].name) or pretrain(*a, **given)
+        StudyEvaluator, "predictions", lambda self, *row: calls.append(row[:2]) or predict(self, *row)
+    )
+    monkeypatch.setattr(
+        runner, "run_pretraining", lambda *run, **more: calls.append(run[2].name) or pretrain(*run, **more)
     )
     return calls
 
@@ -106,11 +111,11 @@ def test_a_study_has_the_scores_that_finetune_gives(study, data):
 @pytest.mark.parametrize("row", ["propagated", "scratch"])
 def test_a_budget_uses_no_label_beyond_it(data, row):
     def outputs(data):
-        scorer = Scorer.of(None, data, {"mode": "scratch", "epochs": 3, **ENCODER})
-        return scorer, scorer.answers(row, 12)
+        plan = prepare_finetuning(None, data, FinetuneRequest.parse({"mode": "scratch", "epochs": 3, **ENCODER}))
+        return plan, StudyEvaluator(None, plan).predictions(row, 12)
 
-    target, (scorer, honest) = data.target("node"), outputs(data)
-    split = budget_split(scorer.plan.trials, 12)
+    target, (plan, honest) = data.target("node"), outputs(data)
+    split = budget_split(plan.trials, 12)
     assert len(split.train) == 12
     assert list(split.test) == list(target.split.test)
     others = np.setdiff1d(np.arange(90), split.train)
@@ -219,7 +224,7 @@ def test_a_study_is_neither_overwritten_nor_changed_midway(copy, data, tmp_path)
         "cannot go on with 4": {"out": copy, "resume": True, "epochs": 4},
         "other data": {"out": copy, "resume": True, "data": relabelled},
     }.items():
-        with pytest.raises(graphssl.InputError, match=message):
+        with refused(message):
             graphssl.compare(**arguments)
 
 
