@@ -257,9 +257,8 @@ class FinetuneRequest(ReadRequest):
                 cure = "Leave it out, or use `mode='scratch'` without one."
                 cure = "Use `mode='full'`." if name in REGULARISERS else cure
                 raise InputError(f"The checkpoint fixes {keyword(name)}. {cure}")
-        rates = {"input_dropout": None, **defaults} | {
-            name: self.value(name) for name in self.explicit_in(Architecture)
-        }
+        asked = {name: self.value(name) for name in self.explicit_in(Architecture)}
+        rates = {"input_dropout": None, **defaults, **asked}
         return replace(pretrained, **{name: rates[name] for name in free if name in rates})
 
 

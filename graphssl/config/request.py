@@ -18,7 +18,7 @@ ConfigPath: TypeAlias = str | os.PathLike[str] | None
 class Request:
     """The base of a command's settings before its data is known.
 
-    Each field of a subclass is a `Group`, or a mapping of groups. A setting that is not `explicit` holds its group's
+    Each field of a subclass is a `Group` or a mapping of groups. A setting that is not `explicit` holds its group's
     own default, until `completed` replaces that with the default for the data and the method. Checks that compare
     two settings wait until then too.
     """

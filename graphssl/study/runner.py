@@ -78,7 +78,7 @@ class StudyRunner:
             self._score(evaluator, predictor, row, seed)
 
     def _pretrain(self, method: str, seed: int) -> PretrainedEncoder:
-        """Load, resume or begin one pretraining. It is finished for good, and so stays the encoder that was scored."""
+        """Load, resume or begin one pretraining. It is then finished, so it stays the one that was scored."""
         folder, activity = run_path(self.folder, method, seed), f"{method}, seed {seed}"
         if (folder / files.ENCODER_JSON).is_file() and not has_state(folder):
             return load(folder)
@@ -127,7 +127,7 @@ class StudyRunner:
 
     @contextmanager
     def _recording_failure(self, row: str, seed: int, budget: int | None = None) -> Iterator[None]:
-        """Record whatever the block raises, such as a lack of memory or a fault in a user's own method, and go on."""
+        """Record whatever the block raises, even a lack of memory or a fault in a user's method, and go on."""
         try:
             yield
         except OSError:  # A full disk would fail all that follows.

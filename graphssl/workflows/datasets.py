@@ -129,7 +129,7 @@ def _reading_options(manifest: "Manifest", source: Any, request: ReadRequest) ->
 
 
 def _previous_run(manifest: "Manifest", recorded: ReadOptions) -> PreviousRun:
-    """Name the encoder's text features as categories, since a few new rows of them may look like numbers or dates."""
+    """Name the encoder's text features as categories, since a few new rows may look like numbers or dates."""
     features = manifest.schema.given
     texts = [feature.name for feature in features if isinstance(feature, OneHot | Words)]
     reading = replace(recorded, categorical=(*recorded.categorical, *texts))

@@ -47,7 +47,7 @@ PRETRAINING = RunKind(command="pretrain", free_on_resume=("epochs", "no_probe"))
 def prepare_pretraining(
     source: Any, request: PretrainRequest, folder: Path | None = None, resume: bool = False, *, verbose: bool = True
 ) -> tuple[Dataset, PretrainSettings]:
-    """Read the data, which is the request's if `source` is `None`, and resolve every setting. Nothing is written."""
+    """Read `source`, or else the request's data, and resolve every setting. Nothing is written."""
     run = Run(PRETRAINING, folder, resume)
     request = run.open(request, has_data=source is not None)
     if source is None:
