@@ -273,6 +273,5 @@ def _require_suited_to(task: str, tuning: Tuning, links: LinkSettings) -> None:
         heads = [head for head in _HEADS[task] if head != tuning.head]
         raise InputError(f"`head='{tuning.head}'` cannot predict this. Use {' or '.join(heads)}.")
     if tuning.curriculum not in _CURRICULA.get(task, [tuning.curriculum]):
-        raise InputError(
-            f"`curriculum='{tuning.curriculum}'` has no meaning for {task}s. Use {' or '.join(_CURRICULA[task][1:])}."
-        )
+        usable = " or ".join(_CURRICULA[task][1:])
+        raise InputError(f"`curriculum='{tuning.curriculum}'` has no meaning for {task}s. Use {usable}.")

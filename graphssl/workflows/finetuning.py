@@ -115,7 +115,7 @@ def prepare_finetuning(
         features=sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories)),
         verbose=verbose,
     )
-    plan = plan_evaluation(encoder, data, settings, held_out)
+    plan = plan_evaluation(encoder, data, settings, held_out, verbose=verbose)
     return _with_sampler(plan, request.explicit, verbose) if settings.trains else plan
 
 
@@ -134,48 +134,6 @@ def _with_sampler(plan: EvaluationPlan, explicit: frozenset[str], verbose: bool)
 
 
 # TRANSITIONAL
-def finetune(
-    encoder: PretrainedEncoder | str | os.PathLike[str] | None = None,
-    data: Any = None,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    config: str | os.PathLike[str] | None = None,
-    resume: bool = False,
-    on_score: Callable[[int, int], None] | None = None,
-    on_epoch: OnEpoch | None = None,
-    on_progress: OnProgress | None = None,
-    **settings: Any,
-) -> Results:
-    """Make a model for a node, link or graph task, and score it beside its baselines.
-
-    Unless the split is the data's own, the model that is kept is then fitted again on all labels or links.
-
-    Args:
-        encoder: An encoder, or the folder of a run. Default: the config's `checkpoint`. `mode="scratch"` needs
-            none, and there the name of a layer, such as "gcn", stands for `--encoder`.
-        data: Anything that `graphssl.load_data` takes. Default: the data that the encoder records.
-        out: A folder for the model, its results and its config. Without one, nothing is written.
-        config: A YAML file of settings. Keywords win over it.
-        resume: Go on with the unfinished run in `out`.
-        on_score: Called with the number of scores done and their total.
-        on_epoch: Called after each epoch of each training, with its metrics and the most epochs that it may take.
-        on_progress: Called with how much of a step is done, its total, and its name: a row, "intervals" or
-            "refitting".
-        **settings: Any flag of `graphssl finetune`, such as `task="link"`, `mode="full"` or `seeds=5`.
-
-    Raises:
-        InputError: Bad data or settings, no labels for the task, a leak, or `out` already holds a run.
-        DivergedError: The loss stopped being finite.
-    """
-    if not isinstance(encoder, PretrainedEncoder | str | os.PathLike | None):
-        raise InputError(f"finetune takes an encoder first, not a {type(encoder).__name__}. Give data as data=.")
-    if settings.get("mode") == "scratch" and isinstance(encoder, str) and not Path(encoder).is_dir():
-        encoder, settings = None, {**settings, "encoder": encoder}
-    folder = None if out is None else Path(out).expanduser()
-    request = FinetuneRequest.parse(settings, config)
-    return run_finetuning(encoder, data, request, folder, resume, on_score, on_epoch, on_progress)
-
-
 _typed = run_finetuning
 
 

@@ -81,7 +81,7 @@ def run_pretraining(
     mesh, architecture = DeviceMesh(settings.run.devices), settings.architecture
     run = Run(PRETRAINING, folder, resume).on(mesh)
     visible = visible_part(data, settings, verbose=verbose)
-    inputs = fit_inputs(visible.data, settings, visible.train_nodes)
+    inputs = fit_inputs(visible.data, settings, visible.train_nodes, verbose=verbose)
     encoder = Encoder(inputs.schema.shape, architecture, settings.run.seed)
     settings, sampler, objective = _set_up(encoder, inputs, settings, mesh, verbose)
     fingerprint, config = inputs.schema.narrow(data).fingerprint(), settings.to_yaml()
@@ -185,39 +185,5 @@ def _log_diagnostics(manifest: Manifest, verbose: bool) -> None:
 
 
 # TRANSITIONAL
-import os
-
-
-def pretrain(
-    data: Any = None,
-    method: str | None = None,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    config: str | os.PathLike[str] | None = None,
-    resume: bool = False,
-    on_epoch: OnEpoch | None = None,
-    **settings: Any,
-) -> PretrainedEncoder:
-    """Pretrain an encoder without labels.
-
-    Args:
-        data: Anything that `graphssl.load_data` takes. Default: the config's, else the built-in digits.
-        method: "graphcl" (the default), "dgi", "masked-feature", "context", "graphmae", "masked-edge",
-            "cca-ssg", "bgrl", or one registered through `graphssl.extend`.
-        out: A folder for the run. Without one, nothing is written.
-        config: A YAML file of settings. Keywords win over it, and it wins over the method's defaults.
-        resume: Go on with the run in `out`.
-        on_epoch: Called after each epoch with its metrics and the most epochs that the run may take.
-        **settings: Any flag of `graphssl pretrain`, such as `epochs=50` or `augment=["subgraph"]`.
-
-    Raises:
-        InputError: Bad data or settings, or `out` already holds a run.
-        DivergedError: The loss stopped being finite. `out` keeps the last good state.
-    """
-    folder = None if out is None else Path(out).expanduser()
-    request = PretrainRequest.parse({**settings, "method": method}, config)
-    return run_pretraining(*prepare_pretraining(data, request, folder, resume), folder, resume, on_epoch)
-
-
 def prepare(data, given, folder, resume):
     return prepare_pretraining(data, PretrainRequest().updated(**given), folder, resume)
