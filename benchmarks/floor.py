@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from workloads import WORKLOADS
 
-from graphssl.data.readers.load import load_data
+from graphssl import load_data
 from graphssl.features.schema import fit_schema
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
+from graphssl import load_data
 from graphssl.cli.process import keep_freed_memory
-from graphssl.data.readers.load import load_data
 
 
 def main() -> None:

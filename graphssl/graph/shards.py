@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-AXIS = "shard"
+from graphssl.runtime.devices import AXIS
 
 Tree = TypeVar("Tree")
 

@@ -107,8 +107,10 @@ def expected_bytes(spec: SamplingSpec, run: RunSettings) -> float:
     return sharing * step_bytes(spec.inputs, spec.cost, _size(spec, run))
 
 
-def resolve_sampler(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
-    """Choose the sampler and each of its sizes that is not `given`, log the choice, and return the settings.
+def resolve_sampler(
+    spec: SamplingSpec, run: RunSettings, given: Container[str], *, verbose: bool = True
+) -> RunSettings:
+    """Choose the sampler and each of its sizes that is not `given`, and log the choice if `verbose`.
 
     Raises:
         InputError: The sampler cannot serve, or the run cannot fit in memory.
@@ -143,7 +145,8 @@ def resolve_sampler(spec: SamplingSpec, run: RunSettings, given: Container[str])
             "`batch_size=` has no effect on a single graph with `sampler='full'`: a step takes all of it."
         )
     text += f", on {run.devices} devices" if (run.devices or 1) > 1 else ""
-    logger.info("Sampler %s: %s. Expected memory: %.1f GB", name, text, (needed + held) / GB)
+    if verbose:
+        logger.info("Sampler %s: %s. Expected memory: %.1f GB", name, text, (needed + held) / GB)
     return run
 
 

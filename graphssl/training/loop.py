@@ -62,11 +62,13 @@ def train(
     *,
     encoder_lr: float | None = None,
     validation: Validation | None = None,
+    deadline: float | None = None,
 ) -> Outcome:
     """Train `encoder` and `objective` in place, going on from the checkpointer's state if it has one.
 
     With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
-    Otherwise they end as after the last epoch whose loss and weights were finite.
+    Otherwise they end as after the last epoch whose loss and weights were finite. Once `time.monotonic()` has
+    passed the `deadline`, no further epoch begins but the first.
 
     In a run of several processes each one calls this, and only the first has a checkpointer.
     """
@@ -97,6 +99,9 @@ def train(
                 break
             if device_mesh.highest(interrupt.is_set()):
                 ending = "interrupted"
+                break
+            if deadline is not None and epoch > first_epoch and device_mesh.highest(time.monotonic() >= deadline):
+                ending = "stopped early"
                 break
             began = time.perf_counter()
             count = min(count, run.epochs - epoch)

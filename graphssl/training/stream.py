@@ -13,9 +13,8 @@ from jax import Array
 from jax.sharding import Mesh, PartitionSpec
 
 from graphssl.graph.batch import Graph
-from graphssl.graph.shards import AXIS
 from graphssl.runtime.compiler import compiler_options
-from graphssl.runtime.devices import DeviceMesh
+from graphssl.runtime.devices import AXIS, DeviceMesh
 from graphssl.sampling.packing import FeatureTable
 from graphssl.sampling.samplers import GraphBatches, Stream
 from graphssl.training.epochs import CompiledStep, Constants, TrainState, end_epoch, step_keys, train_step

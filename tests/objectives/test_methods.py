@@ -8,11 +8,12 @@ import pytest
 from flax import nnx
 
 import graphssl
-from graphssl import InputError
 from graphssl.config.methods import METHODS
 from graphssl.config.registry import AUGMENTATIONS, LAYERS
+from graphssl.errors import as_flags
 from graphssl.graph.batch import with_features
 from tests.graphs import batch_of, random_graph, typed_graph
+from tests.messages import refused
 from tests.models import KEY, loss_and_gradients, model
 
 ENCODERS = [
@@ -91,7 +92,7 @@ def test_every_method_traces_with_every_layer(method, layer):
 def test_a_combination_that_cannot_work_is_refused_before_anything_is_written(
     tmp_path, source, method, flags, message
 ):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         graphssl.pretrain(source, method, out=tmp_path / "run", **flags)
     assert not list(tmp_path.iterdir())
 
@@ -115,4 +116,4 @@ def test_context_finds_far_nodes_when_the_node_with_the_fewest_edges_is_central(
 )
 def test_an_input_or_a_flag_without_effect_gets_a_warning(caplog, source, flags, message):
     model(source, "dgi", **flags)
-    assert message in caplog.text if message else not caplog.text
+    assert message in as_flags(caplog.text) if message else not caplog.text

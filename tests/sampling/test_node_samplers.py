@@ -16,6 +16,7 @@ from scipy.stats import chisquare
 import graphssl
 from graphssl import InputError
 from graphssl.config.methods import METHODS
+from graphssl.errors import as_flags
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.hops import hop_block, scored
 from graphssl.graph.propagate import degrees, gcn_propagate, mean_neighbours
@@ -26,6 +27,7 @@ from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.targets import Links, NodeTargets, Walks
 from tests.fixtures.seeded_losses import communities
 from tests.graphs import adjacency, assert_same, dense_features, inputs_of, random_graph, typed_graph
+from tests.messages import refused
 from tests.models import KEY, batch_at, loss_and_gradients, sampled_model
 from tests.objectives.test_methods import ENCODERS
 
@@ -229,7 +231,9 @@ def test_auto_samples_when_a_step_is_too_large_and_a_refusal_names_flags_that_fi
     with pytest.raises(InputError, match="needs about") as refusal:
         graphssl.pretrain(graph, sampler="full", memory=0.001, out=tmp_path / "run", **flags)
     assert not (tmp_path / "run").exists()
-    name, size = re.search(r"fit with --sampler (\w+) --batch-size (\d+)", str(refusal.value)).groups()
+    name, size = re.search(
+        r"fit with --sampler (\w+) and --batch-size (\d+)", as_flags(str(refusal.value))
+    ).groups()
     graphssl.pretrain(graph, memory=0.001, **flags)
     assert f"Sampler {name}: {size} targets a step" in caplog.text
 
@@ -250,6 +254,6 @@ def test_auto_samples_when_a_step_is_too_large_and_a_refusal_names_flags_that_fi
     ],
 )
 def test_a_sampler_that_cannot_serve_is_refused_before_anything_is_written(tmp_path, source, flags, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         graphssl.pretrain(source, out=tmp_path / "run", **flags)
     assert not list(tmp_path.iterdir())
