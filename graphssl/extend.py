@@ -1,4 +1,4 @@
-"""What a method, an augmentation or an encoder layer of your own needs. `docs/extending.md` is the guide."""
+"""What a method, an augmentation or an encoder layer of your own needs. `docs/how-to/extending.md` is the guide."""
 
 from graphssl.api.registration import register_augmentation, register_layer, register_method
 from graphssl.augment.views import two_views

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from graphssl.analysis.summary.centrality import Centrality
-from graphssl.analysis.summary.columns import Columns, possible_labels
+from graphssl.analysis.summary.columns import ColumnSummary, possible_labels
 from graphssl.analysis.summary.extras import extras
 from graphssl.analysis.summary.homophily import Homophily, homophily
-from graphssl.analysis.summary.labels import Labels
-from graphssl.analysis.summary.structure import Structure
+from graphssl.analysis.summary.labels import LabelSummary
+from graphssl.analysis.summary.structure import StructureSummary
 from graphssl.analysis.summary.suggestion import Suggestion, suggest
 from graphssl.analysis.summary.summary import Summary
 from graphssl.config.groups import RunSettings
@@ -53,12 +53,12 @@ def summarise(data: Any, given: Mapping[str, Any]) -> Summary:
     return Summary(
         title=repr(dataset),
         notes=dataset.notes,
-        structure=Structure.of(dataset),
+        structure=StructureSummary.of(dataset),
         centrality=Centrality.of(dataset) if dataset.num_edges and dataset.smiles is None else None,
         extras=extras(replace(dataset, links=links)),
-        labels={each: Labels.of(dataset, each, *drawn[each]) for each in dataset.targets},
+        labels={each: LabelSummary.of(dataset, each, *drawn[each]) for each in dataset.targets},
         possible_labels=possible_labels(usable),
-        columns=Columns.of(dataset, usable, _schema(usable, suggestion)),
+        columns=ColumnSummary.of(dataset, usable, _schema(usable, suggestion)),
         suggestion=suggestion,
     )
 

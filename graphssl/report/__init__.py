@@ -1,1 +1,1 @@
-"""Results as tables and files."""
+"""Tables, plots, pages and exported files, made from saved results. Nothing here fits or scores a model."""

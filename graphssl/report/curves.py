@@ -9,21 +9,21 @@ from pathlib import Path
 from graphssl.errors import InputError
 from graphssl.runtime import files
 
-_NO_FIGURES = ("epoch", "row", "seed", "fold")
+_NOT_METRICS = ("epoch", "row", "seed", "fold")
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One training. Those of one `group`, a method or a row, share a plot."""
+    """The metrics of one training by epoch. The curves of one `group`, a method or a row, share a plot."""
 
     group: str
     run: str
     epochs: list[int]
-    figures: dict[str, list[float]]
+    metrics: dict[str, list[float]]
 
 
 def read_curves(folder: Path, group: str, seed: int) -> list[Curve]:
-    """A fine-tuning's lines name their own row, seed and fold."""
+    """Read a run's curves. The lines of a fine-tuning name their own row, seed and fold."""
     path, curves = folder / files.METRICS, dict[tuple[str, str], Curve]()
     try:
         # What follows the last line break was cut off by a crash.
@@ -33,8 +33,8 @@ def read_curves(folder: Path, group: str, seed: int) -> list[Curve]:
             key = str(line.get("row", group)), f"seed-{int(line.get('seed', seed))}{part}"
             curve = curves.setdefault(key, Curve(*key, [], {}))
             curve.epochs.append(int(line["epoch"]))
-            for name in line.keys() - set(_NO_FIGURES):
-                curve.figures.setdefault(name, []).append(float(line[name]))
+            for name in line.keys() - set(_NOT_METRICS):
+                curve.metrics.setdefault(name, []).append(float(line[name]))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error}). Copy it again, or delete it.") from None
     return list(curves.values())
@@ -51,6 +51,6 @@ def write_tensorboard(folder: Path, curves: Sequence[Curve]) -> None:
 
     for curve in curves:
         with SummaryWriter(str(folder.resolve() / Path(f"{curve.group}-{curve.run}").name)) as writer:
-            for name, values in curve.figures.items():
+            for name, values in curve.metrics.items():
                 for epoch, value in zip(curve.epochs, values, strict=False):
                     writer.add_scalar(name, value, epoch)

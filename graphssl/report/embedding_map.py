@@ -15,7 +15,7 @@ MOST_POINTS, _LEAST_POINTS = 1500, 4
 
 
 def embedding_map(embeddings: Float[np.ndarray, "rows width"], data: Dataset, level: Level) -> Plot | None:
-    """`None` if there are hardly any different points. Labels only colour it."""
+    """Plot a t-SNE map, which labels only colour. Return `None` if there are hardly any different points."""
     rows = np.random.default_rng(0).permutation(len(embeddings))[:MOST_POINTS]
     z = embeddings[rows].astype(np.float64)
     if not np.isfinite(z).all() or len(np.unique(z, axis=0)) < _LEAST_POINTS:
@@ -23,9 +23,8 @@ def embedding_map(embeddings: Float[np.ndarray, "rows width"], data: Dataset, le
     z = normalize(z - z.mean(axis=0))
     with threadpool_limits(1):  # Threads would add in any order, and t-SNE magnifies the difference.
         start = "pca" if z.shape[1] > 1 else "random"
-        points = TSNE(perplexity=min(30, (len(z) - 1) / 3), init=start, max_iter=500, random_state=0).fit_transform(
-            z
-        )
+        tsne = TSNE(perplexity=min(30, (len(z) - 1) / 3), init=start, max_iter=500, random_state=0)
+        points = tsne.fit_transform(z)
     x, y = points.T
     count = f"{len(rows):,} of the {len(embeddings):,}" if len(rows) < len(embeddings) else f"all {len(rows):,}"
     plot = Plot("Map of the embeddings", f"t-SNE of {count} {level}s")
@@ -46,7 +45,7 @@ def embedding_map(embeddings: Float[np.ndarray, "rows width"], data: Dataset, le
 
 
 def _classes(target: Target) -> tuple[str, tuple[Int[np.ndarray, " rows"], tuple[str, ...]]]:
-    """Of several labels, the commonest."""
+    """Return the label's description, and its codes with their names. Of several labels, take the commonest."""
     if target.kind == "classes":
         return f"the label {target.name}", (target.values, target.names)
     column = np.nansum(target.values, axis=0).argmax()

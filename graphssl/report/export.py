@@ -50,13 +50,13 @@ def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> int:
 def write_embeddings(
     path: Path, ids: Shaped[np.ndarray, " rows"], embeddings: Float[np.ndarray, "rows width"]
 ) -> int:
-    """`write_table` of the arrays `ids` and `embeddings`, or of the columns `id`, `embedding_0` and so on."""
+    """Write the arrays `ids` and `embeddings`, or the columns `id`, `embedding_0` and so on, with `write_table`."""
     plural = "s" * (path.suffix.lower() == ".npz")
     return write_table(path, {f"id{plural}": ids, f"embedding{plural}": embeddings})
 
 
 def guard_notice(cells: int, path: Path) -> str:
-    """What to tell the user when `write_table` has counted any cells."""
+    """Return what to tell the user when `write_table` has counted any cells."""
     return (
         f"{cells:,} cell{'s' * (cells != 1)} of {path} got an apostrophe in front, so that a spreadsheet does not "
         "take text that starts with =, +, - or @ for a formula. A .parquet or .npz file holds it as typed."
@@ -64,7 +64,7 @@ def guard_notice(cells: int, path: Path) -> str:
 
 
 def _write_npz(path: Path, columns: Mapping[str, np.ndarray]) -> None:
-    """`np.savez` takes the names as keywords, and so cannot store a class that is called "file"."""
+    """Write the arrays one by one. `np.savez` takes their names as keywords, so none could be called "file"."""
     with files.creating(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, values in columns.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

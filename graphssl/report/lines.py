@@ -13,7 +13,7 @@ _MOST_POINTS, _MOST_CURVES = 300, 30
 
 
 def budget_plot(study: Study) -> Plot:
-    """Of the untrained encoders, only the one that validates best."""
+    """Plot the test scores by the number of labels. Of the untrained encoders, only the best is shown."""
     untrained = [name for name in study.baselines if name.startswith("untrained")]
     names = ["pretrained", *(name for name in study.baselines if name not in untrained[1:])]
     scale, unit = (1, "lower is better") if study.kind == "regression" else (100, "percent")
@@ -37,19 +37,19 @@ def budget_plot(study: Study) -> Plot:
 
 
 def training_plots(curves: Sequence[Curve], title: Callable[[str], str]) -> list[Plot]:
-    """For each group the loss, and the validation score if there is one."""
+    """Plot the loss of each group, and its validation score if there is one."""
     plots = []
     for group in dict.fromkeys(curve.group for curve in curves):
-        for figure in ("loss", "validation"):
-            runs = [curve for curve in curves if curve.group == group and figure in curve.figures][:_MOST_CURVES]
+        for metric in ("loss", "validation"):
+            runs = [curve for curve in curves if curve.group == group and metric in curve.metrics][:_MOST_CURVES]
             if not runs:
                 continue
             plots.append(Plot(title(group)))
-            with plots[-1].drawing(QUARTER, "epoch", figure) as axes:
+            with plots[-1].drawing(QUARTER, "epoch", metric) as axes:
                 for curve in runs:
-                    points = np.array(list(zip(curve.epochs, curve.figures[figure], strict=False)))
+                    points = np.array(list(zip(curve.epochs, curve.metrics[metric], strict=False)))
                     points = points[np.linspace(0, len(points) - 1, min(len(points), _MOST_POINTS)).astype(int)]
-                    colour, alpha = COLOURS[2 * (figure == "validation")], max(len(runs) ** -0.5, 0.3)
+                    colour, alpha = COLOURS[2 * (metric == "validation")], max(len(runs) ** -0.5, 0.3)
                     axes.plot(*points.T, "-" if len(points) > 1 else "o", color=colour, alpha=alpha, linewidth=1)
                 axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     return plots

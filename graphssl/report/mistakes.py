@@ -15,8 +15,8 @@ _MOST_CLASSES, _MOST_POINTS = 12, 1500
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """`counts` has a row for each true class and a column for each predicted one."""
+class ConfusionMatrix:
+    """A confusion matrix. `counts` has a row for each true class and a column for each predicted one."""
 
     caption: str
     names: list[str]
@@ -24,42 +24,44 @@ class Confusion:
 
 
 def mistakes(
-    results: Results, names: Sequence[str], sheets: Mapping[str, FoldPredictions]
-) -> tuple[list[Plot], Confusion | None]:
-    """`sheets` has the answers of the first row and perhaps of its rival, by title."""
-    title, first = next(iter(sheets.items()))
+    results: Results, names: Sequence[str], by_title: Mapping[str, FoldPredictions]
+) -> tuple[list[Plot], ConfusionMatrix | None]:
+    """Return the plots and any confusion matrix. `by_title` has the first row and perhaps its baseline."""
+    title, first = next(iter(by_title.items()))
     if results.kind == "regression":
         return [_values(title, names[0], first)], None
     if results.metric == "mrr":
-        return [_ranks(sheets)], None
+        return [_ranks(by_title)], None
     if results.kind == "multi-label":
         commonest = np.sort(np.argsort(-np.nansum(first.truth, axis=0), kind="stable")[: len(COLOURS)])
         which = "each label" if len(commonest) == len(names) else f"the {len(commonest)} commonest labels"
         columns = {names[at]: (first.truth[:, at], first.outputs[:, at]) for at in commonest}
         return [_roc(f"Of {title}, for {which}.", columns)], None
     if results.kind == "links":
-        columns = {name: (sheet.truth[:, 0], sheet.outputs[:, 0]) for name, sheet in sheets.items()}
+        columns = {name: (fold.truth[:, 0], fold.outputs[:, 0]) for name, fold in by_title.items()}
         return [_roc("Held-out links against pairs that have no edge.", columns)], None
     plots = []
     if results.positive_class is not None:
         at = names.index(results.positive_class)
-        columns = {name: (1.0 * (sheet.truth == at), sheet.outputs[:, at]) for name, sheet in sheets.items()}
+        columns = {name: (1.0 * (fold.truth == at), fold.outputs[:, at]) for name, fold in by_title.items()}
         plots.append(_roc(f"Finding the class {results.positive_class}.", columns))
     return plots, confusion(title, names, first)
 
 
-def confusion(title: str, names: Sequence[str], sheet: FoldPredictions) -> Confusion:
-    """Past the largest classes, the rest count as one."""
+def confusion(title: str, names: Sequence[str], fold: FoldPredictions) -> ConfusionMatrix:
+    """Count the predictions by true and predicted class. Past the largest classes, the rest count as one."""
     shown = np.arange(len(names))
     if len(names) > _MOST_CLASSES:
-        sizes = np.bincount(sheet.truth, minlength=len(names))
+        sizes = np.bincount(fold.truth, minlength=len(names))
         shown = np.sort(np.argsort(-sizes, kind="stable")[: _MOST_CLASSES - 1])
     place = np.full(len(names), len(shown))
     place[shown] = np.arange(len(shown))
     counts = np.zeros((place.max() + 1,) * 2, int)
-    np.add.at(counts, (place[sheet.truth], place[sheet.outputs.argmax(axis=1)]), 1)
+    np.add.at(counts, (place[fold.truth], place[fold.outputs.argmax(axis=1)]), 1)
     caption = f"Of {title}. Rows are true classes, columns predicted ones, and the shade is the share of the row."
-    return Confusion(caption, [*(names[at] for at in shown.tolist()), "all others"][: len(counts)], counts.tolist())
+    return ConfusionMatrix(
+        caption, [*(names[at] for at in shown.tolist()), "all others"][: len(counts)], counts.tolist()
+    )
 
 
 def _roc(caption: str, columns: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Plot:
@@ -74,23 +76,25 @@ def _roc(caption: str, columns: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> 
     return plot
 
 
-def _ranks(sheets: Mapping[str, FoldPredictions]) -> Plot:
+def _ranks(by_title: Mapping[str, FoldPredictions]) -> Plot:
     plot = Plot(
         "Ranks of the held-out links", "Each is ranked among non-edges from its first node. Ties count half."
     )
     with plot.drawing(HALF, "rank", "share of links at this rank or better") as axes:
-        for name, sheet in sheets.items():
-            own, rivals = sheet.outputs[:, :1], sheet.outputs[:, 1:]
-            ranks, counts = np.unique(1 + ((rivals > own) + (rivals == own) / 2).sum(axis=1), return_counts=True)
+        for name, fold in by_title.items():
+            own, negatives = fold.outputs[:, :1], fold.outputs[:, 1:]
+            ranks, counts = np.unique(
+                1 + ((negatives > own) + (negatives == own) / 2).sum(axis=1), return_counts=True
+            )
             axes.step(ranks, np.cumsum(counts) / len(own), where="post", color=plot.colour(name), linewidth=1.5)
     return plot
 
 
-def _values(title: str, name: str, sheet: FoldPredictions) -> Plot:
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(sheet.truth[:, 0])))[:_MOST_POINTS]
+def _values(title: str, name: str, fold: FoldPredictions) -> Plot:
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(fold.truth[:, 0])))[:_MOST_POINTS]
     plot = Plot("Predicted against true values", f"Of {title}, for {name}: {len(rows):,} test values.")
     with plot.drawing(HALF, "true", "predicted") as axes:
-        axes.scatter(sheet.truth[rows, 0], sheet.outputs[rows, 0], 10, COLOURS[0], alpha=0.5, linewidths=0)
+        axes.scatter(fold.truth[rows, 0], fold.outputs[rows, 0], 10, COLOURS[0], alpha=0.5, linewidths=0)
         middle = sum(axes.get_xlim()) / 2
         axes.axline((middle, middle), slope=1, linestyle="--", color=LIGHT_GREY, linewidth=1)
     return plot

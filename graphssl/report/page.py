@@ -10,7 +10,7 @@ from graphssl.errors import as_flags
 from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import CONFIDENCE, outcome_of
-from graphssl.report.mistakes import Confusion
+from graphssl.report.mistakes import ConfusionMatrix
 from graphssl.report.plots import Plot
 from graphssl.runtime.printable import printable
 from graphssl.study.results import Study
@@ -37,7 +37,7 @@ class Page:
     health: list[list[str]] = field(default_factory=list)
     predictions_source: str = ""
     plots: list[Plot] = field(default_factory=list)
-    confusion: Confusion | None = None
+    confusion: ConfusionMatrix | None = None
     counts: dict[str, int] = field(default_factory=dict)
     summary: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)

@@ -14,7 +14,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# From Paul Tol's colour schemes.
+# These come from Paul Tol's colour schemes.
 COLOURS = (
     "#0077bb",
     "#ee7733",
@@ -49,14 +49,16 @@ _STYLE = {
 
 @dataclass
 class Plot:
+    """A figure of the page. `legend` pairs colours with their meanings, and `image` is a data URL."""
+
     title: str
     caption: str = ""
-    legend: list[tuple[str, str]] = field(default_factory=list)  # Colours, and what they stand for.
-    image: str = ""  # A data URL.
+    legend: list[tuple[str, str]] = field(default_factory=list)
+    image: str = ""
 
     @contextmanager
     def drawing(self, size: tuple[float, float], x: str = "", y: str = "") -> Iterator[Axes]:
-        """The user's own matplotlib settings neither apply nor change."""
+        """Yield axes, and keep the drawing as `image`. The user's matplotlib settings neither apply nor change."""
         with style.context(["default", _STYLE]):
             figure = Figure(size, layout="constrained")
             yield figure.add_subplot(xlabel=x, ylabel=y)
@@ -64,6 +66,6 @@ class Plot:
         self.image = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
 
     def colour(self, meaning: str, colour: str | None = None) -> str:
-        """The next one, with an entry in the legend."""
+        """Add an entry to the legend, and return its colour: `colour`, or else the next one in `COLOURS`."""
         self.legend.append((colour or COLOURS[len(self.legend) % len(COLOURS)], meaning))
         return self.legend[-1][0]

@@ -2,11 +2,11 @@
 
 import logging
 import os
-import re
 from functools import partial
 from itertools import count
 from pathlib import Path
 
+from graphssl.runs.migrations.reports import old_report_files
 from graphssl.runtime import files, outputs
 from graphssl.study.results import REPORT, TABLES, TENSORBOARD
 
@@ -16,14 +16,6 @@ _SCORES, _BUDGETS = (
     [f"{TABLES}/{stem}.{ending}" for ending in ("csv", "md", "tex")] for stem in ("scores", "budgets")
 )
 _COPIES = "earlier-report"
-# How each kind of file begins in the reports of version 0.1, which recorded no checksums.
-_BEGINNINGS = {
-    ".html": rb"(?s)\s*<!DOCTYPE html>.{,500}<title>[^<]*: graphssl [a-z -]+</title>.*<p class=\"kind\">graphssl ",
-    ".csv": rb'("labels",)?"data","metric","row","title","seeds","validation","test","std","difference","low",',
-    ".md": rb"[^\n]+(\n\n\|  \| validation \| test \| first row less this |, by the number of labels\n\n\| )",
-    ".tex": rb"\\begin\{table\}\n\\centering\n\\caption\{[^\n]+(, by the number of labels\}\n"
-    rb"|\n[^\n]+\n\\toprule\n & validation & test & first row less this )",
-}
 
 
 def require_room(
@@ -56,15 +48,7 @@ def publish(staged: Path, folder: Path, cure: str, *, tensorboard: bool) -> None
 
 def _unrecorded_report(folder: Path) -> dict[str, bytes]:
     """Return the files of a report that graphssl wrote without checksums."""
-    if REPORT in outputs.recorded(folder):
-        return {}
-    found = {}
-    for name in (REPORT, *_SCORES, *_BUDGETS):
-        if (path := folder / name).is_file() and not path.is_symlink():
-            with path.open("rb") as stream:
-                if re.match(_BEGINNINGS[path.suffix], beginning := stream.read(2**16)):
-                    found[name] = beginning + stream.read()
-    return found
+    return {} if REPORT in outputs.recorded(folder) else old_report_files(folder, (REPORT, *_SCORES, *_BUDGETS))
 
 
 def _is_among(report: dict[str, bytes], name: str, content: bytes) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from graphssl.analysis.summary.labels import Labels
+from graphssl.analysis.summary.labels import LabelSummary
 from graphssl.analysis.summary.layout import section
-from graphssl.analysis.summary.structure import Structure
+from graphssl.analysis.summary.structure import StructureSummary
 from graphssl.config.commands import command_text
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.readers.load import OBJECTS
@@ -99,8 +99,8 @@ def _describe(page: Page, data: Dataset, encoder: PretrainedEncoder) -> None:
     page.counts |= {"nodes": data.num_nodes, "directed edges" if data.directed else "edges": data.num_edges}
     page.counts |= {f"labelled {each}s": int(target.labelled.sum()) for each, target in data.targets.items()}
     blocks = [
-        str(Structure.of(data)),
-        *(str(Labels.of(data, each, None, [])) for each in data.targets),
+        str(StructureSummary.of(data)),
+        *(str(LabelSummary.of(data, each, None, [])) for each in data.targets),
         section("Features", [str(encoder.manifest.schema)]),
         section("Reading", [*map(page.spell, data.notes)]),
     ]

@@ -45,7 +45,7 @@ def markdown(caption: str, cells: Sequence[Sequence[str]]) -> str:
 
 
 def latex(caption: str, cells: Sequence[Sequence[str]]) -> str:
-    """It needs the package booktabs."""
+    """Return a LaTeX table, which needs the package booktabs."""
 
     def text(words: str) -> str:
         return one_line(words).translate(str.maketrans(_LATEX))
@@ -59,7 +59,7 @@ def latex(caption: str, cells: Sequence[Sequence[str]]) -> str:
 
 
 def write_tables(folder: Path, results: Results) -> None:
-    """The CSV files hold the figures unrounded, a column for each."""
+    """Write the scores, and any label budgets, in each format. The CSV files hold the figures unrounded."""
     caption = " ".join(results.heading())
     _write(folder / "scores", caption, score_cells(results), _records(results, results.rows, results.differences))
     if isinstance(results, Study) and results.budgets:

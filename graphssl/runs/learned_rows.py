@@ -12,7 +12,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class LearnedRows(msgspec.Struct, frozen=True):
-    """Unrelated data often has the same ids, such as 1, 2, 3, so ids count only where the `evidence` agrees."""
+    """The rows whose labels a model learned from.
+
+    Unrelated data often has the same ids, such as 1, 2, 3, so ids count only where the `evidence` agrees.
+    """
 
     # A bit for each row of the model's own data.
     bits: bytes
@@ -35,11 +38,11 @@ class LearnedRows(msgspec.Struct, frozen=True):
         )
 
     def in_own(self, data: Dataset, level: Level) -> Bool[np.ndarray, " rows"]:
-        """Mark them in the data that the model was fitted on."""
+        """Mark the learned rows in the data that the model was fitted on."""
         return np.unpackbits(np.frombuffer(self.bits, np.uint8), count=data.count(level)).astype(bool)
 
     def in_other(self, data: Dataset, level: Level) -> Bool[np.ndarray, " rows"]:
-        """Mark them by id in data that has grown, shrunk or been reordered. Unrelated data has none."""
+        """Mark the learned rows by id in data that has grown, shrunk or been reordered. Unrelated data has none."""
         ids, learned, evidence = _id_hashes(data, level), _hashes(self.ids), _hashes(self.evidence)
         found = np.isin(ids, learned)
         if level == "graph":
@@ -65,7 +68,7 @@ def _mixed(numbers: UInt64[np.ndarray, " rows"]) -> UInt64[np.ndarray, " rows"]:
 
 
 def _id_hashes(data: Dataset, level: Level) -> UInt64[np.ndarray, " rows"]:
-    """The zeros that pad an id to the longest one's length change nothing."""
+    """Hash each id. The zeros that pad it to the longest id's length do not change its hash."""
     ids = np.ascontiguousarray(data.ids(level))
     hashes = np.zeros(len(ids), np.uint64)
     for characters in ids.view(np.uint32).reshape(len(ids), -1).T[::-1]:

@@ -19,6 +19,8 @@ FORMAT_VERSION = 2
 
 
 class TrainedOn(msgspec.Struct, frozen=True):
+    """The data of a run: its name and counts, how to read it again, and its fingerprint."""
+
     name: str
     source: str | None
     ignored: tuple[str, ...]
@@ -38,6 +40,8 @@ class TrainedOn(msgspec.Struct, frozen=True):
 
 
 class Training(msgspec.Struct, frozen=True):
+    """How the weights were trained, and how that training ended."""
+
     method: str
     seed: int
     ending: str
@@ -45,12 +49,13 @@ class Training(msgspec.Struct, frozen=True):
     kept_epoch: int
     seconds_per_epoch: float | None
     versions: dict[str, str]
-    # After fine-tuning, its task. The epochs are then its own, and the method "scratch" if there was no other.
+    # The task of a fine-tuning. The epochs are then those of the fine-tuning, and the method may be "scratch".
     tuned_on: str | None = None
     sampler_wait: float | None = None
 
 
 def library_versions() -> dict[str, str]:
+    """Return the installed versions of graphssl and of the libraries that its results depend on."""
     versions = {}
     for package in ("graphssl-jax", "jax", "flax", "numpy"):
         with suppress(PackageNotFoundError):  # A checkout runs without being installed.
@@ -59,6 +64,8 @@ def library_versions() -> dict[str, str]:
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of `encoder.json`."""
+
     format_version: int = FORMAT_VERSION
     architecture: Architecture
     schema: Schema
@@ -68,16 +75,18 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # The split of `data` whose test part, and for links also whose validation part, the weights never saw.
     held_out: SavedSplit | None = None
     seen: tuple[Exposure, ...] = ()
-    # Of the weights in `encoder.safetensors`. It shows a damaged file, and one from another run.
+    # The checksum of the weights in `encoder.safetensors` shows a damaged file, and one from another run.
     tensors_sha256: str = ""
 
 
 class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of `head.json`."""
+
     format_version: int = FORMAT_VERSION
     task: Literal["node", "link", "graph"]
     kind: Literal["classes", "multi-label", "regression", "links"]
     label: str
-    names: tuple[str, ...]  # Of the outputs.
+    names: tuple[str, ...]  # Each output has a name.
     shape: HeadShape
     data: TrainedOn
     # After folds the model is fitted on all labels, and has no split and no scores.

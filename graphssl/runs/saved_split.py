@@ -15,10 +15,12 @@ _LINK_PARTS = ("validation", "test")
 
 
 def packed(numbers: Int[np.ndarray, "..."]) -> bytes:
+    """Return row or node numbers as little-endian int32."""
     return numbers.astype("<i4").tobytes()
 
 
 def unpacked(content: bytes, below: int, width: int = 1) -> Int[np.ndarray, " numbers"]:
+    """Return what `packed` wrote. It must be rows of `width` numbers, each less than `below`."""
     numbers = np.frombuffer(content[: len(content) // 4 * 4], "<i4").astype(np.int64)
     if len(content) % (4 * width) or ((numbers < 0) | (numbers >= below)).any():
         raise InputError("The split that the checkpoint records is damaged. Copy the run again.")
@@ -26,7 +28,7 @@ def unpacked(content: bytes, below: int, width: int = 1) -> Int[np.ndarray, " nu
 
 
 class SavedSplit(msgspec.Struct, frozen=True):
-    """It holds only for the data whose fingerprint stands beside it. Numbers are little-endian int32."""
+    """The rows or pairs of each part, as little-endian int32. They apply only to the manifest's own data."""
 
     task: Literal["node", "link", "graph"]
     rule: str
@@ -50,11 +52,14 @@ class SavedSplit(msgspec.Struct, frozen=True):
         return msgspec.structs.replace(self, parts=in_order)
 
     def rows(self, data: Dataset) -> Split:
+        """Return the split of the nodes or graphs of `data`."""
         count = data.num_nodes if self.task == "node" else data.num_graphs
         train, validation, test = (unpacked(self.parts.get(name, b""), count) for name in ("train", *_LINK_PARTS))
         return Split(train, validation if len(validation) else None, test)
 
     def links(self, data: Dataset) -> GivenLinks:
+        """Return the held-out links of `data`, with their negatives."""
+
         def pairs(name: str) -> np.ndarray:
             return unpacked(self.parts.get(name, b"missing"), data.num_nodes, 2).reshape(-1, 2)
 

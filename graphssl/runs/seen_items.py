@@ -17,7 +17,7 @@ _LEAST_KINDS_OF_NODE = 8
 
 
 class SeenNodes(msgspec.Struct, frozen=True):
-    """It holds hashes of each node's id and features, and the links as node numbers."""
+    """The nodes of a data set as hashes of their ids and features, and its links as node numbers."""
 
     ids: StoredArray
     content: StoredArray
@@ -38,17 +38,20 @@ class SeenNodes(msgspec.Struct, frozen=True):
         return LinkIndex(self.starts.values, self.lower.values)
 
     def match(self, data: Dataset) -> Match:
+        """Return the recorded number of each node of `data`, or -1."""
         match = match_nodes(data, Nodes(self.ids.values, self.content.values, self.links, self.id_density))
         if self.places is None or (match >= 0).all():
             return match
         hashes = graph_hashes(data)
         by_place = first_matches(hashes.nodes, self.places.values)
-        counts = _counts(data, hashes, by_place[data.first_node] >= 0, len(self.places.values) / data.num_nodes)
-        return np.where((match < 0) & counts[data.graph_of_node], by_place, match)
+        is_evidence = _is_distinctive(
+            data, hashes, by_place[data.first_node] >= 0, len(self.places.values) / data.num_nodes
+        )
+        return np.where((match < 0) & is_evidence[data.graph_of_node], by_place, match)
 
 
 class SeenGraphs(msgspec.Struct, frozen=True):
-    """It holds hashes of each graph's id, of its structure, and of its structure with its features."""
+    """The graphs of a collection as hashes of each one's id, its structure, and its structure with features."""
 
     ids: StoredArray
     structure: StoredArray
@@ -69,7 +72,7 @@ class SeenGraphs(msgspec.Struct, frozen=True):
         ids_hold = mostly_agree(shapes.graphs[both], self.structure.values[by_id[both]])
         match = matches_in_turn(hashes.graphs, earlier)
         match = np.where(match < 0, first_matches(hashes.graphs, earlier), match)
-        match = np.where(_counts(data, hashes, match >= 0, len(earlier) / data.num_graphs), match, -1)
+        match = np.where(_is_distinctive(data, hashes, match >= 0, len(earlier) / data.num_graphs), match, -1)
         if ids_hold:
             is_unchanged = (by_id >= 0) & (hashes.graphs == earlier[by_id])
             # Where ids are positions, another molecule may have taken the place of one.
@@ -88,10 +91,10 @@ def _is_varied(data: Dataset, hashes: GraphHashes) -> Bool[np.ndarray, " graphs"
     return np.bincount(data.graph_of_node[first], minlength=data.num_graphs) >= _LEAST_KINDS_OF_NODE
 
 
-def _counts(
+def _is_distinctive(
     data: Dataset, hashes: GraphHashes, is_found: Bool[np.ndarray, " graphs"], earlier_size: float
 ) -> Bool[np.ndarray, " graphs"]:
-    """Return whether a copy of each graph would be no chance. `earlier_size` is relative to that of `data`.
+    """Return whether a copy of each graph cannot be chance. `earlier_size` is relative to the size of `data`.
 
     A plain graph, such as a bare triangle, counts only if most of one data set is in the other.
     """

@@ -28,7 +28,7 @@ class _Dependence(NamedTuple):
 
 
 class SeenLabels(msgspec.Struct, frozen=True):
-    """It holds which rows share a class, or the ranks of their values, and no name or value."""
+    """A record of which rows share a class, or of the ranks of their values. It holds no name and no value."""
 
     level: Literal["node", "graph"]
     is_ranked: bool

@@ -1,6 +1,7 @@
 """Writing and reading an encoder or a head: a file of tensors, and a manifest in JSON."""
 
 import hashlib
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +23,7 @@ from graphssl.runs.migrations.manifest import migrated
 from graphssl.runs.stored_array import PREFIX, StoredArray, read_stored, write_tensors
 from graphssl.runtime import files
 
-_CURE = "Copy the run again, or rebuild a pretrained encoder from its state with pretrain --resume."
+_CURE = "Copy the run again, or rebuild a pretrained encoder from its state: pretrain with `resume=True`."
 M = TypeVar("M", Manifest, HeadManifest)
 
 
@@ -39,7 +40,7 @@ def _checksum(weights: dict[str, np.ndarray]) -> str:
 
 
 def _write(path: Path, module: nnx.Module, manifest: M) -> M:
-    """Each file is replaced atomically, and the manifest last."""
+    """Replace the tensors and then the manifest, each atomically. Return the manifest with its checksum."""
     arrays = {name: np.array(variable[...], order="C") for name, variable in named_tensors(module).items()}
     manifest = msgspec.structs.replace(manifest, tensors_sha256=_checksum(arrays))
 
@@ -54,26 +55,28 @@ def _write(path: Path, module: nnx.Module, manifest: M) -> M:
 
 
 def write_encoder(folder: Path, encoder: Encoder, manifest: Manifest) -> str:
-    """Gives the checksum of its tensors."""
+    """Write the encoder and its manifest, and return the checksum of its tensors."""
     return _write(folder / files.ENCODER_JSON, encoder, manifest).tensors_sha256
 
 
 def write_head(folder: Path, head: Head, manifest: HeadManifest, encoder_sha256: str) -> None:
+    """Write the head and its manifest, which records the checksum of the encoder that it belongs to."""
     _write(folder / files.HEAD_JSON, head, msgspec.structs.replace(manifest, encoder_sha256=encoder_sha256))
 
 
 def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
-    """The encoder with every tensor in place, or an `InputError`."""
+    """Return the encoder with every tensor in place, and its manifest. A fault raises an `InputError`."""
     path = folder / files.ENCODER_JSON
     if not path.is_file():
         if (folder / files.METRICS).is_file():
-            raise InputError(f"The run in {folder} has no encoder yet. Finish it: pretrain --resume --out {folder}")
+            command = shlex.join(["graphssl", "pretrain", "--resume", "--out", str(folder)])
+            raise InputError(f"The run in {folder} has no encoder yet. Finish it: {command}")
         raise InputError(f"There is no checkpoint at {folder}. Give the folder of a run, which holds {path.name}.")
     manifest = _read_manifest(path, Manifest)
     if manifest.architecture.encoder not in LAYERS:
         raise InputError(
             f"The encoder in {folder} has layers of the kind {manifest.architecture.encoder!r}, which is not "
-            "registered. Import the file that registers it first, or give that file to --plugin."
+            "registered. Import the file that registers it first, or give that file to the command's --plugin."
         )
     encoder = Encoder(manifest.schema.shape, manifest.architecture, seed=0)
     _fill(encoder, folder / files.ENCODER_TENSORS, manifest.tensors_sha256)
@@ -81,6 +84,7 @@ def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
 
 
 def read_head(folder: Path, encoder_sha256: str) -> tuple[Head, HeadManifest]:
+    """Return the head and its manifest, if it belongs to the encoder with this checksum."""
     manifest = _read_manifest(folder / files.HEAD_JSON, HeadManifest)
     if manifest.encoder_sha256 != encoder_sha256:
         raise InputError(f"The head in {folder} was trained with another encoder. Copy the run again.")

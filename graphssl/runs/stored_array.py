@@ -31,7 +31,7 @@ def _checksum(array: np.ndarray) -> str:
 
 
 class StoredArray:
-    """A large one that was loaded is mapped, and is read and checked only when it is used."""
+    """An array named by its checksum. A large one is memory-mapped on loading, and checked when it is used."""
 
     def __init__(self, array: np.ndarray, name: str | None = None) -> None:
         self._array, self._is_loaded = array, name is not None

@@ -16,7 +16,7 @@ _MOST_MAPPINGS = 32_000
 
 
 def compiler_options(small_steps: bool = False) -> dict[str, Any]:
-    """The options that speed up this platform. They are experimental, so a jaxlib may not know them."""
+    """Return the options that speed up this platform, less any that this jaxlib does not know."""
     wanted = _CPU_OPTIONS | (_SMALL_STEP_OPTIONS if small_steps else {})
     return {
         name: value for name, value in wanted.items() if jax.default_backend() == "cpu" and _is_known(name, value)

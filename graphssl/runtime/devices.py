@@ -18,16 +18,23 @@ from graphssl.errors import InputError, WorkerLostError
 AXIS = "shard"
 
 
-def usual_devices() -> int:
-    """One, or if several processes have joined, all of theirs."""
+def _default_size() -> int:
+    """Return the default number of devices: one or, if several processes have joined, all of theirs."""
     return jax.device_count() if jax.process_count() > 1 else 1
 
 
 class DeviceMesh:
-    """With one device it is this process alone, whatever other processes there are."""
+    """The devices over which each batch is sharded. A mesh of one device involves no other process.
+
+    Attributes:
+        size: The number of devices in all processes.
+        processes: The number of processes that take part.
+        own_shards: The indices of the shards that this process holds.
+        leads: Whether this process holds the first shard, and so writes the run.
+    """
 
     def __init__(self, devices: int | None) -> None:
-        self.size = devices or usual_devices()
+        self.size = devices or _default_size()
         self.processes = jax.process_count() if self.size > 1 else 1
         each, odd = divmod(self.size, self.processes)
         if odd:
@@ -48,11 +55,11 @@ class DeviceMesh:
         return Mesh([d for owner in owners for d in jax.local_devices(owner)[: len(self.own_shards)]], (AXIS,))
 
     def replicated(self, tree: Any) -> Any:
-        """On every device, from values that are the same in every process."""
+        """Put values that are the same in every process on every device."""
         return tree if self.size == 1 else self._spread(tree, PartitionSpec())
 
     def sharded(self, shards: Sequence[Any]) -> Any:
-        """This process's batches as parts of the global one, which has a first axis of shards."""
+        """Make this process's batches parts of the global batch, whose first axis is the shards."""
         if self.size == 1:
             return jax.device_put(shards[0])
         return self._spread(jax.tree.map(lambda *arrays: np.stack(arrays), *shards), PartitionSpec(AXIS))
@@ -62,25 +69,25 @@ class DeviceMesh:
         return jax.tree.map(lambda part: jax.make_array_from_process_local_data(sharding, np.asarray(part)), tree)
 
     def local(self, tree: Any) -> Any:
-        """Replicated values as ordinary ones."""
+        """Return replicated values as arrays on this process's default device."""
         return tree if self.size == 1 else jax.device_put(jax.device_get(tree))
 
     def highest(self, value: int) -> int:
-        """Among the processes."""
+        """Return the highest `value` that any process gives."""
         if self.processes == 1:
             return value
         with self.watching():
             return int(multihost_utils.process_allgather(np.int32(value)).max())
 
     def leaders(self, tree: Any) -> Any:
-        """The first process's values."""
+        """Return the first process's values in every process."""
         if self.processes == 1:
             return tree
         with self.watching():
             return jax.device_put(multihost_utils.broadcast_one_to_all(jax.device_get(tree)))
 
     def require_same(self, *parts: object) -> None:
-        """Of things whose `repr` says what a run computes."""
+        """Refuse to go on unless `parts` have the same `repr` in every process."""
         digest = int(hashlib.sha256(repr(parts).encode()).hexdigest()[:7], 16)
         if self.highest(digest) != -self.highest(-digest):
             raise InputError(
@@ -90,7 +97,7 @@ class DeviceMesh:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """An exchange with a process that has died fails inside JAX."""
+        """Turn JAX's failure to reach a process that has died into a `WorkerLostError`."""
         try:
             yield
         except (jax.errors.JaxRuntimeError, ValueError) as error:

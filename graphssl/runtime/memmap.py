@@ -22,27 +22,26 @@ logger = logging.getLogger(__name__)
 
 # A larger array is a mapped file, which the system keeps in memory only while it has room.
 MOST_BYTES_IN_MEMORY = 2**28
-# What a sweep takes at a time.
+# A sweep takes about this many items at a time.
 BLOCK_ITEMS = 2**20
 _ALIGNMENT = 64
 
 
 def cache_home() -> Path:
-    """`GRAPHSSL_CACHE`, or a folder in the user's cache. All that graphssl writes there is safe to delete."""
+    """Return `GRAPHSSL_CACHE`, or a folder in the user's cache. All that is written there is safe to delete."""
     if home := os.environ.get("GRAPHSSL_CACHE"):
         return Path(home).expanduser()
     return user_cache_path("graphssl") / "parsed"
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
-    """It starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy.
+    """Return zeros that start at a multiple of 64 bytes, so that JAX on a CPU uses them without a copy.
 
-    A large one lies in a nameless file in the cache folder, since the temporary folder is often memory itself.
+    A large array lies in a nameless file in the cache folder, since the temporary folder is often memory itself.
     """
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     if size <= MOST_BYTES_IN_MEMORY:
-        memory = np.zeros(size + _ALIGNMENT, np.uint8)
-        return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
+        return _aligned_zeros(shape, dtype)
     try:
         cache_home().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=cache_home()) as stream:
@@ -57,17 +56,21 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
 
 
 def zeros_anywhere(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
-    """`zeros`, but in memory and with a warning if the disk does not take them."""
+    """Return `zeros`, or if the disk does not take them, warn and return zeros in memory."""
     try:
         return zeros(shape, dtype)
     except InputError as error:
         logger.warning("%s Going on in memory.", error)
+    return _aligned_zeros(shape, dtype)
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
     return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
 
 
 def take(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`array[rows]` for row numbers, but a large result is mapped."""
+    """Return `array[rows]` for row numbers. A large result is memory-mapped."""
     if array.dtype.kind not in "biuf" or len(rows) * array[:1].nbytes <= MOST_BYTES_IN_MEMORY:
         taken = array[rows]
     else:
@@ -96,7 +99,7 @@ def release(array: np.ndarray) -> None:
 
 
 def sweep(*arrays: np.ndarray) -> Iterator[slice]:
-    """The rows of these arrays, a block at a time. Mapped ones are released behind it."""
+    """Yield slices over the rows of these arrays, a block at a time, and release mapped rows once they are done."""
     rows, width = len(arrays[0]), max(math.prod(array.shape[1:]) for array in arrays)
     step = max(BLOCK_ITEMS // max(width, 1), 1)
     try:

@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 _OWN = Path("/proc/self")
-# By the type of the file system. Past `memory.high` a process is not killed, but all but stopped.
+# The files that hold a limit, by the type of the file system.
+# Past `memory.high` a process is not killed, but all but stopped.
 _LIMIT_FILES = {"cgroup2": ("memory.max", "memory.high"), "cgroup": ("memory.limit_in_bytes",)}
 
 

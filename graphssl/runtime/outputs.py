@@ -15,7 +15,7 @@ RECORD = ".graphssl-checksums.json"
 # Files are named by their path below the folder, with forward slashes. Each has one checksum, or two while it is
 # being replaced, so that it is still known after a crash.
 Checksums: TypeAlias = dict[str, list[str]]
-# Says by its name and content whether a file that has no recorded checksum is graphssl's.
+# A recogniser says by its name and content whether a file that has no recorded checksum is graphssl's.
 Recogniser: TypeAlias = Callable[[str, bytes], bool]
 _MOST_BYTES = 2**28  # A larger file is no report and no file of scores, and is not read.
 

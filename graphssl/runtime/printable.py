@@ -8,10 +8,10 @@ _ACTIVE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u20
 
 
 def printable(text: object) -> str:
-    """A message of one or more lines, with such characters spelled out as in Python."""
+    """Return text of one or more lines with its control characters escaped as in Python."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def one_line(name: object) -> str:
-    """A name for a table, where a line break inside it would pass for another row."""
+    """Return `printable` text with line breaks escaped too, since in a table they would pass for another row."""
     return printable(name).replace("\n", r"\n")

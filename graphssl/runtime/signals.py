@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class StopRequest:
-    """Lets the owner of the process, such as the command line on SIGTERM, end a training as Ctrl-C does."""
+    """A way for the owner of the process, such as the command line on SIGTERM, to end a training as Ctrl-C does."""
 
     event: threading.Event = field(default_factory=threading.Event)
     is_watched: bool = False  # Whether a training is under way, which saves and ends once the event is set.
@@ -30,7 +30,7 @@ def stop_request() -> Iterator[StopRequest]:
 
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
-    """Inside, the first Ctrl-C only sets the event. A second one raises `KeyboardInterrupt` as usual.
+    """Make the first Ctrl-C only set the yielded event. A second one raises `KeyboardInterrupt` as usual.
 
     As `asyncio.run` does, this only borrows Python's default handler. A program's own handler stays in place.
     """

@@ -11,7 +11,7 @@ from graphssl.runtime import files, memmap
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Columns: TypeAlias = Mapping[str, np.ndarray | Sequence[Any]]
+NamedColumns: TypeAlias = Mapping[str, np.ndarray | Sequence[Any]]
 
 # Text that already has the apostrophe gets one more, so that two ids never become the same. A sign by itself,
 # such as the class "+", is no formula. The escapes are the full-width forms of the four signs.
@@ -20,7 +20,7 @@ _NUMBER = r"^[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _CELLS_PER_BATCH, _MOST_ROWS_PER_BATCH = 2**24, 2**20
 
 
-def write_csv(path: Path, columns: Columns) -> int:
+def write_csv(path: Path, columns: NamedColumns) -> int:
     """Write a new UTF-8 file, and count the cells, names included, that got an apostrophe to keep them text.
 
     A float has the fewest digits that read back as the same value of its type, and NaN is an empty cell.
@@ -39,8 +39,8 @@ def write_csv(path: Path, columns: Columns) -> int:
     return guarded
 
 
-def record_batches(columns: Columns) -> Iterator["pa.RecordBatch"]:
-    """The rows in order, in at least one batch. A matrix `x` gives the columns `x_0`, `x_1` and so on."""
+def record_batches(columns: NamedColumns) -> Iterator["pa.RecordBatch"]:
+    """Yield the rows in order, in at least one batch. A matrix `x` gives the columns `x_0`, `x_1` and so on."""
     import pyarrow as pa
 
     names: list[str] = []

@@ -14,7 +14,7 @@ _SECONDS_TO_FREE = 0.02
 
 
 class Workspace:
-    """Keeps a process that holds on to freed memory, as the commands do, from holding the block twice.
+    """A guard that stops a process which keeps freed memory, as the commands do, from holding the block twice.
 
     The block usually returns to its last place. If something else has taken a part of that place, the block goes
     elsewhere, and the rest must be given back.
@@ -42,5 +42,5 @@ class Workspace:
         NumPy also asks Linux for huge pages there, which XLA does not. They speed up reading rows at random.
         """
         untouched = np.empty(self._size + _ROOM_TO_ALIGN, np.uint8)
-        np.empty(self._outputs + _SPARE_BYTES, np.uint8)  # Room beside it for all else.
+        np.empty(self._outputs + _SPARE_BYTES, np.uint8)  # The outputs need room beside the block.
         return untouched.ctypes.data

@@ -12,7 +12,7 @@ import pytest
 import graphssl
 from graphssl import inspect
 from graphssl.analysis.summary import centrality, suggestion
-from graphssl.analysis.summary.layout import Spread
+from graphssl.analysis.summary.layout import SummaryStatistics
 from graphssl.cli.inspect import inspect as command
 from graphssl.cli.main import main
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
@@ -48,7 +48,7 @@ def two_groups(inside, across, features=True):
 
 def spread(values):
     values = list(values)
-    return Spread(min(values), np.median(values), pytest.approx(np.mean(values)), max(values))
+    return SummaryStatistics(min(values), np.median(values), pytest.approx(np.mean(values)), max(values))
 
 
 def assert_top(found, reference):

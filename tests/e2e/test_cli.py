@@ -35,6 +35,7 @@ def run(capsys, tmp_path, monkeypatch):
     return lambda *arguments: (main(list(map(str, arguments))), *capsys.readouterr())
 
 
+@pytest.mark.slow
 def test_the_default_command_beats_the_untrained_encoder(tmp_path):
     command = [sys.executable, ROOT / "pretrain.py", "--method", "graphcl"]
     optimised = os.environ | {"XLA_FLAGS": "", "JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}
@@ -47,6 +48,7 @@ def test_the_default_command_beats_the_untrained_encoder(tmp_path):
     assert "Epoch" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(tmp_path, tu_folder):
     leader, follower = pty.openpty()
     command = [sys.executable, ROOT / "pretrain.py", "--data", tu_folder, *SMALL_FLAGS, "--no-probe"]
@@ -271,7 +273,7 @@ def test_the_docs_name_every_flag_and_use_no_other():
         | fields_of([*GROUPS, EmbedSettings, PredictSettings, ReportSettings, Hosts])
     }
     flags |= {"--out", "--config", "--resume", "--help", "--plugin"}
-    pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    pages = [page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))]
     assert flags <= set(re.findall(r"--[a-z-]+", "".join(pages)))
     commands = re.findall(r"^(?:graphssl|python (?:pretrain|finetune)\.py) .*", "\n".join(pages), re.MULTILINE)
     assert commands

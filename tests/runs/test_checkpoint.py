@@ -6,26 +6,26 @@ import networkx as nx
 import numpy as np
 import pytest
 import safetensors.numpy
+import yaml
 
 import graphssl
 from graphssl import InputError
+from graphssl.training.state_files import read_state, saved_states
 from tests.fixtures.write import MODELS, RUNS, model_data, outputs, sample
 from tests.paths import FIXTURE_FOLDER, ROOT
-
-FIXTURES = FIXTURE_FOLDER
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_format_1_gives_its_recorded_embeddings(name):
-    folder = FIXTURES / "format-1" / name
+    folder = FIXTURE_FOLDER / "format-1" / name
     encoder, expected = graphssl.load(folder), np.load(folder / "expected.npz")
     for level in ("node", "graph"):
         np.testing.assert_allclose(encoder.embed(sample(name), level=level), expected[level], rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_format_1_resumes_from_its_state(tmp_path, name):
-    original = FIXTURES / "format-1" / name
+def test_format_1_rebuilds_its_encoder_from_its_state(tmp_path, name):
+    original = FIXTURE_FOLDER / "format-1" / name
     folder = shutil.copytree(original, tmp_path / name, ignore=shutil.ignore_patterns("encoder.*"))
     rebuilt = graphssl.pretrain(sample(name), out=folder, resume=True)
     expected = np.load(original / "expected.npz")["node"]
@@ -34,26 +34,45 @@ def test_format_1_resumes_from_its_state(tmp_path, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_format_1_models_give_their_recorded_outputs(name):
-    folder = FIXTURES / "format-1" / f"model-{name}"
+    folder = FIXTURE_FOLDER / "format-1" / f"model-{name}"
     found = outputs(graphssl.load_model(folder), name)
     np.testing.assert_allclose(found, np.load(folder / "expected.npy"), rtol=1e-4, atol=1e-5)
 
 
 def test_format_1_sketches_still_recognise_their_data():
-    (seen,) = graphssl.load(FIXTURES / "format-1" / "model-dot").manifest.seen
+    (seen,) = graphssl.load(FIXTURE_FOLDER / "format-1" / "model-dot").manifest.seen
     assert seen.sample.sketch.overlaps(model_data("dot"))
     assert not seen.sample.sketch.overlaps(graphssl.load_data(nx.circulant_graph(40, [3, 4])))
 
 
-def test_format_1_trains_on(tmp_path):
-    folder, rows = shutil.copytree(FIXTURES / "format-1" / "gcn", tmp_path / "run"), []
-    graphssl.pretrain(sample("gcn"), out=folder, resume=True, epochs=5, on_epoch=lambda row, _: rows.append(row))
-    assert [row["epoch"] for row in rows] == [4, 5]
+@pytest.mark.parametrize("name", RUNS)
+def test_format_1_takes_adams_next_step_from_its_saved_weights_and_moments(tmp_path, name):
+    original, rows = FIXTURE_FOLDER / "format-1" / name, []
+    folder = shutil.copytree(original, tmp_path / name)
+    graphssl.pretrain(sample(name), out=folder, resume=True, epochs=4, on_epoch=lambda row, _: rows.append(row))
+    assert [row["epoch"] for row in rows] == [4]
+    after = safetensors.numpy.load_file(saved_states(folder / "state")[4])
+    before = read_state(saved_states(original / "state")[3], after)
+
+    config = yaml.safe_load((original / "config.yaml").read_text())
+    rate = config["lr"] * ((1 + np.cos(np.pi * 3 / 4)) / 2 if config["schedule"] == "cosine" else 1)
+    first_moments = [key for key in after if "-mu-" in key]
+    assert any(before[key].any() for key in first_moments)
+    for key in first_moments:
+        second, weights = key.replace("-mu-", "-nu-"), f"params-{key.partition('-mu-')[2]}"
+        gradient = (after[key] - 0.9 * before[key].astype(float)) / 0.1
+        np.testing.assert_allclose(
+            after[second], 0.999 * before[second] + 0.001 * gradient**2, rtol=1e-3, atol=1e-20
+        )
+        step = after[key] / (1 - 0.9**4) / (np.sqrt(after[second] / (1 - 0.999**4)) + 1e-8)
+        np.testing.assert_allclose(after[weights], before[weights] - rate * step, atol=rate / 100)
 
 
 def test_tensor_names_are_the_documented_ones():
-    tensors = {name for file in FIXTURES.glob("*/*/*.safetensors") for name in safetensors.numpy.load_file(file)}
-    documented = (ROOT / "docs" / "checkpoints.md").read_text(encoding="utf-8")
+    tensors = {
+        name for file in FIXTURE_FOLDER.glob("*/*/*.safetensors") for name in safetensors.numpy.load_file(file)
+    }
+    documented = (ROOT / "docs" / "reference" / "checkpoints.md").read_text(encoding="utf-8")
     assert len(tensors) > 40
     for name in tensors:
         assert f"`{re.sub(r'^blocks.[0-9]+.|along.|against.', '', name)}`" in documented
@@ -81,6 +100,18 @@ def edited(change):
         ("encoder.json", edited(lambda m: m["architecture"].update(depth=3)), r"blocks\.2\..* does not fit"),
         ("encoder.json", edited(lambda m: m["architecture"].update(width=9)), "does not fit"),
         ("encoder.json", edited(lambda m: m["architecture"].update(encoder="os:system")), "not registered"),
+    ],
+    ids=[
+        "tensors cut off",
+        "tensors changed",
+        "tensors missing",
+        "manifest cut off",
+        "manifest not text",
+        "manifest missing",
+        "newer format",
+        "other depth",
+        "other width",
+        "unknown layer",
     ],
 )
 def test_a_damaged_checkpoint_is_a_named_error(tmp_path, run_folder, file, damage, message):

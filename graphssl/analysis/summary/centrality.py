@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphssl.analysis.summary.layout import section
-from graphssl.analysis.summary.structure import outgoing
+from graphssl.analysis.summary.structure import weighted_adjacency
 from graphssl.data.dataset import Dataset
 from graphssl.runtime.text_tables import table
 
@@ -21,7 +21,7 @@ _DAMPING, _TOLERANCE = 0.85, 1e-7
 
 @dataclass(frozen=True)
 class Centrality:
-    """Ids and their scores, highest first. In a collection they are those of its largest `graph`.
+    """The ids of the most central nodes and their scores, highest first. A collection gives its largest `graph`.
 
     With `sampled_from` sources, the closeness of each listed node is exact, but a closer one may be missing.
     """
@@ -35,7 +35,7 @@ class Centrality:
     def of(cls, data: Dataset) -> "Centrality":
         graph = data.n_node.argmax()
         nodes = slice(data.first_node[graph], data.first_node[graph] + data.n_node[graph])
-        matrix, ids = outgoing(data)[nodes, nodes], data.ids("node")[nodes]
+        matrix, ids = weighted_adjacency(data)[nodes, nodes], data.ids("node")[nodes]
         rank, sampled_from = _pagerank(matrix), None
         sources = max(SEARCH_BUDGET // (len(ids) + matrix.nnz), _LEAST_SOURCES)
         if sources >= len(ids):
@@ -68,7 +68,7 @@ def _highest(scores: Float[np.ndarray, " nodes"], count: int) -> Int[np.ndarray,
 
 
 def _pagerank(matrix: sparse.csr_array) -> Float[np.ndarray, " nodes"]:
-    """Unlike the structural feature of this name, it follows directions and weights."""
+    """Compute PageRank. Unlike the structural feature of this name, it follows directions and weights."""
     total = matrix.sum(axis=1)
     step = (sparse.diags_array(_DAMPING / np.where(total > 0, total, 1)) @ matrix).T.tocsr()
     rank = arriving = np.ones(len(total))
@@ -79,7 +79,7 @@ def _pagerank(matrix: sparse.csr_array) -> Float[np.ndarray, " nodes"]:
 
 
 def _search(matrix: sparse.csr_array, source: int) -> tuple[Int[np.ndarray, " others"], Int[np.ndarray, " others"]]:
-    """The other nodes that `source` reaches, and the hops to each.
+    """Return the other nodes that `source` reaches, and the hops to each.
 
     SciPy's search gives only the tree, but is ten times as fast as its shortest paths. Each round here doubles
     how far up the tree a node has counted.
@@ -95,7 +95,7 @@ def _search(matrix: sparse.csr_array, source: int) -> tuple[Int[np.ndarray, " ot
 
 
 def _closeness(matrix: sparse.csr_array, sources: Int[np.ndarray, " sources"]) -> Float[np.ndarray, " nodes"]:
-    """The share of the other `sources` that reach a node, over their mean distance (Wasserman and Faust)."""
+    """Return the share of the other `sources` that reach a node, over their mean distance (Wasserman and Faust)."""
     reached, total, others = (
         np.zeros(matrix.shape[0]),
         np.zeros(matrix.shape[0]),
@@ -112,7 +112,7 @@ def _closeness(matrix: sparse.csr_array, sources: Int[np.ndarray, " sources"]) -
 def _sampled_closeness(
     matrix: sparse.csr_array, sources: int, rank: Float[np.ndarray, " nodes"]
 ) -> Float[np.ndarray, " nodes"]:
-    """Exact for the nodes that a sample or PageRank puts first, and -1 for the others."""
+    """Return the exact closeness of the nodes that a sample or PageRank puts first, and -1 for the others."""
     estimate = _closeness(matrix, np.random.default_rng(0).choice(len(rank), sources, replace=False))
     incoming, close = matrix.T.tocsr(), np.full(len(rank), -1.0)
     for node in np.union1d(_highest(estimate, max(_CANDIDATES, sources // 8)), _highest(rank, _CANDIDATES)):

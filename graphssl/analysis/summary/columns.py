@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened
+from graphssl.analysis.summary.layout import SummaryStatistics, number, percent, section, shortened
 from graphssl.data.columns import Categories, Column, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.wording import counted
@@ -17,7 +17,7 @@ _MOST_CLASSES = 50
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnSummary:
     """The treatment of each column of the `nodes` and the `edges`, and the `width` of a node's input."""
 
     nodes: dict[str, str]
@@ -26,8 +26,8 @@ class Columns:
     text: str = field(repr=False)
 
     @classmethod
-    def of(cls, data: Dataset, usable: Dataset, schema: Schema) -> "Columns":
-        """`usable` is `data` without the columns that are like ids."""
+    def of(cls, data: Dataset, usable: Dataset, schema: Schema) -> "ColumnSummary":
+        """Describe the columns of `data`. `usable` is the same data without the columns that are like ids."""
         fitted: dict[tuple[str, str], InputFeature] = {(part.on, part.name): part for part in schema.given}
         treatments: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         rows = []
@@ -86,7 +86,7 @@ def _numbers(column: Matrix) -> str:
         return f"{number(column.count_nonzero() / max(column.shape[0], 1))} non-zero per row"
     if _is_binary(column):
         return f"{percent(float(np.nanmean(column)))} are 1"
-    return str(Spread.of(column))
+    return str(SummaryStatistics.of(column))
 
 
 def _is_binary(values: np.ndarray) -> bool:
@@ -94,7 +94,7 @@ def _is_binary(values: np.ndarray) -> bool:
 
 
 def possible_labels(data: Dataset) -> list[str]:
-    """The node columns of one graph that look like classes."""
+    """Return the node columns of one graph that look like classes."""
 
     def has_classes(column: Column) -> bool:
         if isinstance(column, Categories):

@@ -9,7 +9,7 @@ from graphssl.data.wording import counted
 
 
 def extras(data: Dataset) -> dict[str, str]:
-    """A line for each, by its title."""
+    """Return a line about each of these that the data has, by its title."""
     times = {f"{level} times": values for level, values in data.times.items()}
     if data.edges.times is not None:
         times["edge times"] = data.edges.times[data.edges.listed()]
@@ -32,7 +32,7 @@ def _span(times: Float[np.ndarray, " rows"]) -> str:
 
 
 def _moment(time: float) -> str:
-    """Times have no unit. One that would be a recent date in Unix seconds is shown as that too."""
+    """Format a time, which has no unit. If it would be a recent date in Unix seconds, add that date."""
     date = f" ({np.datetime64(int(time), 's').astype('datetime64[D]')})" if 1e8 <= time < 4e9 else ""
     return np.format_float_positional(time, trim="-") + date
 

@@ -16,7 +16,7 @@ _ALIKE_FROM = 0.3
 
 @dataclass(frozen=True)
 class Homophily:
-    """Over the `pairs` of linked nodes that both have a label. `adjusted` is 0 by chance and at most 1.
+    """The homophily of the `pairs` of linked nodes that both have a label. `adjusted` is 0 by chance, at most 1.
 
     For classes, `same` is the share of pairs of one class, `chance` that share if edges joined their ends at
     random, and `adjusted` is Newman's assortativity. For other labels it is the mean over their columns of the
@@ -43,7 +43,10 @@ class Homophily:
 
 
 def homophily(data: Dataset, target: Target, among: Bool[np.ndarray, " nodes"] | None = None) -> Homophily | None:
-    """Of all labelled nodes, or those `among` them. `None` if no edge joins two, or all have the same label."""
+    """Measure the homophily of all labelled nodes, or of those `among` them.
+
+    Return `None` if no edge joins two of them, or if all have the same label.
+    """
     nodes = np.flatnonzero(target.labelled if among is None else target.labelled & among)
     adjacency, values = data.adjacency()[nodes][:, nodes], target.values[nodes]
     pairs = adjacency.nnz // 2

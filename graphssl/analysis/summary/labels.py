@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.analysis.summary.homophily import Homophily, homophily
-from graphssl.analysis.summary.layout import Spread, number, percent, section, shortened
+from graphssl.analysis.summary.layout import SummaryStatistics, number, percent, section, shortened
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Split, Target
 from graphssl.data.wording import counted
@@ -14,9 +14,10 @@ from graphssl.runtime.text_tables import table
 
 
 @dataclass(frozen=True)
-class Labels:
-    """`balance` has the rows of each class or the positives of each label, most first, or each value's `Spread`.
+class LabelSummary:
+    """The labels of the nodes or of the graphs.
 
+    `balance` has the rows of each class or the positives of each label, most first, or each value's statistics.
     `blank` counts each label's or value's blanks, and `parts` the labelled rows in each part of the split.
     """
 
@@ -24,15 +25,15 @@ class Labels:
     kind: str
     labelled: int
     unlabelled: int
-    balance: dict[str, int] | dict[str, Spread]
+    balance: dict[str, int] | dict[str, SummaryStatistics]
     blank: dict[str, int]
     parts: dict[str, int]
     homophily: Homophily | None
     text: str = field(repr=False)
 
     @classmethod
-    def of(cls, data: Dataset, level: Level, rule: str | None, splits: list[Split]) -> "Labels":
-        """`splits` are those that `rule` gives, or none if the labels cannot be split."""
+    def of(cls, data: Dataset, level: Level, rule: str | None, splits: list[Split]) -> "LabelSummary":
+        """Describe the labels. `splits` are those that `rule` gives, or none if the labels cannot be split."""
         target = data.target(level)
         labelled, rows = int(target.labelled.sum()), data.count(level)
         parts = _parts(target, splits[0]) if len(splits) == 1 else {}
@@ -45,9 +46,8 @@ class Labels:
 
         lines = [f"{labelled:,} of {counted(rows, level)} are labelled." if labelled < rows else ""]
         if target.kind == "multi-label":
-            lines.append(
-                f"Positive labels per {level}: {Spread.of(np.sum(target.values[target.labelled] == 1, axis=1))}."
-            )
+            positives = SummaryStatistics.of(np.sum(target.values[target.labelled] == 1, axis=1))
+            lines.append(f"Positive labels per {level}: {positives}.")
         lines += table([cells[0], *shortened(cells[1:])], "<>")
         lines += [str(alike or ""), _split_line(target, rule, parts)]
         lines.append(f"The data's own metric is {target.metric}." if target.metric else "")
@@ -102,11 +102,11 @@ def _counts(target: Target, level: Level, parts: dict[str, np.ndarray]) -> tuple
     return {target.names[index]: int(total[index]) for index in order}, [[*header, "share", *parts], *rows]
 
 
-def _values(target: Target, parts: dict[str, np.ndarray]) -> tuple[dict[str, Spread], list[list[str]]]:
+def _values(target: Target, parts: dict[str, np.ndarray]) -> tuple[dict[str, SummaryStatistics], list[list[str]]]:
     spreads, rows = {}, [["value", "min", "median", "mean", "max", "std", *(f"{name} mean" for name in parts)]]
     for name, column in zip(target.names, target.values.T, strict=True):
-        spread = spreads[name] = Spread.of(column)
-        deviation = np.sqrt(Spread.of((column - spread.mean) ** 2).mean)
-        means = [Spread.of(column[part]).mean for part in parts.values()]
+        spread = spreads[name] = SummaryStatistics.of(column)
+        deviation = np.sqrt(SummaryStatistics.of((column - spread.mean) ** 2).mean)
+        means = [SummaryStatistics.of(column[part]).mean for part in parts.values()]
         rows.append([name, *map(number, (spread.min, spread.median, spread.mean, spread.max, deviation, *means))])
     return spreads, rows

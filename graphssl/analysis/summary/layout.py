@@ -1,4 +1,4 @@
-"""Figures and names as aligned lines of plain text."""
+"""Figures and sections as plain text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ MOST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Of the values that are not NaN."""
+class SummaryStatistics:
+    """The summary statistics of the values that are not NaN."""
 
     min: float
     median: float
@@ -22,7 +22,7 @@ class Spread:
     max: float
 
     @classmethod
-    def of(cls, values: Shaped[np.ndarray, "..."]) -> "Spread":
+    def of(cls, values: Shaped[np.ndarray, "..."]) -> "SummaryStatistics":
         known = values[~np.isnan(values)].astype(np.float64)
         return cls(*(float(f(known)) if known.size else np.nan for f in (np.min, np.median, np.mean, np.max)))
 
@@ -35,7 +35,7 @@ class Spread:
 
 
 def number(value: float) -> str:
-    """Three significant digits, and more before the point."""
+    """Format a number with three significant digits, or with all those before the point."""
     if np.isnan(value):
         return "-"
     if 100 <= abs(value) < 1e15:
@@ -44,14 +44,14 @@ def number(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Format a share so that only none shows as 0%, and only all as 100%."""
     if np.isnan(share):
         return "-"
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def shortened(rows: list[list[str]]) -> list[list[str]]:
-    """The first and the last of too many rows, around a count of the others."""
+    """Return the rows or, if there are too many, the first and last ones around a count of the others."""
     if len(rows) <= MOST_ROWS:
         return rows
     head, tail = rows[: MOST_ROWS - 4], rows[-3:]
@@ -59,5 +59,5 @@ def shortened(rows: list[list[str]]) -> list[list[str]]:
 
 
 def section(title: str, lines: Sequence[str]) -> str:
-    """Empty if there are no lines."""
+    """Return the title over the indented lines, or an empty string if there are no lines."""
     return "\n".join([one_line(title), *(f"  {one_line(line)}".rstrip() for line in lines)]) if lines else ""

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from graphssl.analysis.summary.layout import Spread, number, percent, section
+from graphssl.analysis.summary.layout import SummaryStatistics, number, percent, section
 from graphssl.data.dataset import Dataset
 from graphssl.data.wording import counted
 from graphssl.features.structure import clustering
 from graphssl.runtime.text_tables import table
 
 
-def outgoing(data: Dataset) -> sparse.csr_array:
-    """The summed weight of the edges from each row's node to each column's. An undirected edge leaves both ends."""
+def weighted_adjacency(data: Dataset) -> sparse.csr_array:
+    """Return the adjacency matrix of summed weights, with senders as rows. An undirected edge leaves both ends."""
     edges = data.edges
     slots = slice(None) if edges.forward is None else edges.forward
     ends = edges.senders[slots], edges.receivers[slots]
@@ -22,22 +22,22 @@ def outgoing(data: Dataset) -> sparse.csr_array:
 
 
 @dataclass(frozen=True)
-class Directions:
-    """`reciprocity` is the share of the linked ordered pairs that are linked the other way too."""
+class DirectionSummary:
+    """The figures of a directed graph. `reciprocity` is the share of linked pairs that are also linked back."""
 
-    in_degree: Spread
-    out_degree: Spread
+    in_degree: SummaryStatistics
+    out_degree: SummaryStatistics
     reciprocity: float
     strong_components: int
     largest_strong_component: int
 
     @classmethod
-    def of(cls, data: Dataset, pairs: int) -> "Directions":
-        slots, matrix = data.edges.listed(), outgoing(data)
+    def of(cls, data: Dataset, pairs: int) -> "DirectionSummary":
+        slots, matrix = data.edges.listed(), weighted_adjacency(data)
         sizes = np.bincount(csgraph.connected_components(matrix, connection="strong")[1])
         return cls(
-            Spread.of(np.bincount(data.edges.receivers[slots], minlength=data.num_nodes)),
-            Spread.of(np.bincount(data.edges.senders[slots], minlength=data.num_nodes)),
+            SummaryStatistics.of(np.bincount(data.edges.receivers[slots], minlength=data.num_nodes)),
+            SummaryStatistics.of(np.bincount(data.edges.senders[slots], minlength=data.num_nodes)),
             2 * (matrix.nnz - pairs) / max(matrix.nnz, 1),
             len(sizes),
             int(sizes.max()),
@@ -45,17 +45,20 @@ class Directions:
 
 
 @dataclass(frozen=True)
-class Structure:
-    """All but `directions` disregard which way an edge points. Edges of several types add to a degree."""
+class StructureSummary:
+    """The sizes, degrees, components and clustering of a data set.
+
+    All figures but `directions` disregard which way an edge points. Edges of several types add to a degree.
+    """
 
     graphs: int
     nodes: int
     edges: int
     linked_pairs: int
     density: float
-    nodes_per_graph: Spread
-    edges_per_graph: Spread
-    degree: Spread
+    nodes_per_graph: SummaryStatistics
+    edges_per_graph: SummaryStatistics
+    degree: SummaryStatistics
     isolated: int
     components: int
     largest_component: int
@@ -63,11 +66,11 @@ class Structure:
     edgeless_graphs: int
     clustering: float
     transitivity: float
-    weights: Spread | None
-    directions: Directions | None
+    weights: SummaryStatistics | None
+    directions: DirectionSummary | None
 
     @classmethod
-    def of(cls, data: Dataset) -> "Structure":
+    def of(cls, data: Dataset) -> "StructureSummary":
         adjacency = data.adjacency()
         neighbours, local = adjacency.sum(axis=1), clustering(adjacency)
         wedges = neighbours * (neighbours - 1)
@@ -79,9 +82,9 @@ class Structure:
             edges=data.num_edges,
             linked_pairs=adjacency.nnz // 2,
             density=float(adjacency.nnz / max(np.sum(data.n_node * (data.n_node - 1.0)), 1)),
-            nodes_per_graph=Spread.of(data.n_node),
-            edges_per_graph=Spread.of(data.n_edge // 2),
-            degree=Spread.of(data.degrees),
+            nodes_per_graph=SummaryStatistics.of(data.n_node),
+            edges_per_graph=SummaryStatistics.of(data.n_edge // 2),
+            degree=SummaryStatistics.of(data.degrees),
             isolated=int(np.sum(data.degrees == 0)),
             components=len(sizes),
             largest_component=int(sizes.max()),
@@ -89,8 +92,8 @@ class Structure:
             edgeless_graphs=int(np.sum(data.n_edge == 0)),
             clustering=float(local.mean()),
             transitivity=float(local @ wedges / max(wedges.sum(), 1)),
-            weights=Spread.of(data.edges.weights) if (data.edges.weights != 1).any() else None,
-            directions=Directions.of(data, adjacency.nnz // 2) if data.directed else None,
+            weights=SummaryStatistics.of(data.edges.weights) if (data.edges.weights != 1).any() else None,
+            directions=DirectionSummary.of(data, adjacency.nnz // 2) if data.directed else None,
         )
 
     def __str__(self) -> str:

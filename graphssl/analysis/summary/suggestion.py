@@ -13,13 +13,13 @@ from graphssl.features.schema import type_column
 MOST_EDGES_WITH_FEATURES = 250_000  # Past this, a row for each edge takes gigabytes.
 _LEAST_PAIRS = 30
 
-
+# A reason, and the settings that follow from it.
 Choice: TypeAlias = tuple[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """Keywords of `graphssl.pretrain`, and why. They hold `data` if that was a name or a path."""
+    """Keywords for `graphssl.pretrain`, and the reasons for them. They hold `data` if that is a name or a path."""
 
     settings: dict[str, Any]
     reasons: tuple[str, ...]
@@ -31,7 +31,7 @@ class Suggestion:
 
 
 def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) -> Suggestion:
-    """`data` has only its usable columns, and `given` holds the settings that read and split it."""
+    """Choose a method and an encoder. `data` has only usable columns, and `given` says how to read and split it."""
     if data.is_collection:
         choices = [_for_collection(data)]
     else:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from graphssl.analysis.summary.centrality import Centrality
-from graphssl.analysis.summary.columns import Columns
-from graphssl.analysis.summary.labels import Labels
+from graphssl.analysis.summary.columns import ColumnSummary
+from graphssl.analysis.summary.labels import LabelSummary
 from graphssl.analysis.summary.layout import section
-from graphssl.analysis.summary.structure import Structure
+from graphssl.analysis.summary.structure import StructureSummary
 from graphssl.analysis.summary.suggestion import Suggestion
 from graphssl.data.dataset import Level
 from graphssl.runtime.printable import one_line
@@ -35,12 +35,12 @@ class Summary:
 
     title: str
     notes: tuple[str, ...]
-    structure: Structure
+    structure: StructureSummary
     centrality: Centrality | None
     extras: dict[str, str]
-    labels: dict[Level, Labels]
+    labels: dict[Level, LabelSummary]
     possible_labels: list[str]
-    columns: Columns
+    columns: ColumnSummary
     suggestion: Suggestion
 
     def __repr__(self) -> str:

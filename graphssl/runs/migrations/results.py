@@ -24,7 +24,9 @@ def migrated_results(results: dict[str, Any]) -> dict[str, Any]:
         return results
     rows, methods, verdict = results["rows"], results.get("methods", ["pretrained"]), results.get("verdict")
     prefixes = {name: name.partition("-")[0] for name in rows}
-    roles = {name: prefix if prefix in ("scratch", "untrained") else "baseline" for name, prefix in prefixes.items()}
+    roles = {
+        name: prefix if prefix in ("scratch", "untrained") else "baseline" for name, prefix in prefixes.items()
+    }
     results = results | {
         "format_version": 2,
         "titles": _FORMAT_1_TITLES | results.get("titles", {}),
