@@ -1,7 +1,6 @@
 """Putting together the summary of a data set. It imports no JAX."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -16,7 +15,8 @@ from graphssl.analysis.summary.structure import StructureSummary
 from graphssl.analysis.summary.suggestion import Suggestion, suggest
 from graphssl.analysis.summary.summary import Summary
 from graphssl.config.groups import RunSettings
-from graphssl.config.pretraining import resolve
+from graphssl.config.pretraining import PretrainRequest
+from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import link_rule, split_links
@@ -24,7 +24,8 @@ from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
 from graphssl.features.schema import Schema, fit_schema, without_ids
-from graphssl.workflows.datasets import first_data, recorded_settings
+from graphssl.runs.recorded_reading import reading_settings
+from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.holding_out import labelled_level
 
 _SEED = RunSettings().seed
@@ -32,11 +33,9 @@ _SEED = RunSettings().seed
 _EDGE_INPUTS: dict[str, Literal["features", "types"]] = {"gin": "features", "rgcn": "types"}
 
 
-def summarise(data: Any, given: Mapping[str, Any]) -> Summary:
-    """Read the data with the checked settings of reading and splitting in `given`, and describe it."""
-    if (asked := given.get("split")) is not None:
-        SplitRule.parse(asked)
-    dataset = first_data(data, given)
+def summarise(source: Any, request: ReadRequest, split: str | None) -> Summary:
+    """Read the data as `request` says, and describe it under the split that was asked for, or the default one."""
+    dataset, asked = read_training_data(source, request, split), split
     level, usable = labelled_level(dataset), without_ids(dataset)
     links = dataset.links
     if asked is not None and not dataset.targets and not dataset.is_collection:  # Only links are left to split.
@@ -48,7 +47,7 @@ def summarise(data: Any, given: Mapping[str, Any]) -> Summary:
     suggestion = suggest(
         replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
         _known_homophily(dataset, splits),
-        _settings_to_reread(data, dataset, given),
+        _settings_to_reread(source, dataset, request, split),
     )
     return Summary(
         title=repr(dataset),
@@ -83,18 +82,19 @@ def _known_homophily(data: Dataset, splits: list[Split]) -> Homophily | None:
     return homophily(data, data.target("node"), ~np.isin(np.arange(data.num_nodes), splits[0].test))
 
 
-def _settings_to_reread(source: Any, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+def _settings_to_reread(source: Any, data: Dataset, request: ReadRequest, split: str | None) -> dict[str, Any]:
     """Return the settings with which pretraining reads the same data, as they were typed if they were."""
+    typed = {name: request.value(name) for name in request.read_overrides} | ({"split": split} if split else {})
     if isinstance(source, str | os.PathLike):
-        return {"data": os.fspath(source), **given}
+        return {"data": os.fspath(source), **typed}
     if data.source is None:
-        return dict(given)
-    recorded = {name: value for name, value in recorded_settings(data, given).items() if value != ()}
-    return {"data": data.source, **recorded, **given}
+        return typed
+    recorded = {name: value for name, value in reading_settings(data).items() if value != ()}
+    return {"data": data.source, **recorded, **typed}
 
 
 def _schema(data: Dataset, suggestion: Suggestion) -> Schema:
     """Fit the schema as the suggested command would."""
-    settings = resolve(suggestion.settings, collection=data.is_collection)
+    settings = PretrainRequest.parse(suggestion.settings).resolve(collection=data.is_collection)
     edges = _EDGE_INPUTS.get(settings.architecture.encoder)
     return fit_schema(data, generated=settings.data.node_features, edges=edges)

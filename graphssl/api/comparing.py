@@ -1,10 +1,17 @@
 """`graphssl.compare`."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
+from graphssl.api.reporting import write_report
 from graphssl.config.keywords import CompareKeywords, Names, PathLike, Task
-from graphssl.study import comparing
+from graphssl.config.study import StudyRequest
+from graphssl.errors import Interrupted
+from graphssl.report.curves import require_tensorboard
+from graphssl.report.publishing import require_room
+from graphssl.study.comparing import run_study
+from graphssl.study.design import design_study
 from graphssl.study.results import Study
 
 
@@ -68,6 +75,7 @@ def compare(
         ```
     """
     named = {
+        "methods": methods,
         "nodes": nodes,
         "label": label,
         "task": task,
@@ -79,14 +87,17 @@ def compare(
         "epochs": epochs,
         "budgets": budgets,
     }
-    return comparing.compare(
-        data,
-        methods,
-        out=out,
-        config=config,
-        resume=resume,
-        tensorboard=tensorboard,
-        on_progress=on_progress,
-        **named,
-        **settings,
-    )
+    folder, request = Path(out).expanduser(), StudyRequest.parse({**named, **settings}, config)
+    if tensorboard:
+        require_tensorboard()
+    if resume:  # A new study refuses a folder with any file of a report.
+        require_room(folder, "Move it out of the study's folder.")
+    design = design_study(data, request, folder, resume)
+    study = run_study(design, folder, resume, on_progress)
+    try:
+        write_report(folder, design.data, tensorboard=tensorboard)
+    except KeyboardInterrupt:
+        command = ["report", str(folder), *(["--tensorboard"] if tensorboard else [])]
+        call = "" if design.data.source else f"graphssl.write_report({str(folder)!r}, data)"
+        raise Interrupted("The study is saved, but not its report.", command=command, call=call) from None
+    return study

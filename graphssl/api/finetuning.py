@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from graphssl.config.fields import fields_of, read_settings, spelling
-from graphssl.config.finetuning import GROUPS
+from graphssl.config.fields import spelling
+from graphssl.config.finetuning import FinetuneRequest
 from graphssl.config.keywords import FinetuneKeywords, Names, PathLike, Task
 from graphssl.config.registry import LAYERS
 from graphssl.errors import InputError
@@ -101,7 +101,7 @@ def finetune(
         "epochs": epochs,
         "lr": lr,
     }
-    request = read_settings({**named, **settings}, config, fields_of(GROUPS))
+    request = FinetuneRequest.parse({**named, **settings}, config)
     folder = None if out is None else Path(out).expanduser()
     checkpoint = None if names_layer else encoder
     return run_finetuning(checkpoint, data, request, folder, resume, on_score, on_epoch, on_progress)

@@ -29,7 +29,7 @@ def recompute_predictions(run: SavedRun, encoder: PretrainedEncoder, data: Datas
         return ScoredPredictions(source, run.model.manifest.names, {title: _predict_test_part(run.model, data)})
     if results.mode != "linear":
         raise InputError("After folds, the model that is kept was trained on every label.")
-    saved = run.finetuning_settings() if run.is_finetuning else {"split": results.split}
+    saved = run.finetuning_request().explicit_values() if run.is_finetuning else {"split": results.split}
     of_data = {"checkpoint", "data", *fields_of([ReadOptions])}
     settings = {name: value for name, value in saved.items() if name not in of_data}
     probed = finetune(encoder, data, **settings | {"seed": results.seeds[0], "seeds": 1, "no_refit": True})

@@ -7,7 +7,7 @@ from graphssl.analysis.summary.summary import Summary
 from graphssl.config.fields import convert_all, fields_of
 from graphssl.config.groups import DataSettings
 from graphssl.config.keywords import LoadKeywords, Names
-from graphssl.config.reading import FILES, ReadOptions
+from graphssl.config.reading import ReadRequest
 from graphssl.data.readers import digits
 
 
@@ -69,6 +69,5 @@ def inspect(
         "source_column": source_column,
         "destination_column": destination_column,
     }
-    fields = fields_of([ReadOptions]) | {"split": fields_of([DataSettings])["split"]}
-    checked = convert_all({**named, "split": split, **reading}, fields)
-    return summarise(data, {name: value for name, value in checked.items() if name in FILES or value != ()})
+    checked = convert_all({"split": split}, fields_of([DataSettings]))
+    return summarise(data, ReadRequest.parse({**named, **reading}), checked.get("split"))

@@ -2,9 +2,8 @@
 
 from typing import Any, Unpack
 
-from graphssl.config.fields import build, convert_all, fields_of
 from graphssl.config.keywords import LoadKeywords, Names
-from graphssl.config.reading import ReadOptions
+from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers import digits
 from graphssl.data.readers.load import read_data, require_ignored, split_column
@@ -77,5 +76,5 @@ def load_data(
                 f"Give {keyword('split', split)} to pretrain or finetune."
             )
         keywords["split_column"] = column
-    options = build(ReadOptions, convert_all(keywords, fields_of([ReadOptions])))
+    options = ReadRequest.parse(keywords).reading
     return require_ignored(read_data(source, options), options.ignore)

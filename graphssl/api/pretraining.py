@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from graphssl.api.finetuning import finetune
 from graphssl.config.keywords import Names, PathLike, PretrainKeywords
-from graphssl.config.pretraining import PretrainSettings, given_settings
+from graphssl.config.pretraining import PretrainRequest, PretrainSettings
 from graphssl.data.dataset import Dataset
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.saved_outputs import OUTPUT_FILES
@@ -15,7 +15,7 @@ from graphssl.runs.folder import write_scores
 from graphssl.runtime import files
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.holding_out import labelled_level
-from graphssl.workflows.pretraining import prepare, run_pretraining
+from graphssl.workflows.pretraining import prepare_pretraining, run_pretraining
 
 
 def pretrain(
@@ -92,9 +92,9 @@ def pretrain(
         "split": split,
         "hold_out_links": hold_out_links,
     }
-    request = given_settings({**named, **settings}, config)
+    request = PretrainRequest.parse({**named, **settings}, config)
     folder = None if out is None else Path(out).expanduser()
-    dataset, resolved = prepare(data, request, folder, resume)
+    dataset, resolved = prepare_pretraining(data, request, folder, resume)
     if on_start:
         on_start(dataset, resolved)
     return run_pretraining(dataset, resolved, folder, resume, on_epoch)

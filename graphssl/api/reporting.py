@@ -6,9 +6,8 @@ from typing import Any, Unpack
 import jax
 
 from graphssl.api.format_1_predictions import recompute_predictions
-from graphssl.config.fields import convert_all, fields_of
 from graphssl.config.keywords import PathLike, ReadKeywords
-from graphssl.config.reading import ReadOptions
+from graphssl.config.reading import ReadRequest
 from graphssl.report.curves import require_tensorboard
 from graphssl.report.reporting import make_report
 from graphssl.report.saved_runs import open_saved
@@ -43,7 +42,7 @@ def write_report(
         webbrowser.open(page.resolve().as_uri())
         ```
     """
-    request = convert_all(reading, fields_of([ReadOptions]))
+    request = ReadRequest.parse(reading)
     if tensorboard:
         require_tensorboard()
     with jax.enable_x64(False):

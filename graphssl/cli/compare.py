@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from graphssl.cli.flags import Parser
 from graphssl.cli.run_flags import RunFlags, run_parser, settings_that_methods_default
 from graphssl.cli.terminal import for_terminal, progress_bar
-from graphssl.config.fields import build, convert_all, fields_of, read_settings
+from graphssl.config.fields import build, convert_all, fields_of
 from graphssl.config.methods import METHODS
-from graphssl.config.study import STUDY_GROUPS, ReportSettings, study_fields
+from graphssl.config.study import STUDY_GROUPS, ReportSettings, StudyRequest
 from graphssl.errors import InputError
 from graphssl.runtime.printable import printable
 
@@ -18,10 +18,10 @@ def compare(arguments: Sequence[str]) -> None:
     settings = dict(flags.settings)
     typed = {"tensorboard": settings.pop("tensorboard", None)}
     reporting = build(ReportSettings, convert_all(typed, fields_of([ReportSettings])))
-    request = read_settings(settings, flags.config, study_fields())
+    request = StudyRequest.parse(settings, flags.config)
     if flags.resume and flags.out is None:
         raise InputError("`resume=True` needs the study's folder. Give it with `out=`.")
-    flags.start_jax(request.get("devices"))
+    flags.start_jax(request.run.devices)
     from graphssl.api import comparing
     from graphssl.study.results import REPORT
 

@@ -8,7 +8,7 @@ from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
 from graphssl.config.fields import build, fields_of, read_settings
 from graphssl.config.groups import EmbedSettings
-from graphssl.config.reading import ReadOptions
+from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ def embed(arguments: Sequence[str]) -> None:
     out = Path(typed.pop("out", "vectors.npz")).expanduser()
     given = read_settings(typed, None, fields_of([EmbedSettings, ReadOptions]))
     chosen = build(EmbedSettings, given)
+    request = ReadRequest().updated(**{name: given[name] for name in fields_of([ReadOptions]) if name in given})
     if chosen.checkpoint is None:
         raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
 
@@ -34,7 +35,7 @@ def embed(arguments: Sequence[str]) -> None:
     from graphssl.workflows.encoder import load
 
     encoder = load(chosen.checkpoint)
-    data = encoder.dataset(chosen.data, given)
+    data = encoder.dataset(chosen.data, request)
     logger.info("%s", data.with_notes())
     level = data.level(chosen.level)
     embeddings = encoder.embed_dataset(data, level)

@@ -7,8 +7,7 @@ from graphssl.cli.flags import Parser, defaults_text
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.run_flags import RunFlags, run_parser
 from graphssl.cli.terminal import for_terminal, scoring_progress
-from graphssl.config.fields import fields_of, read_settings
-from graphssl.config.finetuning import DEFAULTS, DROPOUT_OF_MANY, GROUPS, MANY_FEATURES
+from graphssl.config.finetuning import DEFAULTS, DROPOUT_OF_MANY, GROUPS, MANY_FEATURES, FinetuneRequest
 from graphssl.runtime.printable import printable
 
 if TYPE_CHECKING:
@@ -20,11 +19,11 @@ _TITLES = ("evaluation", "reading", "training", "links", "encoder (with a checkp
 def finetune(arguments: Sequence[str]) -> None:
     """Make a model for a node, link or graph task, and say whether pretraining helped it."""
     flags = RunFlags.parse(_parser(), arguments)
-    request = read_settings(flags.settings, flags.config, fields_of(GROUPS))
-    writes = flags.start_jax(request.get("devices"))
+    request = FinetuneRequest.parse(flags.settings, flags.config)
+    writes = flags.start_jax(request.tuning.devices)
     from graphssl.api import finetuning
 
-    settings, mode = dict(flags.settings), request.get("mode", "linear")
+    settings, mode = dict(flags.settings), request.main.mode
     if "encoder" in settings:
         settings["encoder"] = finetuning.LayerName(settings["encoder"])
     with (

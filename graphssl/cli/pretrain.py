@@ -13,7 +13,7 @@ from graphssl.config.fields import Group, fields_of
 from graphssl.config.groups import DataSettings, RunSettings, Scale
 from graphssl.config.methods import METHODS
 from graphssl.config.options import Method
-from graphssl.config.pretraining import DEFAULT_METHOD, MethodChoice, PretrainSettings, given_settings
+from graphssl.config.pretraining import MethodChoice, PretrainRequest, PretrainSettings
 from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
 
@@ -35,13 +35,13 @@ _GROUPS: dict[str, type[Group]] = {
 def pretrain(arguments: Sequence[str]) -> None:
     """Pretrain an encoder without labels, save it, and score it if the data has labels."""
     flags = RunFlags.parse(_parser(), arguments)
-    request = given_settings(flags.settings, flags.config)
-    writes = flags.start_jax(request.get("devices"))
+    request = PretrainRequest.parse(flags.settings, flags.config)
+    writes = flags.start_jax(request.run.devices)
     from graphssl.api import pretraining
 
     started: list[tuple[Dataset, PretrainSettings]] = []
     with (
-        flags.folder(request.get("method", DEFAULT_METHOD), writes=writes) as folder,
+        flags.folder(request.method, writes=writes) as folder,
         progress_bar("Epoch") as advance,
     ):
         encoder = pretraining.pretrain(

@@ -12,6 +12,7 @@ from graphssl.analysis.summary.labels import LabelSummary
 from graphssl.analysis.summary.layout import section
 from graphssl.analysis.summary.structure import StructureSummary
 from graphssl.config.commands import command_text
+from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.readers.load import OBJECTS
 from graphssl.errors import InputError, as_flags
@@ -33,7 +34,7 @@ _CURE = "Move it away, or give the report another folder with `out=`."
 
 
 def make_report(
-    saved: SavedStudy | SavedRun, data: Any, request: Mapping[str, Any], target: Path, *, tensorboard: bool
+    saved: SavedStudy | SavedRun, data: Any, request: ReadRequest, target: Path, *, tensorboard: bool
 ) -> Path:
     """Write the page and the tables into the folder `target`, and return the page's path.
 
@@ -73,10 +74,6 @@ def make_report(
             write_tensorboard(staged / TENSORBOARD, curves)
         publish(staged, target, _CURE, tensorboard=tensorboard)
     return target / REPORT
-
-
-def write_report(folder: Path, data: Dataset, *, tensorboard: bool) -> Path:
-    return make_report(SavedStudy(folder), data, {}, folder, tensorboard=tensorboard)
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """The folder of a study or of a single run, opened for a report."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from graphssl.config.fields import fields_of, read_settings, read_yaml
-from graphssl.config.finetuning import GROUPS
-from graphssl.config.reading import ReadOptions
+from graphssl.config.fields import read_yaml
+from graphssl.config.finetuning import FinetuneRequest
+from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.load import OBJECTS
 from graphssl.errors import InputError
@@ -18,7 +18,7 @@ from graphssl.evaluation.saved_outputs import read_outputs
 from graphssl.report.curves import Curve, read_curves
 from graphssl.runtime import files
 from graphssl.study.results import SCORES, STUDY, Study, run_path, scores_path
-from graphssl.workflows.datasets import data_for
+from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.encoder import PretrainedEncoder, load
 from graphssl.workflows.model import load_model
 
@@ -59,7 +59,7 @@ class SavedStudy:
     def encoder(self) -> PretrainedEncoder:
         return load(self.results.checkpoint)
 
-    def dataset(self, encoder: PretrainedEncoder, data: Any, request: Mapping[str, Any]) -> Dataset:
+    def dataset(self, encoder: PretrainedEncoder, data: Any, request: ReadRequest) -> Dataset:
         """Read `data`, or the data that the study records, and require it to be unchanged."""
         return _pretraining_data(encoder, data, request)
 
@@ -93,20 +93,19 @@ class SavedRun:
             raise InputError("Its probe keeps no model, and its encoder was not saved.")
         return load(self.config["checkpoint"] if self.is_finetuning else self.folder)
 
-    def dataset(self, encoder: PretrainedEncoder, data: Any, request: Mapping[str, Any]) -> Dataset:
+    def dataset(self, encoder: PretrainedEncoder, data: Any, request: ReadRequest) -> Dataset:
         """Read `data`, or the data that the run records. A fine-tuning's data need not be its encoder's."""
         if not self.is_finetuning:
             return _pretraining_data(encoder, data, request)
         if data is None:
-            saved = self.finetuning_settings()
-            request = {name: saved[name] for name in fields_of([ReadOptions]) if name in saved} | dict(request)
+            request = self.finetuning_request().inheriting(request, request.explicit)
         found = _read_data(encoder, data, request, self.config.get("data"))
         fingerprint = encoder.manifest.schema.narrow(found).fingerprint()
         return _require_same(not self.model or fingerprint == self.model.manifest.data.fingerprint, found)
 
-    def finetuning_settings(self) -> dict[str, Any]:
+    def finetuning_request(self) -> FinetuneRequest:
         """Return the settings in a fine-tuning's `config.yaml`."""
-        return read_settings({}, self.folder / files.CONFIG if self.config else None, fields_of(GROUPS))
+        return FinetuneRequest.parse({}, self.folder / files.CONFIG if self.config else None)
 
     def predictions(self, encoder: PretrainedEncoder | None, data: Dataset | None) -> ScoredPredictions:
         """Return the predictions that the run saved. For format 1, which saved none, they are computed again."""
@@ -138,15 +137,15 @@ def _config(folder: Path) -> dict[str, Any]:
     return read_yaml(folder / files.CONFIG) if (folder / files.CONFIG).is_file() else {}
 
 
-def _pretraining_data(encoder: PretrainedEncoder, data: Any, request: Mapping[str, Any]) -> Dataset:
+def _pretraining_data(encoder: PretrainedEncoder, data: Any, request: ReadRequest) -> Dataset:
     found = _read_data(encoder, data, request, encoder.manifest.data.source)
     return _require_same(encoder.was_trained_on(found), found)
 
 
-def _read_data(encoder: PretrainedEncoder, data: Any, request: Mapping[str, Any], recorded: str | None) -> Dataset:
+def _read_data(encoder: PretrainedEncoder, data: Any, request: ReadRequest, recorded: str | None) -> Dataset:
     if data is None and recorded in (None, OBJECTS):
         raise InputError("It ran on Python objects. Give them: graphssl.write_report(folder, data)")
-    return data_for(encoder.manifest, recorded if data is None else data, request)
+    return read_for_encoder(encoder.manifest, recorded if data is None else data, request)
 
 
 def _require_same(is_same: bool, data: Dataset) -> Dataset:

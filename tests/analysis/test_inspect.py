@@ -15,10 +15,11 @@ from graphssl.analysis.summary import centrality, suggestion
 from graphssl.analysis.summary.layout import SummaryStatistics
 from graphssl.cli.inspect import inspect as command
 from graphssl.cli.main import main
+from graphssl.config.pretraining import PretrainRequest
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
 from graphssl.workflows.holding_out import visible_part
 from graphssl.workflows.inputs import fit_inputs
-from graphssl.workflows.pretraining import prepare
+from graphssl.workflows.pretraining import prepare_pretraining
 from tests.graphs import two_kinds, typed_graph
 
 
@@ -224,7 +225,10 @@ def test_names_stay_on_their_own_line():
 def test_the_suggestion_follows_the_data_and_pretraining_takes_it_as_described(source, expected, caplog):
     summary = inspect(source)
     assert summary.suggestion.settings == expected
-    assert fit_inputs(*prepare(source, expected, None, False)).schema.width == summary.columns.width
+    assert (
+        fit_inputs(*prepare_pretraining(source, PretrainRequest.parse(expected))).schema.width
+        == summary.columns.width
+    )
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
@@ -232,7 +236,10 @@ def test_without_labels_a_split_is_of_the_links():
     graph = nx.cycle_graph(20)
     summary = inspect(graph, split="random:0.5,0.2")
     assert summary.extras["test links"].startswith("6 held out")
-    assert visible_part(*prepare(graph, summary.suggestion.settings, None, False)).data.num_edges == 10
+    assert (
+        visible_part(*prepare_pretraining(graph, PretrainRequest.parse(summary.suggestion.settings))).data.num_edges
+        == 10
+    )
 
 
 def test_a_large_graph_gets_no_vector_for_each_node(monkeypatch):
@@ -266,7 +273,7 @@ def test_the_printed_command_reads_the_same_data(tmp_path, tu_folder, monkeypatc
         assert (settings.data.split, settings.method) == ("random:0.5,0.25", "graphcl")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("graphssl.workflows.pretraining.run_pretraining", stop)
+    monkeypatch.setattr("graphssl.api.pretraining.run_pretraining", stop)
     assert main(words[:-1]) == 130
 
 
@@ -292,7 +299,7 @@ def test_tables_as_files_or_frames_give_one_report(tmp_path):
     assert files.labels["node"].parts == {"train": 6, "validation": 2, "test": 4}
     assert re.search(r"age .*missing.*; 1 blank", str(files))
     assert f"--nodes {paths['nodes']} --label fraud --split column:part" in files.suggestion.command
-    assert re.match(r"graphssl.pretrain\(data, label=.*, nodes=nodes,", frames.suggestion.command)
+    assert re.match(r"graphssl.pretrain\(data, nodes=nodes, label=.*,", frames.suggestion.command)
 
 
 def test_a_column_that_is_all_blank_is_no_feature():

@@ -11,7 +11,7 @@ import pytest
 import graphssl
 from graphssl import InputError, extend
 from graphssl.cli.main import main
-from graphssl.config.pretraining import given_settings
+from graphssl.config.pretraining import PretrainRequest
 from tests.graphs import assert_same, cpu_only, random_graph
 from tests.paths import ROOT
 
@@ -112,4 +112,4 @@ def test_an_options_choices_keep_their_spelling(typed, meant):
         kind: Literal["L2", "soft_max"] = "L2"
 
     extend.register_method("mine", Kinds)(extend.Objective)
-    assert given_settings({"method": "mine", "kind": typed}, None)["kind"] == meant
+    assert PretrainRequest.parse({"method": "mine", "kind": typed}).value("kind") == meant

@@ -36,7 +36,8 @@ def keywords(function):
     hints = get_type_hints(function)
     *named, rest = inspect.signature(function).parameters
     (typed_dict,) = get_args(hints[rest])
-    assert not set(named) & set(further := get_type_hints(typed_dict))
+    further = get_type_hints(typed_dict)
+    assert not set(named) & set(further)
     return {name: hints[name] for name in named if name not in NOT_SETTINGS and name[:3] != "on_"} | further
 
 

@@ -20,10 +20,10 @@ from graphssl.config.fields import fields_of
 from graphssl.config.finetuning import GROUPS, PredictSettings
 from graphssl.config.groups import EmbedSettings
 from graphssl.config.methods import METHODS
-from graphssl.config.pretraining import SHARED_GROUPS, given_settings, pretrain_fields, resolve
+from graphssl.config.pretraining import SHARED_GROUPS, PretrainRequest, pretrain_fields
 from graphssl.config.reading import ReadOptions
 from graphssl.config.study import ReportSettings, study_fields
-from graphssl.workflows.pretraining import prepare
+from graphssl.workflows.pretraining import prepare_pretraining
 from tests.graphs import SMALL_FLAGS, assert_same
 from tests.paths import ROOT
 
@@ -79,7 +79,7 @@ def test_a_config_repeats_its_run_from_any_folder(run, tu_folder, monkeypatch):
 def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_bytes(b"\xef\xbb\xbfmethod: DGI\r\nlr: 1e-2\r\nweight-decay: 1e-5\r\nwidth: 7\r\n")
-    settings = resolve(given_settings({"width": np.int64(9), "dropout": ".5"}, config), collection=False)
+    settings = PretrainRequest.parse({"width": np.int64(9), "dropout": ".5"}, config).resolve(collection=False)
     assert (settings.method, settings.run.lr, settings.run.weight_decay) == ("dgi", 0.01, 1e-5)
     assert (settings.architecture.width, settings.architecture.dropout, settings.architecture.depth) == (
         9,
@@ -104,14 +104,14 @@ def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
     ],
 )
 def test_nodes_with_only_degrees_get_an_encoder_that_reaches_far(data, flags, encoder):
-    assert prepare(data, given_settings(flags, None), None, False)[1].architecture.encoder == encoder
+    assert prepare_pretraining(data, PretrainRequest.parse(flags))[1].architecture.encoder == encoder
 
 
 @pytest.mark.parametrize(
     "config", sorted(ROOT.glob("configs/*/*.yaml")), ids=lambda path: path.parent.name + path.stem
 )
 def test_every_recipe_resolves(config):
-    settings = resolve(given_settings({}, config), collection=False)
+    settings = PretrainRequest.parse({}, config).resolve(collection=False)
     assert (settings.method, settings.data.data) == (config.parent.name, config.stem)
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from graphssl import InputError, load_data
-from graphssl.config.pretraining import given_settings
+from graphssl.config.pretraining import PretrainRequest
 from graphssl.config.reading import ReadOptions
 from graphssl.data.readers.tables.pairs import read_pair_table
+from tests.messages import refused
 from tests.tables import load, notes, values, weighted
 
 RING = "source,target\nann,bob\nbob,cy\ncy,ann\n"
@@ -83,7 +84,7 @@ def test_the_accounts_of_a_payment_are_found(tmp_path, ends):
 def test_a_header_below_a_title_is_no_node(tmp_path):
     assert load(tmp_path, RING, nodes="My list\n\nKunde\nann\nbob\ncy\n").ids().tolist() == ["ann", "bob", "cy"]
     assert load(tmp_path, "from,to\n1,2\n2,3\n", nodes="List 2024\nKunde\n1\n2\n3\n").num_nodes == 3
-    with pytest.raises(InputError, match=r"line 2 \('zed'\) could be .* --header nodes"):
+    with refused(r"line 2 \('zed'\) could be .* --header nodes"):
         load(tmp_path, RING, nodes="Kunde\nzed\nann\nbob\ncy\n")
     assert load(tmp_path, RING, nodes="Kunde\nzed\nann\nbob\ncy\n", header="nodes").ids()[0] == "zed"
 
@@ -127,5 +128,5 @@ def test_bipartite_keeps_equal_ids_apart_in_edges_and_pairs(tmp_path):
 
 def test_a_commands_keywords_pass_frames_and_arrays_on_as_they_are():
     nodes, features = pd.Series([1, 2]), np.eye(2)
-    given = given_settings({"nodes": nodes, "features": features}, None)
+    given = PretrainRequest.parse({"nodes": nodes, "features": features}).explicit_values()
     assert given["nodes"] is nodes and given["features"] is features
