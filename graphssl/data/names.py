@@ -1,4 +1,4 @@
-"""The names that columns usually have. They match in any case, and without spaces or punctuation."""
+"""The names that columns usually have. They match in any letter case, and without spaces or punctuation."""
 
 import re
 import unicodedata
@@ -12,9 +12,9 @@ _PAIRS = (
     "parent child, citing cited, follower followee, caller callee, payer payee, orig dest"
 )
 ENDS = tuple(tuple(pair.split()) for pair in _PAIRS.split(", "))
-# Words that tell the ends apart in longer names, such as `from_account` and `to_account`.
+# These words tell the ends apart in longer names, such as `from_account` and `to_account`.
 _MARKS = "from to, source target, src dst, sender receiver, sender recipient, source destination, 1 2, a b, u v"
-# Two kinds of node, which are numbered apart: user 1 is not item 1.
+# These two kinds of node are numbered apart: user 1 is not item 1.
 USERS, ITEMS = ("user", "customer"), ("item", "product", "movie", "book", "song", "artist", "business")
 # Beside a user, these are such kinds too. They are no sure sign of an edge's end.
 _THINGS = "anime article course game merchant news paper post recipe restaurant shop store track video"
@@ -37,36 +37,37 @@ def word_set(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=2**17)
 def key(name: str) -> str:
+    """Return a name in lower case and without spaces or punctuation. Names are compared in this form."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def words(name: str) -> list[str]:
-    """`FromNodeId`, `from_node_id` and `From node ID` give the same."""
+    """Return a name's words in lower case. `FromNodeId`, `from_node_id` and `From node ID` give the same."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def stem(name: str) -> str:
-    """Without the words that say only that it is a node's id."""
+    """Return a name without the words that say only that it is a node's id."""
     return "".join(word for word in words(name) if word not in ("id", "node", "name", "vertex"))
 
 
 def is_id(name: str) -> bool:
-    """Such as `id`, `new_id` or `Compound ID`."""
+    """Return whether a name has a word for an id, as `id`, `new_id` and `Compound ID` do."""
     return not {"id", "uuid", "guid"}.isdisjoint(words(name))
 
 
 def is_usual(name: str) -> bool:
-    """Whether a cell reads like a column's name. `node_7` and `id 7` read like ids."""
+    """Return whether a cell reads like a column's name. `node_7` and `id 7` read like values."""
     return key(name) in USUAL or stem(name) in USUAL or (len(name) < 30 and words(name)[-1:] == ["id"])
 
 
 def is_telling(name: str) -> bool:
-    """Whether a usual name is hardly ever a value, as `time`, `book` or `y` may be."""
+    """Return whether a usual name is hardly ever a value. `time`, `book` and `y` may well be values."""
     return is_id(name) or key(name) in ("node", "name", "label", "labels", "source", "src", "weight", *SMILES)
 
 
 def matching(name: str, columns: Iterable[str]) -> str | None:
-    """The column that `name` means: spelled so, or else the only one spelled alike."""
+    """Return the column that `name` means, which is spelled exactly so or else is the only one spelled alike."""
     columns = list(columns)
     if name in columns:
         return name
@@ -75,7 +76,7 @@ def matching(name: str, columns: Iterable[str]) -> str | None:
 
 
 def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
-    """Every two columns that are named like an edge's first and second node."""
+    """Return every two columns that are named like an edge's first and second node."""
     pairs = [*ENDS, *((user, item) for user in USERS for item in ITEMS)]
     by_stem = {stem(name): name for name in reversed(columns)}
     found = [(by_stem[first], by_stem[second]) for first, second in pairs if {first, second} <= set(by_stem)]
@@ -91,7 +92,7 @@ def end_pairs(columns: list[str]) -> list[tuple[str, str]]:
 
 
 def two_kinds(first: str, second: str) -> tuple[str, str] | None:
-    """What the ends are, if they are numbered apart: users and items, or Neo4j's `:START_ID(Person)`."""
+    """Return the two kinds of node if the names surely say so, as users and items or Neo4j's id spaces do."""
     spaces = [match[1] for name in (first, second) if (match := re.search(r"_ID\((.+)\)$", name))]
     if len(set(spaces)) == 2:
         return key(spaces[0]), key(spaces[1])
@@ -102,12 +103,12 @@ def two_kinds(first: str, second: str) -> tuple[str, str] | None:
 
 
 def kind_of(name: str) -> str:
-    """Of `movieId` and of Neo4j's `id:ID(Movie)`, `movie`."""
+    """Return the kind of node that a column is named for, which is `movie` for `movieId` and for `id:ID(Movie)`."""
     return stem(name.rpartition(":ID(")[2])
 
 
 def listed(names: Iterable[str]) -> str:
-    """For a message."""
+    """Return the first twenty names in quotes, for a message."""
     names = list(names)
     more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
     return ", ".join(repr(name[:60]) for name in names[:20]) + more or "none"

@@ -1,1 +1,1 @@
-"""Users' own tables: edge lists, node tables and SMILES. `read.py` is the entry."""
+"""Readers for users' own tables: edge lists, node tables and SMILES. Start at `read_tables` in `read.py`."""

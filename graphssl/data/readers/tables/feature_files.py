@@ -1,4 +1,4 @@
-"""Node features in a file of their own: `.npy`, `.npz` or JSON."""
+"""Node features in a file of their own, which is `.npy`, `.npz` or JSON."""
 
 import json
 import zipfile
@@ -14,8 +14,8 @@ from scipy import sparse
 
 from graphssl.data import names
 from graphssl.data.columns import Categories, Column, IdSets, Matrix, as_float64, first_infinite, take_rows
-from graphssl.data.readers.tables.files.cells import read_text, require_size
 from graphssl.data.readers.tables.files.folders import suffix
+from graphssl.data.readers.tables.files.raw_table import read_text, require_size
 from graphssl.data.readers.tables.files.sources import from_frame
 from graphssl.data.readers.tables.table import TEXT, Table, as_text
 from graphssl.errors import InputError
@@ -26,6 +26,8 @@ MAX_WIDTH = 2**22
 
 @dataclass(frozen=True, eq=False)
 class FeatureFile:
+    """One feature with a row for each node, and the nodes' ids if the file has them."""
+
     name: str
     where: str
     column: Column
@@ -35,7 +37,7 @@ class FeatureFile:
         return len(self.column.codes) if isinstance(self.column, Categories) else self.column.shape[0]
 
     def take(self, rows: np.ndarray) -> Column:
-        """These rows, and a blank one for each -1."""
+        """Return these rows, with a blank row for each -1."""
         taken, blank = take_rows(self.column, rows), rows < 0
         if isinstance(taken, Categories):
             taken.codes[blank] = -1
@@ -49,7 +51,7 @@ class FeatureFile:
 
 
 def read_matrix(source: Any) -> FeatureFile | Table:
-    """Of a path, or in Python of an array or a dict like the JSON file's."""
+    """Read features from a path, from an array, or from a dict that is shaped like the JSON file."""
     if not isinstance(source, str | Path):
         if isinstance(source, dict):
             return _from_json(NAME, NAME, source)
@@ -76,7 +78,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _from_numpy(path: Path) -> FeatureFile:
     where = str(path)
-    if not zipfile.is_zipfile(path):  # Mapped, so that a false shape takes no memory.
+    if not zipfile.is_zipfile(path):  # The file is mapped, so a false shape takes no memory.
         return FeatureFile(path.name, where, _checked(where, np.load(path, mmap_mode="r")))
     with zipfile.ZipFile(path) as archive:
         require_size(path, sum(member.file_size for member in archive.infolist()))
@@ -124,7 +126,7 @@ def _require_width(where: str, width: int) -> None:
 
 
 def _from_json(name: str, where: str, content: Any) -> FeatureFile | Table:
-    """Lists of one length are vectors. Others list the features that a node has, by number or as words."""
+    """Read a list for each node. Lists of one length are vectors, and others name the features that it has."""
     if not isinstance(content, dict | list) or not content:
         raise InputError(f'{where} holds no features. Give a list for each id, such as {{"a": [0.5, 2]}}.')
     if isinstance(content, dict):  # The order of its keys means nothing.

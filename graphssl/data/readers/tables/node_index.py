@@ -9,11 +9,11 @@ from graphssl.data import names
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.edges.ids import find_ids, plain_numbers
-from graphssl.data.readers.tables.table import TEXT, Table, joined, positions
+from graphssl.data.readers.tables.table import TEXT, Table, index_in, join_ids
 
 
 class NodeIndex:
-    """Finds `12.0` as `12`, and among two kinds of node a user's `1` as `user:1`."""
+    """Finds nodes by id. It accepts `12.0` for `12` and, among two kinds of node, a user's `1` for `user:1`."""
 
     def __init__(self, data: Dataset) -> None:
         self.ids = pa.array(data.ids("node"), TEXT)
@@ -28,12 +28,12 @@ class NodeIndex:
         texts = pa.array(ids, TEXT)
         spellings = [texts]
         if self.prefixes:
-            spellings += [joined(self.prefixes[side], each) for each in (texts, plain_numbers(texts))]
+            spellings += [join_ids(self.prefixes[side], each) for each in (texts, plain_numbers(texts))]
         found = np.full(len(texts), -1, np.int64)
         for spelled in spellings:
             found = np.where(found < 0, find_ids(spelled, self.ids), found)
             if self.ignores_case:
-                found = np.where(found < 0, positions(pc.utf8_lower(spelled), pc.utf8_lower(self.ids)), found)
+                found = np.where(found < 0, index_in(pc.utf8_lower(spelled), pc.utf8_lower(self.ids)), found)
             if (found >= 0).all():
                 break
         return found

@@ -1,4 +1,4 @@
-"""A table of pairs of nodes to score. It is read as an edge list is, but keeps its order and its repeats."""
+"""Reading pairs of nodes to score. They are read as an edge list is, but keep their order and their repeats."""
 
 from typing import Any
 
@@ -9,31 +9,34 @@ from jaxtyping import Int
 from graphssl.config.reading import ReadOptions
 from graphssl.data import names
 from graphssl.data.dataset import Dataset
-from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.edges.ends import end_columns
-from graphssl.data.readers.tables.files.cells import Cells
-from graphssl.data.readers.tables.files.header import Clues, to_table
-from graphssl.data.readers.tables.files.sources import label_of, open_source
+from graphssl.data.readers.tables.context import ReadContext
+from graphssl.data.readers.tables.edges.end_columns import end_columns
+from graphssl.data.readers.tables.files.header import to_table
+from graphssl.data.readers.tables.files.header_hints import HeaderHints
+from graphssl.data.readers.tables.files.raw_table import RawTable
+from graphssl.data.readers.tables.files.sources import display_name, open_source
 from graphssl.data.readers.tables.node_index import NodeIndex
 from graphssl.data.readers.tables.table import TEXT
 from graphssl.errors import InputError
 
 
-def read_pair_table(source: Any, data: Dataset, earlier: ReadOptions) -> Int[np.ndarray, "pairs 2"]:
-    """`source` is a path or a frame, and `earlier` how the model's own edges were read."""
-    choices = Choices(ReadOptions(), earlier)
+def read_pair_table(source: Any, data: Dataset, previous: ReadOptions) -> Int[np.ndarray, "pairs 2"]:
+    """Return the node numbers of the pairs in a file or a frame. `previous` is how the model's edges were read."""
+    context = ReadContext(ReadOptions(), previous)
     index = NodeIndex(data)
 
     def known(texts: list[str]) -> bool:
         return any((index.find(pa.array(texts, TEXT), side) >= 0).any() for side in (0, 1))
 
     table = open_source(source, "data")
-    if isinstance(table, Cells):
+    if isinstance(table, RawTable):
         first = table.rows[0].as_py()[:2] if len(table.rows) else []
         header = False if first and all(known([cell]) for cell in first) else None
-        table = to_table(label_of(source, "pairs"), table, Clues("data", header, None, choices.keys(), known))
+        table = to_table(
+            display_name(source, "pairs"), table, HeaderHints("data", header, None, context.named_keys(), known)
+        )
     try:
-        columns = index.named_columns(table) or end_columns(table, choices, are_pairs=True)
+        columns = index.named_columns(table) or end_columns(table, context, are_pairs=True)
     except InputError:
         raise InputError(
             f"Cannot tell which columns of {table.where} are the pairs' two nodes. Its columns are "

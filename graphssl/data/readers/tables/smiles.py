@@ -1,4 +1,4 @@
-"""A table with a molecule in each row."""
+"""Reading a table that has a molecule in each row."""
 
 import hashlib
 import re
@@ -11,9 +11,9 @@ from graphssl.data import names
 from graphssl.data.dataset import Dataset
 from graphssl.data.molecules import parse_molecules
 from graphssl.data.notes import Note
-from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.describe import Description
-from graphssl.data.readers.tables.files.cells import SAMPLE_ROWS, Cells
+from graphssl.data.readers.tables.attribute_builder import AttributeBuilder
+from graphssl.data.readers.tables.context import ReadContext
+from graphssl.data.readers.tables.files.raw_table import SAMPLE_ROWS, RawTable
 from graphssl.data.readers.tables.table import Table, as_numpy, matches
 from graphssl.data.rejected import AllRejectedError
 from graphssl.data.storage.cache import cache_home
@@ -22,12 +22,12 @@ from graphssl.runtime.spreadsheet import write_csv
 
 _ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops*]"
 _SMILES = re.compile(rf"({_ATOM})({_ATOM}|[-=#$:/\\().%\d])*")
-# Of a column's sampled cells. Real tables have a few that are no molecule.
+# This share of a column's sampled cells must be molecules. Real tables have a few that are not.
 _LEAST_SHARE = 0.7
 
 
 def are_smiles(texts: list[str]) -> bool:
-    """Whether most of these cells are molecules. Codes such as `C`, `NO` and `P12` are not enough."""
+    """Return whether most of these cells are molecules. Codes such as `C`, `NO` and `P12` are not enough."""
     texts = [text for text in texts if text]
     written = [text for text in texts if _SMILES.fullmatch(text)]
     longer = [text for text in written if len(re.findall(_ATOM, text)) > 2 and "c" in text.lower()]
@@ -41,8 +41,8 @@ def are_smiles(texts: list[str]) -> bool:
         return sum(Chem.MolFromSmiles(text) is not None for text in written) >= _LEAST_SHARE * len(texts)
 
 
-def has_header_above_smiles(cells: Cells) -> bool | None:
-    """Whether a table with a column of SMILES has a header, or `None` if the rest of its first row must tell."""
+def has_header_above_smiles(cells: RawTable) -> bool | None:
+    """Return whether a table of SMILES has a header, or `None` if its other columns must tell."""
     rows = pc.list_slice(cells.rows[:50], 0, 5).to_pylist()
     for place in range(len(rows[-1]) if rows else 0):
         column = [row[place] if len(row) > place else "" for row in rows]
@@ -60,21 +60,21 @@ def has_header_above_smiles(cells: Cells) -> bool | None:
     return None
 
 
-def _column_by_content(table: Table, choices: Choices) -> list[str]:
+def _column_by_content(table: Table, context: ReadContext) -> list[str]:
     """Return the one column that holds SMILES, unless the table could as well be edges from molecules."""
-    reading = choices.reading
-    if choices.format_1 or "edge-list" in (reading.layout, choices.earlier.layout) or reading.bipartite:
+    options = context.options
+    if context.format_1 or "edge-list" in (options.layout, context.previous.layout) or options.bipartite:
         return []
-    has_ends = choices.asked(table, "source_column") or choices.asked(table, "destination_column")
-    usual = [name for name in list(table.free)[:200] if names.is_usual(name)]
+    has_ends = context.named_columns(table, "source_column") or context.named_columns(table, "destination_column")
+    usual = [name for name in list(table.unassigned)[:200] if names.is_usual(name)]
     if (
         has_ends
-        or (table.headed and names.end_pairs(usual))
-        or len(choices.tables) > 1 + bool(reading.graph_labels)
+        or (table.has_header and names.end_pairs(usual))
+        or len(context.tables) > 1 + bool(options.graph_labels)
     ):
         return []
     sample = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
-    texts = {name: sample.text(name) for name in list(table.free)[:50] if not table.is_nested(name)}
+    texts = {name: sample.text(name) for name in list(table.unassigned)[:50] if not table.is_nested(name)}
     found = [name for name, cells in texts.items() if are_smiles(cells[:50].to_pylist())]
     if len(found) != 1:
         return []
@@ -88,32 +88,33 @@ def _column_by_content(table: Table, choices: Choices) -> list[str]:
     return found
 
 
-def smiles_column(table: Table, choices: Choices) -> str | None:
-    reading = choices.reading
-    is_edge_list = reading.layout == "edge-list" or (reading.source_column and reading.destination_column)
-    if is_edge_list and not reading.smiles_column:
+def smiles_column(table: Table, context: ReadContext) -> str | None:
+    """Return the column of molecules and mark it as used, or return `None` if the table is no such table."""
+    options = context.options
+    is_edge_list = options.layout == "edge-list" or (options.source_column and options.destination_column)
+    if is_edge_list and not options.smiles_column:
         return None
-    if name := choices.one(table, "smiles_column"):
+    if name := context.take_column(table, "smiles_column"):
         return name
-    choices.require_found("smiles_column")
-    found = choices.usual(table, names.SMILES[:1]) or choices.usual(table, names.SMILES)
-    found = found or [name for name in table.free if "smiles" in names.words(name)]
-    if not table.headed and ".smi" in table.name.lower():
-        found = list(table.free)[:1]
-    found = found or _column_by_content(table, choices)
+    context.require_found("smiles_column")
+    found = context.with_usual_names(table, names.SMILES[:1]) or context.with_usual_names(table, names.SMILES)
+    found = found or [name for name in table.unassigned if "smiles" in names.words(name)]
+    if not table.has_header and ".smi" in table.name.lower():
+        found = list(table.unassigned)[:1]
+    found = found or _column_by_content(table, context)
     if len(found) > 1:
-        raise choices.ambiguous(table, found, "smiles_column")
-    table.use(*found)
+        raise context.ambiguity_error(table, found, "smiles_column")
+    table.mark_used(*found)
     return found[0] if found else None
 
 
-def read_molecules(name: str, table: Table, column: str, description: Description) -> Dataset:
-    """A graph for each row that RDKit accepts. Its id is that of an id column, or else its SMILES."""
-    choices = description.choices
-    named = choices.one(table, "id_column") or _own_ids(table, choices)
-    choices.require_found("id_column", "label", "time_column", "split_column")
-    table.use(named)
-    choices.note(table, f"{column!r} holds the molecules" + (f", and {named!r} their ids" if named else ""))
+def read_molecules(name: str, table: Table, column: str, attributes: AttributeBuilder) -> Dataset:
+    """Return a graph for each row that RDKit accepts. Its id is that of an id column, or else its SMILES."""
+    context = attributes.context
+    named = context.take_column(table, "id_column") or _own_ids(table, context)
+    context.require_found("id_column", "label", "time_column", "split_column")
+    table.mark_used(named)
+    context.note(table, f"{column!r} holds the molecules" + (f", and {named!r} their ids" if named else ""))
     smiles = as_numpy(table.text(column))
     ids = as_numpy(table.text(named or column))
     ids = np.where(ids == "", smiles, ids)
@@ -123,8 +124,8 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
         error.rejected = tuple((row, str(ids[row]), reason) for row, _, reason in error.rejected)
         raise
     if molecules.rejects:
-        choices.note(table, _record_rejects(table, molecules.rejects, ids, smiles))
-    description.add(table.take(molecules.kept), "graph")
+        context.note(table, _record_rejects(table, molecules.rejects, ids, smiles))
+    attributes.add(table.take(molecules.kept), "graph")
     return Dataset(
         name,
         molecules.n_node,
@@ -137,20 +138,20 @@ def read_molecules(name: str, table: Table, column: str, description: Descriptio
     )
 
 
-def _own_ids(table: Table, choices: Choices) -> str | None:
-    """The first column that is named like an id and differs in nearly every row."""
-    reserved = choices.reserved(table)
-    free = [name for name in table.free if name not in reserved and not table.is_nested(name)]
-    named = [name for name in free if names.is_id(name)] + [
-        name for name in free if names.key(name) in ("name", "num")
+def _own_ids(table: Table, context: ReadContext) -> str | None:
+    """Return the first column that is named like an id and differs in nearly every row."""
+    reserved = context.reserved(table)
+    unassigned = [name for name in table.unassigned if name not in reserved and not table.is_nested(name)]
+    named = [name for name in unassigned if names.is_id(name)] + [
+        name for name in unassigned if names.key(name) in ("name", "num")
     ]
-    if not table.headed:  # Beside SMILES, a fraction is a value. So is a whole number, except in a .smi file.
+    if not table.has_header:  # Beside SMILES, a fraction is a value. So is a whole number, except in a .smi file.
         is_smi = ".smi" in table.name.lower()
         number = r"-?\d*[.,]\d+(e.*)?" if is_smi else r"[-+]?[\d.,]+(e.*)?"
         named = [
             name
-            for name in free[:1]
-            if (is_smi if choices.format_1 else not matches(table.text(name), number).any())
+            for name in unassigned[:1]
+            if (is_smi if context.format_1 else not matches(table.text(name), number).any())
         ]
     for name in named:
         if len(set(table.text(name).to_pylist()) - {""}) >= 0.75 * len(table):
@@ -161,7 +162,7 @@ def _own_ids(table: Table, choices: Choices) -> str | None:
 def _record_rejects(
     table: Table, rejects: tuple[tuple[int, str], ...], ids: np.ndarray, smiles: np.ndarray
 ) -> Note:
-    """Write them to the user's cache, under a name that only the same rejects get, and say so."""
+    """Write the rejected rows to the user's cache, under a name made from their content, and return a warning."""
     rows, reasons = np.array([row for row, _ in rejects]), [reason for _, reason in rejects]
     columns = {table.unit: table.lines[rows], "id": ids[rows], "smiles": smiles[rows], "reason": np.array(reasons)}
     digest = hashlib.sha256(repr([table.where, *(part.tolist() for part in columns.values())]).encode()).hexdigest()

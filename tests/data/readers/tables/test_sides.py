@@ -169,7 +169,9 @@ def test_columns_that_share_no_id_may_have_a_table_for_one_or_for_both(tmp_path)
 def test_node_tables_decide_where_names_do_not(tmp_path):
     edges = f"foo_id,bar_id\n{ROWS}"
     assert load(tmp_path, edges, nodes="bar_id,size\n1,10\n2,20\n3,30\n").num_nodes == 8
-    assert load(tmp_path, edges, nodes="id\n1\n2\n3\n4\n5\n").num_nodes == 5
+    assert load(tmp_path, f"{edges}1,5\n", nodes="id\n1\n2\n3\n4\n5\n").num_nodes == 5
+    with refused(ASKS):  # The table may list only the five of the first column.
+        load(tmp_path, edges, nodes="id\n1\n2\n3\n4\n5\n")
 
 
 def test_the_decision_holds_for_new_rows_of_the_same_columns_only(tmp_path):

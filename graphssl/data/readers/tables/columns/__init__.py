@@ -1,1 +1,1 @@
-"""From cells to numbers, dates, categories, features and labels."""
+"""Parsing cells into numbers, dates, categories, features and labels."""

@@ -21,13 +21,13 @@ _REWRITES = (
     (r"^(\d{4}-[a-z]{3}-\d+ \d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3"),
     *((rf"^(\d{{4}})-{month}-(\d+ )", rf"\1-{number:02}-\2") for number, month in enumerate(_MONTHS, 1)),
 )
-# Hours east of Greenwich. The American ones are as RFC 2822 defines them.
+# Each zone has its hours east of Greenwich. The American ones are as RFC 2822 defines them.
 _ZONES = {"gmt|utc?": 0, "cet": 1, "cest": 2, "edt": -4, "est|cdt": -5, "cst|mdt": -6, "mst|pdt": -7, "pst": -8}
 _COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 COMPACT = rf"{_COMPACT}([T _]?([01]\d|2[0-3])[0-5]\d([0-5]\d)?Z?)?"
 
 
-# The months in German, French, Spanish, Portuguese, Italian and Dutch, where English would not find them.
+# These are the months in German, French, Spanish, Portuguese, Italian and Dutch, where English would not find them.
 _OTHER_MONTHS = (
     "januar|jänner|janv|janvier|ene|enero|janeiro|gen|gennaio|januari",
     "februar|févr?|février|fevrier|febrero|fev|fevereiro|febbraio|februari",
@@ -51,7 +51,7 @@ _RARER_SPELLINGS = (
     (r"^(\d{4}-.*)\[[\w/+-]+\]$", r"\1"),  # Java names the zone after the offset.
     (r"^(0[1-9]|1[0-2])[/-]((?:19|20)\d\d)$", r"\2-\1"),
     (r"^((?:19|20)\d\d)[/M](0[1-9]|1[0-2])$", r"\1-\2"),
-    (r"^(0?[1-9]|1[0-2]) (\d\d?), (\d{4})$", r"\3-\1-\2"),  # As in Amazon's reviews.
+    (r"^(0?[1-9]|1[0-2]) (\d\d?), (\d{4})$", r"\3-\1-\2"),  # Amazon's reviews are dated so.
     *((rf"^(?:(\d{{4}})[- ]?Q{at + 1}|Q{at + 1}[- /](\d{{4}}))$", rf"\1\2-{3 * at + 1:02}") for at in range(4)),
     *(
         (rf"(?i)^(\d\d?)(?:\.|er)?[ -](?:de )?(?:{others})\.?[ -](?:de )?(\d\d)", rf"\1 {month} \2")

@@ -1,4 +1,4 @@
-"""The columns of a table that have no other role, as features."""
+"""Reading the columns that have no other role as features."""
 
 import re
 from collections import defaultdict
@@ -12,10 +12,12 @@ from scipy import sparse
 from graphssl.config.reading import ReadOptions
 from graphssl.data import names
 from graphssl.data.columns import Categories, Column, IdSets
-from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.columns import values
+from graphssl.data.readers.tables.columns.categories import are_codes, parse_categories
+from graphssl.data.readers.tables.columns.dates import are_compact_dates, parse_dates
+from graphssl.data.readers.tables.columns.numbers import parse_numbers
 from graphssl.data.readers.tables.columns.units import without_unit
 from graphssl.data.readers.tables.columns.vectors import number_lists, word_lists
+from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.feature_files import MAX_WIDTH
 from graphssl.data.readers.tables.table import TEXT, Table, as_numpy
 from graphssl.data.unlabelled import missing_nines
@@ -29,30 +31,30 @@ _DATE_WORDS = {"date", "day", "dt", "time", "dob", "born", "birthday", "birthdat
 _NEVER = (*names.LABEL, "id", "edgeid", "nodeid", "index", "unnamed0")
 
 
-def read_features(table: Table, choices: Choices) -> dict[str, Column]:
-    """In the order of their names, so that the order of the columns changes nothing."""
-    table.use(*choices.asked(table, "ignore"))
-    categorical = {*choices.asked(table, "categorical"), *choices.asked(table, "type_column")}
-    kept = {*categorical, *(names.matching(name, table.free) for name in choices.reading.keep)}
+def read_features(table: Table, context: ReadContext) -> dict[str, Column]:
+    """Return a table's unassigned columns, sorted by name so that their order in the file changes nothing."""
+    table.mark_used(*context.named_columns(table, "ignore"))
+    categorical = {*context.named_columns(table, "categorical"), *context.named_columns(table, "type_column")}
+    kept = {*categorical, *(names.matching(name, table.unassigned) for name in context.options.keep)}
     if never := [
-        name for name in table.free if name not in kept and _is_never_a_feature(table, name, choices.format_1)
+        name for name in table.unassigned if name not in kept and _is_never_a_feature(table, name, context.format_1)
     ]:
-        choices.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
-        table.use(*never)
+        context.note(table, f"{names.listed(never)} not used: a column named like an id or a label is no feature")
+        table.mark_used(*never)
     columns = {
-        name: values.categories(table, name, choices)
+        name: parse_categories(table, name, context)
         if name in categorical or (names.is_id(name) and not table.is_nested(name) and name not in kept)
-        else _feature(table, name, choices)
-        for name in table.free
+        else _feature(table, name, context)
+        for name in table.unassigned
     }
     for name, column in columns.items():
         if isinstance(column, np.ndarray) and (blanks := int(np.isnan(column[:, 0]).sum())) and len(columns) < 50:
-            choices.note(table, f"{name!r} is missing in {counted(blanks, 'row')}")
+            context.note(table, f"{name!r} is missing in {counted(blanks, 'row')}")
     return dict(sorted(_with_matrices(columns).items(), key=lambda item: item[0].casefold()))
 
 
 def is_coordinate(table: Table, name: str) -> bool:
-    """Whether it is a `y` beside a scalar `x`, which is a position and no label."""
+    """Return whether a column is a `y` beside a scalar `x`, which is a position and not a label."""
     x = names.matching("x", table.columns) if names.key(name) == "y" else None
     return x is not None and not table.is_nested(x)
 
@@ -66,30 +68,30 @@ def column_of_texts(name: str, cells: Sequence[str | None], where: str) -> Colum
     """Return what a table would make of these cells: numbers, dates, vectors or categories."""
     column = pa.array([(cell or "").strip() for cell in cells], TEXT)
     table = Table(where, where, {name: column}, np.arange(1, len(cells) + 1), unit="row", separator=",")
-    return _feature(table, name, Choices(ReadOptions(), ReadOptions()))
+    return _feature(table, name, ReadContext(ReadOptions(), ReadOptions()))
 
 
-def _feature(table: Table, name: str, choices: Choices) -> Column:
+def _feature(table: Table, name: str, context: ReadContext) -> Column:
     if table.is_nested(name):
         return _from_lists(table, name, table.columns[name])
-    if not choices.format_1:
+    if not context.format_1:
         if (lists := number_lists(table, name)) is not None:
             return _as_sets(lists) if _are_sets(lists) else _from_lists(table, name, lists)
         if (lists := word_lists(table, name)) is not None:
             return _from_lists(table, name, lists)
         if (bare := without_unit(table, name)) is not None:
             table.columns[name] = bare
-    if not values.are_codes(table, name):
-        is_date = not choices.format_1 and not _DATE_WORDS.isdisjoint(names.words(name))
-        found = None if is_date and values.are_compact_dates(table, name) else values.numbers(table, name, choices)
-        if found is None and (found := values.dates(table, name, choices)) is not None:
-            choices.note(table, f"{name!r} holds dates, taken as numbers")
-        elif found is not None and not choices.format_1 and (nines := missing_nines(found)):
-            choices.note(table, f"{nines[0]:g} in {name!r} is a missing value")
+    if not are_codes(table, name):
+        is_date = not context.format_1 and not _DATE_WORDS.isdisjoint(names.words(name))
+        found = None if is_date and are_compact_dates(table, name) else parse_numbers(table, name, context)
+        if found is None and (found := parse_dates(table, name, context)) is not None:
+            context.note(table, f"{name!r} holds dates, taken as numbers")
+        elif found is not None and not context.format_1 and (nines := missing_nines(found)):
+            context.note(table, f"{nines[0]:g} in {name!r} is a missing value")
             found = np.where(np.isin(found, nines), np.nan, found)
         if found is not None:
             return found[:, None]
-    return values.categories(table, name, choices)
+    return parse_categories(table, name, context)
 
 
 def _are_sets(lists: pa.Array) -> bool:
@@ -106,7 +108,7 @@ def _as_sets(lists: pa.Array) -> IdSets:
 
 
 def _from_lists(table: Table, name: str, column: pa.Array) -> Column:
-    """Lists of numbers are vectors, and lists of words a text."""
+    """Return lists of numbers as vectors, and lists of words as text."""
     kind = getattr(column.type, "value_type", None)
     if kind is not None and (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
         return Categories.of(pc.binary_join(column.cast(pa.large_list(TEXT)), pa.scalar(" ", TEXT)).to_pylist())
@@ -130,6 +132,7 @@ def _from_lists(table: Table, name: str, column: pa.Array) -> Column:
 
 
 def _with_matrices(columns: dict[str, Column]) -> dict[str, Column]:
+    """Return the columns with each long series, such as `w_0` to `w_1432`, joined into one matrix."""
     numbered: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for name, column in columns.items():
         if (

@@ -3,8 +3,8 @@
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from graphssl.data.readers.tables.columns import values
-from graphssl.data.readers.tables.table import Table, coded, matches
+from graphssl.data.readers.tables.columns.numbers import BLANK
+from graphssl.data.readers.tables.table import Table, factorize, matches
 from graphssl.errors import InputError, keyword
 
 _AMOUNT = r"[-+]?\d[\d.,]*"
@@ -25,8 +25,8 @@ def without_unit(table: Table, name: str) -> pa.Array | None:
         or not matches(start.fill_null(""), r".*\d ?[\pL°].*|[a-z]{3} ?\d.*").any()
     ):
         return None
-    codes, texts = coded(table.text(name))
-    filled = texts.filter(~matches(texts, values.BLANK))
+    codes, texts = factorize(table.text(name))
+    filled = texts.filter(~matches(texts, BLANK))
     if (
         _all_match(filled, rf"\p{{Sc}}?\d+(\.\d+)?({'|'.join(_MULTIPLES)})?")
         and matches(filled, r".*\..*|\d+").any()
@@ -48,5 +48,5 @@ def without_unit(table: Table, name: str) -> pa.Array | None:
 
 
 def _all_match(texts: pa.Array, pattern: str) -> bool:
-    """Unlike `matches`, this minds letter case: `5 m` is not `5M`."""
+    """Return whether all texts match. Unlike `matches`, this minds letter case, because `5 m` is not `5M`."""
     return len(texts) > 0 and pc.match_substring_regex(texts, f"^(?:{pattern})$").false_count == 0

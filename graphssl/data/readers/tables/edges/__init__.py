@@ -1,1 +1,1 @@
-"""Which columns are an edge's ends, and which ids are one node."""
+"""Reading an edge list: finding the columns of its endpoints, and deciding which ids are the same node."""

@@ -1,17 +1,26 @@
-"""Which spellings are one id, and which stand for no id at all."""
+"""Deciding which spellings are the same id, and which stand for no id at all."""
 
 import numpy as np
 import pyarrow as pa
 from jaxtyping import Bool, Int
 from pyarrow import compute as pc
 
-from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, as_text, coded, coded_ids, matches, positions
+from graphssl.data.readers.tables.context import ReadContext
+from graphssl.data.readers.tables.table import (
+    TEXT,
+    Table,
+    as_numpy,
+    as_text,
+    factorize,
+    factorize_ids,
+    index_in,
+    matches,
+)
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
 NO_ID = r"|\\N|#N/A|<NA>|#(REF!|VALUE!|NAME\?|NULL!)"
-# What tools write for a blank, but what may also be a name: NA is Namibia.
+# Tools write these for a blank, but they may also be names: NA is Namibia.
 _MARKERS = pa.array(["NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "None", "(null)", "?", "-"], TEXT)
 # Among ids that are all numbers, these words are blanks too.
 _NO_NUMBER = r"na|n/a|null|nan|nat|none|nil|undefined|unknown|missing|#nv|\.|--"
@@ -25,7 +34,7 @@ def _are_digits(ids: pa.Array) -> bool:
 
 
 def plain_numbers(ids: pa.Array) -> pa.Array:
-    """With pandas' `12.0` as `12` and R's `1e+05` as `100000`. Beside a code like `12.5`, nothing changes."""
+    """Return pandas' `12.0` as `12` and R's `1e+05` as `100000`. Beside a code like `12.5`, nothing changes."""
     if _are_digits(ids) or not (floats := matches(ids, f"{_WHOLE}{_ZEROS}|{_POWER}")).any():
         return ids
     if (matches(ids, r"-?\d+\.\d+") & ~floats).any():
@@ -36,24 +45,24 @@ def plain_numbers(ids: pa.Array) -> pa.Array:
 
 
 def are_numbers(ids: pa.Array) -> bool:
-    """Whether a tool could have taken the column for numbers, and so have written them in its own way."""
-    is_blank = matches(ids, NO_ID) | (positions(ids, _MARKERS) >= 0)
+    """Return whether a tool could have taken the ids for numbers, and so have written them in its own way."""
+    is_blank = matches(ids, NO_ID) | (index_in(ids, _MARKERS) >= 0)
     return bool((matches(ids, rf"-?\d+{_ZEROS}?|{_POWER}") | is_blank).all())
 
 
 def find_ids(ids: pa.Array, among: pa.Array) -> Int[np.ndarray, " ids"]:
-    """Where each id is in `among`, as it is typed or else as the same number. An unknown id gives -1."""
-    found = positions(ids, among)
+    """Return where each id is in `among`, as it is typed or else as the same number. An unknown id gives -1."""
+    found = index_in(ids, among)
     if (found >= 0).all():
         return found
     plain, plain_among = plain_numbers(ids), plain_numbers(among)
     if plain is ids and plain_among is among:
         return found
-    return np.where(found >= 0, found, positions(plain, plain_among))
+    return np.where(found >= 0, found, index_in(plain, plain_among))
 
 
 def spelled_as(ids: pa.Array, known: pa.Array) -> pa.Array:
-    """`ids`, with the numbers among them written as in `known`."""
+    """Return `ids` with the numbers among them written as they are in `known`."""
     plain = plain_numbers(ids)
     if plain is ids and plain_numbers(known) is known:
         return ids
@@ -62,9 +71,9 @@ def spelled_as(ids: pa.Array, known: pa.Array) -> pa.Array:
 
 
 def respelled(ends: Int[np.ndarray, "rows 2"], ids: pa.Array) -> tuple[Int[np.ndarray, "rows 2"], pa.Array]:
-    """The ends as positions among the distinct `ids`, after some became equal or null. A missing end is -1."""
+    """Return the ends and the distinct ids again, after some `ids` became equal or null. A missing end is -1."""
     numbers = np.full(len(ids) + 1, -1, ends.dtype)
-    numbers[:-1][as_numpy(ids.is_valid())], distinct = coded_ids(ids.drop_null())
+    numbers[:-1][as_numpy(ids.is_valid())], distinct = factorize_ids(ids.drop_null())
     return (ends if len(distinct) == len(ids) else numbers[ends]), distinct
 
 
@@ -82,7 +91,7 @@ def require_intact(table: Table, ids: pa.Array, held: Bool[np.ndarray, "2 ids"],
     elif is_one_kind and (padded := as_numpy(pc.match_substring_regex(ids, r"^0\d"))).any():
         for one, other in (held, held[::-1]):
             with_zeros = ids.filter(padded & one)
-            is_found = positions(pc.utf8_ltrim(with_zeros, "0"), ids.filter(other)) >= 0
+            is_found = index_in(pc.utf8_ltrim(with_zeros, "0"), ids.filter(other)) >= 0
             if not (padded & other).any() and is_found.sum() >= max(3, len(with_zeros) / 2):
                 typed = with_zeros[is_found.argmax()].as_py()
                 raise InputError(
@@ -95,10 +104,13 @@ def require_intact(table: Table, ids: pa.Array, held: Bool[np.ndarray, "2 ids"],
 def stand_for_blanks(
     ids: pa.Array, degrees: Int[np.ndarray, "2 ids"], listed: pa.Array | None, has_root: bool
 ) -> Bool[np.ndarray, " ids"]:
-    """Which of an edge list's distinct ids are no node. `listed` holds the ids of the node tables, if any."""
+    """Return which of an edge list's distinct ids are no node.
+
+    `listed` holds the ids of the node tables, if there are any. In a tree that `has_root`, a single -1 is a blank.
+    """
     if _are_digits(ids):
         return np.zeros(len(ids), bool)
-    blank, marked = matches(ids, NO_ID), positions(ids, _MARKERS) >= 0
+    blank, marked = matches(ids, NO_ID), index_in(ids, _MARKERS) >= 0
     if (words := matches(ids, _NO_NUMBER)).any() and _are_digits(ids.filter(~(blank | marked | words))):
         marked |= words
     in_one_column = (degrees == 0).any(axis=0)
@@ -126,20 +138,21 @@ def stand_for_blanks(
     return blank | (marked & (is_likely | ~(is_word | matches(ids, "NA"))))
 
 
-def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, choices: Choices) -> pa.Array:
-    """An edge list's distinct ids, with `Bob` and `bob` written alike if they are one node.
+def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, context: ReadContext) -> pa.Array:
+    """Return an edge list's distinct ids, with `Bob` and `bob` written alike if they are one node.
 
-    A node table settles it by listing one or both. Addresses are one in any case, and short or random codes never.
+    A node table settles it by listing one or both. Addresses are one node in any case, and short or random codes
+    never are.
     """
-    chosen = choices.reading.id_case or choices.earlier.id_case
+    chosen = context.options.id_case or context.previous.id_case
     if chosen == "keep" or _are_digits(ids):
         return ids
     own = listed.unique() if listed is not None else ids[:0]
     both = pa.concat_arrays([own, ids])
     lower = pc.utf8_lower(both)
-    codes, _ = coded(lower)
+    codes, _ = factorize(lower)
     first = np.unique(codes, return_index=True)[1][codes[len(own) :]]
-    differs = as_numpy(pc.not_equal(both.take(first), ids)) & (positions(ids, own) < 0)
+    differs = as_numpy(pc.not_equal(both.take(first), ids)) & (index_in(ids, own) < 0)
     if not differs.any():
         return ids
     if chosen is None:
@@ -157,5 +170,5 @@ def in_one_case(table: Table, ids: pa.Array, listed: pa.Array | None, choices: C
             )
     if differs.any():
         example = f"{ids[differs.argmax()].as_py()[:40]!r} as {both[first[differs.argmax()]].as_py()[:40]!r}"
-        choices.note(table, f"{counted(differs.sum(), 'id')} in other letter case merged, such as {example}")
+        context.note(table, f"{counted(differs.sum(), 'id')} in other letter case merged, such as {example}")
     return pc.if_else(differs, both.take(first), ids)

@@ -1,19 +1,19 @@
-"""What the names of an edge list's two columns say: whether they hold one kind of node or two."""
+"""A vocabulary for telling from two column names whether they hold one kind of node or two."""
 
 from graphssl.data import names
 
-# Words that say only that a column holds ids.
+# These words say only that a column holds ids.
 _FILLERS = names.word_set(
     "id ids node nodes name vertex idx index key no nr num number code uuid guid uid ref fk pk hash token"
 )
-# Words that tell an edge's ends apart, and say nothing of what they are.
+# These words tell an edge's ends apart, and say nothing of what they are.
 _DIRECTIONS = names.word_set(
     """from to source target src dst dest destination tgt trg origin orig start end head tail subject object in
     out left right first second one two home away a b u v i j x y s t d
     von nach quelle ziel origen destino origine origem desde hasta de vers cible van naar bron doel para
     destinazione источник цель откуда куда 起点 终点 pickup dropoff white black"""
 )
-# What one person is to another.
+# These words say what one person is to another.
 _PEERS = names.word_set(
     """friend follower followee followed following follows manager mgr boss supervisor reports mentor mentee
     spouse father mother colleague coauthor collaborator contact partner opponent referrer referee referred
@@ -21,7 +21,7 @@ _PEERS = names.word_set(
     ego alter rater ratee giver nominee counterparty absender empfänger freund remitente destinatario amigo
     expéditeur destinataire ami отправитель получатель"""
 )
-# What anything is to another of its kind.
+# These words say what anything is to another of its kind.
 _RELATIONS = names.word_set(
     """parent child citing cited cites citation reference referenced related similar other linked neighbor
     neighbour peer next previous prev predecessor successor prerequisite dependency depends reply upstream
@@ -75,6 +75,7 @@ _NOUNS = frozenset().union(*_GROUPS)
 
 
 def _singular(word: str) -> str:
+    """Return the vocabulary's form of a word, which is English, singular and without an ending such as `id`."""
     endings = "", "id", "s", "es", "key", "nr", "nummer"
     forms = [_ENGLISH.get(form, form) for form in (*map(word.removesuffix, endings), f"{word[:-3]}y")]
     return next((form for form in forms if form in _NOUNS or form in _PEERS or form in _RELATIONS), word)
@@ -86,17 +87,17 @@ def _words(name: str) -> list[str]:
 
 
 def _content(name: str) -> list[str]:
-    """The words that say what the nodes are."""
+    """Return the words that say what the nodes are."""
     return [word for word in _words(name) if word not in _DIRECTIONS | _PEERS | _RELATIONS]
 
 
 def noun(name: str) -> str | None:
-    """Of `product_category_id`, `category`."""
+    """Return the last known noun in a name, which is `category` for `product_category_id`."""
     return next((word for word in reversed(_content(name)) if word in _NOUNS), None)
 
 
 def names_nodes(name: str) -> bool:
-    """Whether a column is named as an edge's end could be."""
+    """Return whether a column is named as an edge's end could be."""
     found = _words(name)
     return names.is_id(name) or noun(name) is not None or not found or is_relation(name)
 
@@ -124,13 +125,13 @@ def is_named_after(file: str, column: str) -> bool:
 
 
 def is_relation(name: str) -> bool:
-    """Such as `manager` or `parent_id`."""
+    """Return whether a name says what one node is to another, as `manager` and `parent_id` do."""
     return not (_PEERS | _RELATIONS).isdisjoint(_words(name))
 
 
 def are_two_kinds(first: str, second: str) -> bool | None:
-    """Whether the two columns are named like different kinds of node, or `None` if their names leave it open."""
-    if "_ID(" in first and "_ID(" in second:  # Neo4j's id spaces.
+    """Return whether two columns are named like different kinds of node, or `None` if that is open."""
+    if "_ID(" in first and "_ID(" in second:  # Neo4j names each end's id space.
         return names.kind_of(first) != names.kind_of(second)
     if names.key(first) == "uid" and names.key(second) in ("iid", "mid"):
         return True
@@ -147,7 +148,7 @@ def are_two_kinds(first: str, second: str) -> bool | None:
             continue
         if words & _RELATIONS or (words & _PEERS and (thing in _GROUPS[0] or not _content(other))):
             return False
-        if words == {"subject"} and thing:  # Of a paper or a course, and not of a sentence.
+        if words == {"subject"} and thing:  # This is the subject of a paper, not that of a triple.
             return True
         if words == {"target"} and thing in ("drug", "compound", "ligand"):
             return True
@@ -155,7 +156,7 @@ def are_two_kinds(first: str, second: str) -> bool | None:
 
 
 def kind_names(first: str, second: str) -> tuple[str, str]:
-    """What goes before the ids of each side, as in `user:1`."""
+    """Return the prefix for the ids of each side, as `user` is in `user:1`."""
     found = [
         names.key(name.rpartition("ID(")[2]) if "_ID(" in name else names.stem(name) for name in (first, second)
     ]
@@ -164,7 +165,7 @@ def kind_names(first: str, second: str) -> tuple[str, str]:
 
 
 def side_named(name: str, columns: tuple[str, str]) -> int | None:
-    """The end that a node table's column or file is named after, as `driverId` and `drivers.csv` are."""
+    """Return the end that a node table's column or file is named after, as `driverId` and `drivers.csv` are."""
     kinds, words = kind_names(*columns), _words(name)
     exact = [side for side in (0, 1) if names.kind_of(name) == kinds[side] or words == _words(columns[side]) != []]
     alike = [side for side in (0, 1) if noun(name) is not None and noun(name) == noun(columns[side])]

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from graphssl.data.readers.tables.choices import Choices
-from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, as_text, matches, positions
+from graphssl.data.readers.tables.context import ReadContext
+from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, as_text, index_in, matches
 
 _SAMPLE_ROWS = 100_000
 _SEPARATORS = r"""['"]?\s*[,;|]\s*['"]?"""
 
 
-def expand_lists(table: Table, source: str, destination: str, choices: Choices) -> None:
+def expand_lists(table: Table, source: str, destination: str, context: ReadContext) -> None:
     """Give each listed destination a row of its own, in place. A row with an empty list keeps a blank one."""
     if table.is_nested(source) or (lists := _lists(table, source, destination)) is None:
         return
@@ -22,7 +22,7 @@ def expand_lists(table: Table, source: str, destination: str, choices: Choices) 
     table.columns[destination] = table.columns[source]  # The lists must not be copied for each of their members.
     table.keep(rows)
     table.columns[destination] = members
-    choices.note(table, f"{destination!r} holds lists of nodes, and each gives an edge")
+    context.note(table, f"{destination!r} holds lists of nodes, and each gives an edge")
 
 
 def _lists(table: Table, source: str, destination: str) -> pa.Array | None:
@@ -35,12 +35,12 @@ def _lists(table: Table, source: str, destination: str) -> pa.Array | None:
         return None
     cells, sources = (table.head(name, _SAMPLE_ROWS).unique() for name in (destination, source))
     cells = cells.filter(matches(cells, r".*[,;|].*") & ~matches(cells, r"-?\d+,0+|\d{1,3}(,\d{3})+"))
-    if not len(cells) or (positions(cells, sources) >= 0).any():
+    if not len(cells) or (index_in(cells, sources) >= 0).any():
         return None
     members = _split(cells).flatten()
     are_printed = matches(cells, r"\[.*\]").all()
     are_numbers = matches(members, r"\d+").all() and not matches(cells, r"\d+,\d+").all()
-    is_known = (positions(members, sources) >= 0).mean() >= 0.6
+    is_known = (index_in(members, sources) >= 0).mean() >= 0.6
     return _split(table.text(destination)) if are_printed or are_numbers or is_known else None
 
 

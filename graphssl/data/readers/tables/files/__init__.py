@@ -1,1 +1,1 @@
-"""From the bytes of a text file, a workbook or Parquet to named columns."""
+"""Turning text files, workbooks, Parquet files and frames into named columns."""

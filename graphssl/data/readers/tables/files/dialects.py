@@ -1,4 +1,4 @@
-"""What particular tools put into their tables: typed headers, partitions, and nodes and edges in one file."""
+"""Conventions of particular tools: types in the header, partitions, and nodes and edges in one file."""
 
 import re
 
@@ -7,8 +7,8 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data import names
-from graphssl.data.readers.tables.files.cells import Cells
-from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, positions
+from graphssl.data.readers.tables.files.raw_table import RawTable
+from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, index_in
 from graphssl.errors import InputError
 
 _RECBOLE = re.compile(r"(.+):(token|token_seq|float|float_seq)")
@@ -20,7 +20,7 @@ _NEO4J_FIELD = re.compile(r".*:(ID|START_ID|END_ID)(\(.*\))?(\{.*\})?|~(id|from|
 _NEO4J_NODES, _NEO4J_ENDS = ("_id", "_labels"), ("_start", "_end")
 
 
-def strip_types(cells: Cells) -> list[str]:
+def strip_types(cells: RawTable) -> list[str]:
     """Take the types off RecBole's `age:float` and neo4j-admin's `age:int`, and return the columns of tokens."""
     first = cells.rows[0].as_py()
     is_recbole = all(map(_RECBOLE.fullmatch, first))
@@ -29,7 +29,7 @@ def strip_types(cells: Cells) -> list[str]:
     typed = [(_RECBOLE if is_recbole else _NEO4J_TYPE).fullmatch(cell) for cell in first]
     header = [match[1] if match else cell for match, cell in zip(typed, first, strict=True)]
     cells.rows = pa.concat_arrays([pa.array([header], cells.rows.type), cells.rows[1:]])
-    cells.headed = True
+    cells.has_header = True
     return [match[1] for match in typed if match and match[2] == "token"]
 
 
@@ -46,14 +46,14 @@ def add_partitions(table: Table, partitions: list[tuple[int, dict[str, str]]]) -
     for name in titles:
         part = np.searchsorted([start for start, _ in partitions], table.lines, side="right") - 1
         table.columns[name] = pa.array([values.get(name, "") for _, values in partitions], TEXT).take(part)
-        table.free[name] = None
+        table.unassigned[name] = None
     return table
 
 
 def split_neo4j_export(table: Table, asked: set[str]) -> tuple[Table, Table] | None:
     """Return the edges and the nodes of the one table that APOC's `export.csv.all` writes, if this is one.
 
-    Neo4j's labels are kinds of node, and so a feature, unless a flag names the column by a key in `asked`.
+    Neo4j's labels are kinds of node, and so a feature, unless a setting names the column by a key in `asked`.
     """
     if not {*_NEO4J_NODES, *_NEO4J_ENDS} <= set(table.columns):
         return None
@@ -70,10 +70,10 @@ def split_neo4j_export(table: Table, asked: set[str]) -> tuple[Table, Table] | N
         if "labels" in asked or len(kinds.unique()) > 1:
             nodes.columns["_labels" if "labels" in asked else "node_type"] = kinds
     # A property `id` is no row number, and may hold the same numbers as `_id` in another order.
-    if "id" in nodes.columns and "id" not in asked and (positions(nodes.text("id"), nodes.text("_id")) >= 0).any():
+    if "id" in nodes.columns and "id" not in asked and (index_in(nodes.text("id"), nodes.text("_id")) >= 0).any():
         del nodes.columns["id"]
     for each in (edges, nodes):
-        each.free = dict.fromkeys(each.columns)
+        each.unassigned = dict.fromkeys(each.columns)
     return edges, nodes
 
 

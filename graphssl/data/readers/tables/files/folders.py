@@ -1,4 +1,4 @@
-"""Which files are tables, and which of a folder's files is which. Nothing slow is imported to tell."""
+"""Telling which files are tables, and which role each file of a folder has. This module imports nothing slow."""
 
 import re
 import sys
@@ -15,14 +15,15 @@ from graphssl.errors import InputError, keyword
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET, MATRICES = (".parquet", ".pq"), (".npy", ".npz", ".json")
 TEXT_FILES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".edgelist", ".edges", ".cites", ".content", ".smi")
-# RecBole's files, and their roles.
+# RecBole's files tell their roles by their suffixes.
 _RECBOLE = {".inter": "data", ".user": "nodes", ".item": "nodes"}
 _TABLES = (*TEXT_FILES, *WORKBOOKS, *PARQUET, *_RECBOLE)
-# What a folder's reader passed over when runs were saved in format 1.
+# A folder's reader passed over these files when runs were saved in format 1.
 _UNSEEN_IN_FORMAT_1 = (".xlsb", ".xls", ".ods", ".zip", ".bz2", ".xz", *_RECBOLE)
+# Spark, Hadoop, Dask, Hive, DuckDB, Arrow, Redshift and Snowflake name the parts of one table like this.
 _PART = re.compile(
-    r"(part|data)[-._]([mr]-)?\d{5,}.*|part[-.]\d+\..*|\d+\.part"  # Spark, Hadoop and Dask.
-    r"|\d{6}_\d+.*|[0-9a-f]{32}-\d+\..*|\d{4}_part_\d\d.*|data_\d+_\d+_\d+\..*"  # Hive, Arrow, Redshift, Snowflake.
+    r"(part|data)[-._]([mr]-)?\d{5,}.*|part[-.]\d+\..*|\d+\.part"
+    r"|\d{6}_\d+.*|[0-9a-f]{32}-\d+\..*|\d{4}_part_\d\d.*|data_\d+_\d+_\d+\..*"
 )
 # BigQuery and Beam put a table's own name before the number of each part.
 _NAMED_PART = re.compile(r"(.*?)(0{8}\d{4}|\d{5}-of-\d{5})(\..*)?")
@@ -36,11 +37,11 @@ _WORDS = {
 }
 
 
-class Evidence(IntEnum):
-    """How surely a table's columns are those of edges or molecules."""
+class Confidence(IntEnum):
+    """The confidence that a table's columns are those of edges or molecules."""
 
     NONE = 0
-    POSSIBLE = 1  # Such as two columns of ids, which any table of a database has.
+    POSSIBLE = 1  # It may have two columns of ids, as any table of a database does.
     NAMED = 2
 
 
@@ -50,14 +51,14 @@ def is_frame(value: Any) -> bool:
 
 
 def suffix(path: AnyPath) -> str:
-    """Of `edges.CSV.gz` and `edges.csv.zip`, `.csv`."""
+    """Return the suffix of a file's content, which is `.csv` for `edges.CSV.gz` and for `edges.csv.zip`."""
     name = Path(path.name.lower())
     is_packed = name.suffix in COMPRESSED or (name.suffix == ".zip" and Path(name.stem).suffix in _TABLES)
     return Path(name.stem).suffix if is_packed else name.suffix
 
 
 def named_role(name: str) -> str | None:
-    """What a file or a sheet holds, to go by its name."""
+    """Return the role that the name of a file or a sheet suggests."""
     words = names.words(name.replace("2vec", "vec").replace("nodevec", ""))
     found = {*words, *map("".join, pairwise(words))}
     return next((role for role, usual in _WORDS.items() if found & usual), None)
@@ -77,7 +78,7 @@ def _is_konect(path: AnyPath) -> bool:
 
 
 def _entries(folder: AnyPath) -> list[Any]:
-    """Without what macOS, Office and Hadoop leave behind."""
+    """Return a folder's entries in order, without what macOS, Office and Hadoop leave behind."""
     entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX"))]
     return sorted(entries, key=lambda path: path.name)
 
@@ -118,7 +119,7 @@ def table_files(folder: AnyPath) -> list[Any]:
 
 
 def is_table(path: Path) -> bool:
-    """Whether it is a table, or a folder with an edge list at its top that is not part of a TU or OGB set."""
+    """Return whether a path is a table, or a folder with an edge list at its top that is no TU or OGB set."""
     if not path.is_dir():
         return suffix(path) in _TABLES or _is_konect(path)
     found = [file for file in table_files(path) if suffix(file) not in MATRICES]
@@ -148,7 +149,7 @@ def unzipped(path: AnyPath) -> AnyPath:
 
 
 def file_for(role: str, source: AnyPath) -> AnyPath:
-    """Return the table that a flag means by this path: itself, or the one in a zip that is named for the role."""
+    """Return the table that a setting means by this path, which in a zip is the one named for the role."""
     if not is_folder_of_tables(source := unzipped(source)):
         return source
     paths = table_files(source)
@@ -161,9 +162,9 @@ def file_for(role: str, source: AnyPath) -> AnyPath:
 
 
 def find_files(
-    folder: AnyPath, given: dict[str, Any], evidence: Callable[[AnyPath], Evidence], format_1: bool
+    folder: AnyPath, given: dict[str, Any], confidence: Callable[[AnyPath], Confidence], format_1: bool
 ) -> tuple[dict[str, Any], str]:
-    """The file for each role that is not `given`, by its name or else by what it holds, and a note of them."""
+    """Return the file for each role, and a note of them. Those not `given` are found by name or by content."""
     taken = [source for source in given.values() if isinstance(source, str)]
     paths = [path for path in table_files(folder) if not isinstance(path, Path) or str(path.resolve()) not in taken]
     if format_1:
@@ -173,12 +174,12 @@ def find_files(
         found.setdefault(_role(path), []).append(path)
     others = found.pop(None, [])
     if "data" not in found:
-        found["data"] = others if len(others) == 1 else _likeliest(others, evidence)
+        found["data"] = others if len(others) == 1 else _likeliest(others, confidence)
         others = [path for path in others if path not in found["data"]]
     elif others and not format_1 and "links" in names.words(found["data"][0].name):
         # A database's `links` may link to other sites' ids, as MovieLens's does, beside the real edges.
-        is_doubtful = evidence(found["data"][0]) < Evidence.NAMED
-        found["data"] += [path for path in others if is_doubtful and evidence(path) == Evidence.NAMED]
+        is_doubtful = confidence(found["data"][0]) < Confidence.NAMED
+        found["data"] += [path for path in others if is_doubtful and confidence(path) == Confidence.NAMED]
     if not found["data"]:
         raise InputError(
             f"Cannot tell which file of {folder} holds the edges: {names.listed(path.name for path in paths)}. "
@@ -204,8 +205,8 @@ def find_files(
     for role, candidates in found.items():
         if role not in given and len(candidates) > 1:
             raise InputError(
-                f"{names.listed(path.name for path in candidates)} in {folder} could each be {role_keyword(role)}. "
-                "Name the files with `data=`, `nodes=` and `features=`."
+                f"{names.listed(path.name for path in candidates)} in {folder} could each be "
+                f"{role_keyword(str(role))}. Name the files with `data=`, `nodes=` and `features=`."
             )
         if role not in given:
             files[str(role)] = candidates[0]
@@ -215,9 +216,9 @@ def find_files(
     return files | given, note
 
 
-def _likeliest(paths: list[AnyPath], evidence: Callable[[AnyPath], Evidence]) -> list[AnyPath]:
-    levels = [evidence(path) for path in paths]
-    return [path for path, level in zip(paths, levels, strict=True) if level == max(*levels, Evidence.POSSIBLE)]
+def _likeliest(paths: list[AnyPath], confidence: Callable[[AnyPath], Confidence]) -> list[AnyPath]:
+    levels = [confidence(path) for path in paths]
+    return [path for path, level in zip(paths, levels, strict=True) if level == max(*levels, Confidence.POSSIBLE)]
 
 
 def role_keyword(role: str) -> str:

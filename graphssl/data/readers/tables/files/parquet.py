@@ -1,4 +1,4 @@
-"""Parquet: one file or the parts of a table, with the index that pandas keeps in the metadata."""
+"""Reading a Parquet file or the parts of a table, with the index that pandas keeps in the metadata."""
 
 import json
 from collections import Counter
@@ -53,7 +53,7 @@ def read_parquet(
 
 
 def _read_parts(path: AnyPath, parts: list[AnyPath]) -> list[pa.Table]:
-    """The limits hold for the parts together, and are checked before each is read."""
+    """Read each part. The size limits hold for the parts together, and are checked before each is read."""
     from pyarrow import parquet
 
     tables, packed, unpacked, cells = [], sum(map(packed_size, parts)), 0, 0
@@ -97,7 +97,7 @@ def _stored_index(table: pa.Table) -> str | None:
 
 
 def _range_index(table: pa.Table) -> tuple[str | None, np.ndarray] | None:
-    """A range of another length is left over from a table that this one was cut from."""
+    """Return the name and values of a range index. One of another length is left over from a larger table."""
     entry = _index_entry(table)
     try:
         numbers = range(entry["start"], entry["stop"], entry["step"])

@@ -1,4 +1,4 @@
-"""A folder that is one table in parts, as Spark, Hive and Dask write it."""
+"""Reading a folder that is one table in parts, as Spark, Hive and Dask write it."""
 
 from pathlib import PurePath
 from urllib.parse import unquote
@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.data.readers.archive import AnyPath, packed_size
-from graphssl.data.readers.tables.files.cells import Cells, read_lines, text_cells
 from graphssl.data.readers.tables.files.folders import PARQUET, TEXT_FILES, suffix
+from graphssl.data.readers.tables.files.raw_table import RawTable, read_lines, split_lines
 from graphssl.data.readers.tables.table import TEXT
 from graphssl.errors import InputError
 
@@ -32,7 +32,7 @@ def partition_values(folder: AnyPath, part: AnyPath) -> dict[str, str]:
 
 
 def is_parquet(folder: AnyPath, parts: list[AnyPath]) -> bool:
-    """Hive gives its parts no suffix, so the content decides."""
+    """Return whether the parts are Parquet files. Hive gives them no suffix, so the content decides."""
     if other := [part for part in parts if suffix(part) in (".json", ".orc", ".avro", ".snappy", ".zst", ".lz4")]:
         raise InputError(f"{folder} has parts such as {other[0].name}. Write the table as Parquet or CSV.")
     largest = max(parts, key=packed_size)
@@ -40,7 +40,7 @@ def is_parquet(folder: AnyPath, parts: list[AnyPath]) -> bool:
         return suffix(largest) in PARQUET or (suffix(largest) not in TEXT_FILES and stream.read(4) == b"PAR1")
 
 
-def join_text_parts(folder: AnyPath, parts: list[AnyPath], partitions: list[dict[str, str]]) -> Cells:
+def join_text_parts(folder: AnyPath, parts: list[AnyPath], partitions: list[dict[str, str]]) -> RawTable:
     """Return the cells of the parts end to end. A line of words that begins every part is their one header."""
     notes: list[str] = []
     texts = [read_lines(part, notes) for part in parts]
@@ -55,7 +55,7 @@ def join_text_parts(folder: AnyPath, parts: list[AnyPath], partitions: list[dict
     texts = [lines if lines[-1].as_py() else lines[:-1] for lines in texts]
     starts = np.cumsum([1, *map(len, texts[:-1])]).tolist()
     where = f"{folder} (its {len(parts):,} parts end to end)" if len(parts) > 1 else str(parts[0])
-    cells = text_cells(where, pa.concat_arrays(texts), list(dict.fromkeys(notes)))
-    cells.headed = True if has_header and len(cells.lines) and cells.lines[0] == starts[filled[0]] else None
+    cells = split_lines(where, pa.concat_arrays(texts), list(dict.fromkeys(notes)))
+    cells.has_header = True if has_header and len(cells.lines) and cells.lines[0] == starts[filled[0]] else None
     cells.partitions = list(zip(starts, partitions, strict=True))
     return cells

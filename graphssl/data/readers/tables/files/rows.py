@@ -1,4 +1,4 @@
-"""The rows below a header to columns: of one length, lists of labels, or edges with a dict."""
+"""Turning the rows below a header into columns. Rows have one length, or end in a list of labels or a dict."""
 
 import ast
 
@@ -7,8 +7,8 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data import names
-from graphssl.data.readers.tables.files.cells import Cells
-from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, coded, matches, require_width
+from graphssl.data.readers.tables.files.raw_table import RawTable
+from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, factorize, matches, require_width
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
@@ -16,7 +16,8 @@ from graphssl.errors import InputError
 _LEAST_SHORT_ROWS = 5
 
 
-def split_columns(cells: Cells, width: int, headed: bool) -> list[pa.Array]:
+def split_columns(cells: RawTable, width: int, has_header: bool) -> list[pa.Array]:
+    """Return the columns of rows that have `width` cells. A ragged row is refused."""
     require_width(cells.where, width)
     starts, values = as_numpy(cells.rows.offsets), cells.rows.values
     widths = np.diff(starts)
@@ -27,7 +28,7 @@ def split_columns(cells: Cells, width: int, headed: bool) -> list[pa.Array]:
         is_short = widths < min(width, needed.max())
         # Some programs leave off a row's last cells if they are blank. Between spaces, any cell could be missing.
         is_habit = is_short & (np.bincount(widths)[widths] >= _LEAST_SHORT_ROWS) & (widths > 1)
-        is_habit &= headed and cells.separator != " "
+        is_habit &= has_header and cells.separator != " "
         if is_habit.any():
             cells.notes.append(f"{counted(int(is_habit.sum()), 'row')} stop early, so their last cells are blank")
         if (bad := np.flatnonzero((needed > width) | (is_short & ~is_habit))).size:
@@ -45,8 +46,8 @@ def split_columns(cells: Cells, width: int, headed: bool) -> list[pa.Array]:
     ]
 
 
-def read_label_lists(name: str, cells: Cells, header: list[str] | None) -> Table | None:
-    """An id and then any number of labels. One odd row in a table is a fault, and not such a list."""
+def read_label_lists(name: str, cells: RawTable, header: list[str] | None) -> Table | None:
+    """Read rows that are an id and any number of labels, or return `None`. One odd row does not make a list."""
     widths = np.diff(as_numpy(cells.rows.offsets))
     if header:
         if len(header) != 2 or names.key(header[1]) != "labels" or (widths == 2).all():
@@ -56,7 +57,7 @@ def read_label_lists(name: str, cells: Cells, header: list[str] | None) -> Table
     rest = pc.list_slice(cells.rows, 1)
     filled = pc.not_equal(rest.flatten(), "")
     labels, rows = rest.flatten().filter(filled), as_numpy(pc.list_parent_indices(rest).filter(filled))
-    codes, distinct = coded(labels)
+    codes, distinct = factorize(labels)
     repeats = len(codes) - len(np.unique(rows * len(distinct) + codes))
     if not header and (repeats > len(codes) / 10 or len(distinct) == len(codes)):
         return None
@@ -68,9 +69,9 @@ def read_label_lists(name: str, cells: Cells, header: list[str] | None) -> Table
     return Table(name, cells.where, columns, cells.lines, cells.unit)
 
 
-def read_attribute_dicts(name: str, cells: Cells) -> Table:
-    """As `networkx.write_edgelist` writes by default: two nodes and a dict."""
-    codes, texts = coded(pc.binary_join(pc.list_slice(cells.rows, 2), pa.scalar(" ", TEXT)))
+def read_attribute_dicts(name: str, cells: RawTable) -> Table:
+    """Read rows that are two nodes and a dict, as `networkx.write_edgelist` writes by default."""
+    codes, texts = factorize(pc.binary_join(pc.list_slice(cells.rows, 2), pa.scalar(" ", TEXT)))
     records = []
     for code, text in enumerate(texts.to_pylist()):
         try:

@@ -1,4 +1,4 @@
-"""What calamine does not tell of a sheet: its extent before it is read, and the cells that it reads wrongly."""
+"""Reading from a sheet's XML what calamine does not tell: its extent, and the cells that calamine misreads."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-# A cell's row and column, from 0.
+# A place is a cell's row and column, counted from 0.
 Place = tuple[int, int]
 UNSAVED = "=no stored value in "
 _CELL = re.compile(rb"<(?:\w+:)?c ([^>]*)(?<!/)>(.*?)</(?:\w+:)?c>", re.DOTALL)
@@ -99,5 +99,5 @@ def ods_odd_cells(book: zipfile.ZipFile, title: str) -> dict[Place, str]:
 
 
 def _starts(elements: list[ElementTree.Element], axis: str) -> list[int]:
-    """One element of an .ods sheet may stand for many rows or columns."""
+    """Return the row or column at which each element of an .ods sheet starts. One element may stand for many."""
     return np.cumsum([0, *(int(each.get(f"{_TABLE}number-{axis}-repeated", 1)) for each in elements)]).tolist()

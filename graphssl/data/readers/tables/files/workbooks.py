@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks: choosing the sheet, and its cells as text."""
+"""Choosing the sheet of an Excel or OpenDocument workbook, and reading its cells as text."""
 
 import datetime
 import io
@@ -14,8 +14,8 @@ from pyarrow import compute as pc
 
 from graphssl.data import names
 from graphssl.data.readers.archive import AnyPath, read_bytes
-from graphssl.data.readers.tables.files.cells import ROWS, Cells, require_size, tidy
 from graphssl.data.readers.tables.files.folders import named_role, role_keyword
+from graphssl.data.readers.tables.files.raw_table import ROWS, RawTable, require_size, tidy
 from graphssl.data.readers.tables.files.sheet_xml import (
     UNSAVED,
     Place,
@@ -66,7 +66,7 @@ def sheet_roles(path: AnyPath) -> set[str | None]:
         return set(map(named_role, _titles(book)))
 
 
-def read_sheet(path: AnyPath, role: str, format_1: bool) -> Cells:
+def read_sheet(path: AnyPath, role: str, format_1: bool) -> RawTable:
     """Return the sheet that is named for this role, or else the only one whose columns fit it."""
     with _opened(path) as (book, archive):
         visible = _titles(book)
@@ -85,13 +85,13 @@ def read_sheet(path: AnyPath, role: str, format_1: bool) -> Cells:
     notes = (
         [f"took the sheet {title!r} as the {role.replace('-', ' ')}, of {names.listed(roles)}"] if several else []
     )
-    cells = Cells(where, pa.array(rows, ROWS), np.arange(len(rows)) + 1, "row", notes=notes)
+    cells = RawTable(where, pa.array(rows, ROWS), np.arange(len(rows)) + 1, "row", notes=notes)
     cells.has_formulas = pc.starts_with(cells.rows.values, UNSAVED).true_count > 0
     return tidy(cells)
 
 
 def _only_plausible(path: AnyPath, sheets: dict[str, Rows], visible: dict[str, bool], role: str) -> str | None:
-    """Each test narrows the sheets down, unless none passes it."""
+    """Return the one sheet that fits the role. Each test narrows the sheets down, unless none passes it."""
     heights = {title: sum(map(any, rows)) for title, rows in sheets.items()}
     widths = {title: max((sum(map(bool, row)) for row in rows[:200]), default=0) for title, rows in sheets.items()}
     titles = [title for title in sheets if heights[title]]
@@ -146,7 +146,7 @@ def _require_extent(path: AnyPath, rows: int, columns: int) -> None:
 
 
 def _text(value: Any) -> str:
-    """A sheet has no integers, and its dates are times at midnight."""
+    """Return a cell's value as text. A sheet stores integers as floats, and dates as times at midnight."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     return f"{value} 00:00:00" if type(value) is datetime.date else str(value)

@@ -1,15 +1,15 @@
-"""Which two columns of an edge list are its ends. A guess needs support from their names or their values."""
+"""Finding the source and destination columns. A guess needs support from their names or their values."""
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data import names
-from graphssl.data.readers.tables.choices import Choices
+from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.edges.ids import NO_ID, find_ids, plain_numbers
 from graphssl.data.readers.tables.edges.neighbour_lists import expand_lists
-from graphssl.data.readers.tables.table import Table, coded, matches
+from graphssl.data.readers.tables.table import Table, factorize, matches
 from graphssl.errors import InputError
 
 _MOST_UNNAMED, _SAMPLE_ROWS = 4, 100_000
@@ -26,66 +26,68 @@ _MEASURES = names.word_set(
 _CURE = "Choose with `source_column=` and `destination_column=`, or for molecules `smiles_column=`."
 
 
-def end_columns(table: Table, choices: Choices, are_pairs: bool = False) -> tuple[str, str]:
-    """Return the source and the destination column, which are then no longer free.
+def end_columns(table: Table, context: ReadContext, are_pairs: bool = False) -> tuple[str, str]:
+    """Return the source and the destination column, and mark them as used.
 
     Columns that `are_pairs` of known nodes need no other support, since each id is looked up.
     """
-    asked = [choices.one(table, setting) for setting in ("source_column", "destination_column")]
-    choices.require_found("source_column", "destination_column")
-    rest, is_named = _candidates(table, asked, choices)
+    asked = [context.take_column(table, setting) for setting in ("source_column", "destination_column")]
+    context.require_found("source_column", "destination_column")
+    rest, is_named = _candidates(table, asked, context)
     if len(rest) != asked.count(None) and None in asked:
         cure = f"{_CURE} For a matrix, give `layout='adjacency-matrix'`."
         if len(table.columns) < 2:
             cure = "An edge list has two, separated by commas, semicolons, tabs or spaces."
-        raise _untold(table, "", cure)
+        raise _no_ends_error(table, "", cure)
     source, destination = (name or rest.pop(0) for name in asked)
-    if not choices.format_1:
-        expand_lists(table, source, destination, choices)
-    recorded = (choices.reading, choices.earlier)
+    if not context.format_1:
+        expand_lists(table, source, destination, context)
+    recorded = (context.options, context.previous)
     is_recorded = any(
         {source, destination} in map(set, (each.bipartite_ends, each.unipartite_ends)) for each in recorded
     )
-    is_guess = not (any(asked) or choices.format_1 or is_recorded or are_pairs)
-    if is_guess and (doubt := _doubt(table, source, destination, is_named)):
-        raise _untold(table, f", and {doubt}", f"{_CURE} Give a table of nodes as `nodes=`, beside its edges.")
-    table.use(source, destination)
-    choices.note(table, f"edges go from {source!r} to {destination!r}")
+    is_guess = not (any(asked) or context.format_1 or is_recorded or are_pairs)
+    if is_guess and (objection := _objection(table, source, destination, is_named)):
+        raise _no_ends_error(
+            table, f", and {objection}", f"{_CURE} Give a table of nodes as `nodes=`, beside its edges."
+        )
+    table.mark_used(source, destination)
+    context.note(table, f"edges go from {source!r} to {destination!r}")
     return source, destination
 
 
-def _untold(table: Table, found: str, cure: str) -> InputError:
+def _no_ends_error(table: Table, found: str, cure: str) -> InputError:
     return InputError(
         f"Cannot tell which columns of {table.where} are an edge's two nodes. "
         f"Its columns are {names.listed(table.columns)}{found}. {cure}"
     )
 
 
-def _candidates(table: Table, asked: list[str | None], choices: Choices) -> tuple[list[str], bool]:
-    """The columns that could be the ends which no flag names, and whether they are named like a pair."""
-    reserved = choices.reserved(table, ("weight_column", "type_column", "time_column", "split_column"))
-    free = [name for name in table.free if name not in reserved]
+def _candidates(table: Table, asked: list[str | None], context: ReadContext) -> tuple[list[str], bool]:
+    """Return the columns that could be the ends which no setting names, and whether they are named like a pair."""
+    reserved = context.reserved(table, ("weight_column", "type_column", "time_column", "split_column"))
+    unassigned = [name for name in table.unassigned if name not in reserved]
     roles = (*names.WEIGHT, *names.TYPE, *names.TIME, *names.GRAPH, *names.SPLIT, "index", "unnamed0", "label")
-    rest = [name for name in free if names.key(name) not in roles]
-    pairs = names.end_pairs([*filter(None, asked), *free][:200]) if table.headed else []
+    rest = [name for name in unassigned if names.key(name) not in roles]
+    pairs = names.end_pairs([*filter(None, asked), *unassigned][:200]) if table.has_header else []
     pairs = [pair for pair in pairs if all(name in (None, end) for name, end in zip(asked, pair, strict=True))]
     open_ends = asked.count(None)
-    if len(pairs) > 1 and not choices.format_1:  # `start` and `end` may be dates, beside `from` and `to`.
+    if len(pairs) > 1 and not context.format_1:  # `start` and `end` may be dates, beside `from` and `to`.
         pairs = [pair for pair in pairs if not any(_mostly(table, name, _MOMENT) for name in pair)]
     if len(pairs) == 1:
         return [name for name in pairs[0] if name not in asked], True
-    if not table.headed:
-        if len(rest) > 2 and not choices.format_1 and _mostly(table, rest[1], _ARROW):
-            table.use(rest.pop(1))
+    if not table.has_header:
+        if len(rest) > 2 and not context.format_1 and _mostly(table, rest[1], _ARROW):
+            table.mark_used(rest.pop(1))
         if len(rest) > _MOST_UNNAMED and open_ends == 2:  # It may well be a node table or a matrix.
             rest = []
         rest = [rest[0], rest[2]] if open_ends == 2 and _are_triples(table, rest) else rest[:open_ends]
     elif len(rest) > open_ends:
-        spoken_for = choices.reserved(table, ("ignore", "categorical"))
+        spoken_for = context.reserved(table, ("ignore", "categorical"))
         rest = [name for name in rest if name not in spoken_for]
     if len(rest) > open_ends:
         ids = [name for name in rest if names.is_id(name) and names.stem(name) not in ("", "edge")]
-        if len(ids) == 1 and open_ends == 2 and kinds.is_relation(ids[0]):  # `id` and `parent_id`.
+        if len(ids) == 1 and open_ends == 2 and kinds.is_relation(ids[0]):  # A `parent_id` points to the `id`.
             ids = [*(name for name in rest if names.key(name) == "id"), *ids]
         # Beside measurements only, `author` and `paper` are the ends without being called ids.
         others = [name for name in rest[:200] if not _is_measured(table, name)] if len(ids) < open_ends else []
@@ -97,7 +99,7 @@ def _candidates(table: Table, asked: list[str | None], choices: Choices) -> tupl
 
 
 def _are_triples(table: Table, columns: list[str]) -> bool:
-    """Head, relation, tail: the outer columns share ids, and the middle one has words of its own."""
+    """Return whether the columns are head, relation and tail: the outer two share ids, and the middle has words."""
     if len(columns) < 3:
         return False
     head, middle, tail = (_distinct(table, name) for name in columns[:3])
@@ -110,6 +112,7 @@ def _distinct(table: Table, name: str) -> pa.Array:
 
 
 def _mostly(table: Table, name: str, pattern: str) -> bool:
+    """Return whether most of the distinct values in a column's first rows match `pattern`."""
     if table.is_nested(name):
         return False
     texts = plain_numbers(table.head(name, 1000).unique())
@@ -124,8 +127,8 @@ def _is_named_like_a_measure(name: str) -> bool:
     return not names.is_id(name) and not _MEASURES.isdisjoint(names.words(name))
 
 
-def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
-    """What speaks against these two columns, as a part of a sentence."""
+def _objection(table: Table, first: str, second: str, is_named: bool) -> str | None:
+    """Return what speaks against these two columns as the ends, as a clause for a message, or `None`."""
     ids = [_distinct(table, name) for name in (first, second)]
     shared = ids[0].filter(pc.is_in(*ids))
     shared = shared.filter(~matches(shared, NO_ID))
@@ -143,13 +146,13 @@ def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
         if _is_named_like_a_measure(name) or (looks_measured and not do_recur):
             return f"{name!r} holds measurements or attributes, such as {example!r}"
     if (
-        not table.headed
+        not table.has_header
         and len(ids[0]) == len(table) >= 10
         and matches(ids[1], r"-?[01]").all()
         and not len(shared)
     ):
         return f"each row has its own {first!r} and then a class, as in a table of labels"
-    if not table.headed or says_ids or matches(shared, r".*\pL.*").any():
+    if not table.has_header or says_ids or matches(shared, r".*\pL.*").any():
         return None
     if is_named:
         is_series = names.words(second)[-1] == "2" and second.replace("2", "3") in table.columns
@@ -159,7 +162,10 @@ def _doubt(table: Table, first: str, second: str, is_named: bool) -> str | None:
 
 
 def _as_node_table(table: Table, first: str, second: str, ids: list[pa.Array]) -> str | None:
-    """A table of nodes has a key, and its other columns describe the row or point to other tables."""
+    """Return why the table seems to list nodes, or `None`.
+
+    Such a table has a key, which its other columns describe.
+    """
     rows, do_meet = min(len(table), _SAMPLE_ROWS), (find_ids(*ids) >= 0).any()
     for key, other, distinct in ((first, second, ids[0]), (second, first, ids[1])):
         is_plain = names.key(key) in names.ID
@@ -175,18 +181,20 @@ def _as_node_table(table: Table, first: str, second: str, ids: list[pa.Array]) -
     return None
 
 
-def drop_other_names(table: Table, columns: tuple[str, str], choices: Choices) -> None:
-    """A column that names an end again, as `node1` does beside `node1_string_id`, is no feature of the edge."""
-    spoken_for = choices.reserved(table) | {*choices.features, *choices.reading.keep}
+def drop_other_names(table: Table, columns: tuple[str, str], context: ReadContext) -> None:
+    """Leave out the columns that name an end again, as `node1` does beside `node1_string_id`."""
+    spoken_for = context.reserved(table) | {*context.features, *context.options.keep}
     copies = []
     for end, other in (columns, columns[::-1]):
         marks = set(names.words(end)) - set(names.words(other))
-        for name in [name for name in table.free if marks & set(names.words(name)) and name not in spoken_for]:
+        for name in [
+            name for name in table.unassigned if marks & set(names.words(name)) and name not in spoken_for
+        ]:
             if table.is_nested(name) or (_mostly(table, name, r"[-+.,\de]+") and not names.is_id(name)):
                 continue
-            codes = [coded(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end)]
+            codes = [factorize(table.head(each, _SAMPLE_ROWS))[0] for each in (name, end)]
             if np.array_equal(codes[0], codes[1]):
                 copies.append(name)
     if copies:
-        table.use(*copies)
-        choices.note(table, f"{names.listed(copies)} not used: another name for an edge's node is no feature")
+        table.mark_used(*copies)
+        context.note(table, f"{names.listed(copies)} not used: another name for an edge's node is no feature")

@@ -1,4 +1,4 @@
-"""A text file or a worksheet as rows of cells. Every cell stays text, and every row knows its line."""
+"""Splitting text into rows of cells. Every cell stays text, and every row knows its line."""
 
 import csv
 import re
@@ -21,7 +21,7 @@ from graphssl.errors import InputError
 SAMPLE_ROWS = 200
 ROWS = pa.large_list(TEXT)
 _SPACE = " \t\r\0\xa0\u3000\ufeff"
-# A quoted cell that holds line breaks, and may go on past the sample.
+# This finds a quoted cell that holds line breaks, which may go on past the sample.
 _SPANNING_CELL = re.compile(r'(?<![^\n,;|\t])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+(?:"(?![^\n,;|\t])|\Z)')
 # Database clients and Markdown draw a rule below the header, the clients count the rows, and DOS marks the end.
 _DECORATION = r"[-+|:=,;\s]*(---|===)[-+|:=,;\s]*|\(\d+ rows?( affected)?\)\s*|\d+ rows selected\.\s*|\x1a"
@@ -30,21 +30,33 @@ _KONECT = re.compile(r"%+\s*(bip|sym|asym)\b", re.IGNORECASE)
 
 
 @dataclass(eq=False)
-class Cells:
+class RawTable:
+    """The rows of a text file or a worksheet, before its header is found.
+
+    Attributes:
+        where: What errors call the file.
+        rows: A list of texts for each row.
+        lines: The line of the file, or the row of the sheet, that each row came from.
+        unit: The word for those numbers in a message.
+        separator: What separated the cells, if the file is text.
+        comment: The cells of the last comment above the rows, where SNAP and `numpy.savetxt` put the names.
+        notes: What the user is told about the file.
+        has_header: Whether the first row is a header, if the file's format says so.
+        bipartite: Whether there are two kinds of node, if the file's format says so.
+        partitions: For a folder of part files, the first line of each part and the columns that its path gives it.
+        has_formulas: Whether some cells stand for formulas that have no stored value.
+    """
+
     where: str
     rows: pa.Array
     lines: Int[np.ndarray, " rows"]
     unit: str = "line"
     separator: str = ""
-    # The cells of the last comment above the first row, where SNAP and `numpy.savetxt` put the names.
     comment: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # What the file's format says, if anything: whether the first row is a header, and `Table.bipartite`.
-    headed: bool | None = None
+    has_header: bool | None = None
     bipartite: bool | None = None
-    # For a folder of part files: the first line of each part, and the columns that its path gives it.
     partitions: list[tuple[int, dict[str, str]]] = field(default_factory=list)
-    # Whether some cells stand for formulas that have no stored value.
     has_formulas: bool = False
 
 
@@ -57,7 +69,7 @@ def read_text(path: AnyPath, notes: list[str] | None = None) -> str:
 
 
 def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
-    """Trimming takes the CR off a CRLF later, so only a file with other CRs is copied."""
+    """Return a file's lines. The CR of a CRLF may stay for `tidy` to trim, which saves a copy of the text."""
     text = read_text(path, notes)
     if re.match(r"\0?([^\0]\0){4}", text):
         raise InputError(
@@ -68,7 +80,8 @@ def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
     return pc.split_pattern(pa.array([text], TEXT), "\n").values
 
 
-def text_cells(where: str, lines: pa.Array, notes: list[str], format_1: bool = False) -> Cells:
+def split_lines(where: str, lines: pa.Array, notes: list[str], format_1: bool = False) -> RawTable:
+    """Split lines into cells, without comments and empty lines."""
     comments = _comments(lines)
     kept = np.flatnonzero(~comments & (as_numpy(pc.binary_length(_trimmed(lines))) > 0))
     if not format_1:
@@ -95,13 +108,13 @@ def text_cells(where: str, lines: pa.Array, notes: list[str], format_1: bool = F
     del lines
     if skipped := int(comments.sum()) - len(above):
         notes = [*notes, f"{counted(skipped, 'comment line')} among the rows skipped"]
-    cells = Cells(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
+    cells = RawTable(where, rows, kept + 1, "line", separator, [*map(str.strip, _split(comment, separator))], notes)
     cells.bipartite = konect[1].lower() == "bip" if konect else None
     return tidy(cells)
 
 
-def tidy(cells: Cells) -> Cells:
-    """Without space around the cells, and without rows that hold nothing."""
+def tidy(cells: RawTable) -> RawTable:
+    """Trim the space around the cells and drop the rows that hold nothing, in place."""
     starts = as_numpy(cells.rows.offsets).astype(np.int64)
     values = _trimmed(cells.rows.values)
     cells.rows = pa.LargeListArray.from_arrays(starts, values)
@@ -113,7 +126,7 @@ def tidy(cells: Cells) -> Cells:
 
 
 def _trimmed(texts: pa.Array) -> pa.Array:
-    if _bytes(texts).max(initial=0) < 128:  # Several times as fast.
+    if _bytes(texts).max(initial=0) < 128:  # Trimming ASCII is several times as fast.
         return pc.ascii_trim(texts, _SPACE[:4])
     return pc.utf8_trim(texts, _SPACE)
 
@@ -123,7 +136,10 @@ def _bytes(texts: pa.Array) -> UInt8[np.ndarray, " bytes"]:
 
 
 def _comments(lines: pa.Array) -> Bool[np.ndarray, " lines"]:
-    """A line that starts with `#` or `% `, or a code fence. But a file's ids may start with `#`, as hashtags do."""
+    """Return which lines start with `#`, `% ` or a code fence.
+
+    Ids that start with `#`, as hashtags do, are kept.
+    """
     marked = np.flatnonzero(sum(as_numpy(pc.starts_with(lines, mark)) for mark in "#%`"))
     comments, texts = np.zeros(len(lines), bool), lines.take(marked)
     comments[marked] = matches(texts, r"(#|%[\s%]|%$|```).*") & ~matches(texts, r"#[,;].*|#N/A.*")
@@ -142,9 +158,9 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _separator(where: str, sample: list[str]) -> str:
-    """The one that divides the most lines, and most evenly. A space is one only where no other is."""
+    """Return the separator that divides the most lines, and most evenly. A space is the last resort."""
     sample = _SPANNING_CELL.sub("quoted", "\n".join(sample)).split("\n") if sample else []
-    sample = [re.sub(r"\s\{.*\}\s*$", " {}", line) for line in sample]  # networkx's attributes.
+    sample = [re.sub(r"\s\{.*\}\s*$", " {}", line) for line in sample]  # networkx appends a dict.
 
     def score(separator: str) -> float:
         widths = Counter(len(_split(line, separator)) for line in sample)
@@ -153,7 +169,7 @@ def _separator(where: str, sample: list[str]) -> str:
 
     if wide := [max(map(line.count, "\t;,| ")) for line in sample if len(line) > 2**17]:
         require_width(where, max(wide) // 2)
-    if score("\x01") > 1.9:  # Hive's default.
+    if score("\x01") > 1.9:  # Hive separates by this character by default.
         return "\x01"
     best = max("\t;,|", key=score)
     # MovieLens separates by `::`, which also occurs inside ids such as `std::map` and `2001::1`.
@@ -175,7 +191,7 @@ def _separator(where: str, sample: list[str]) -> str:
 def _quoted(
     where: str, lines: pa.Array, kept: Int[np.ndarray, " kept"], separator: str, escape: str | None = None
 ) -> tuple[pa.Array, Int[np.ndarray, " rows"]] | None:
-    """The rows and their first lines, or `None` for tab-separated text whose quotes are part of the text."""
+    """Return the rows and their first lines, or `None` for tab-separated text whose quotes are part of the text."""
     plain = rf'[^"\t{separator}]*'
     if separator != " " and matches(lines.take(kept), rf'(("{plain}"|{plain})([{separator}]|$))*').all():
         return pc.split_pattern(pc.replace_substring(lines.take(kept), '"', ""), separator), kept
@@ -187,7 +203,7 @@ def _quoted(
     def feed() -> Iterator[str]:
         for start in range(0, len(lines), 2**16):
             for number, line in enumerate(lines[start : start + 2**16].to_pylist(), start):
-                if len(starts) == done:  # Not inside quotes, where any line belongs to the cell.
+                if len(starts) == done:  # Inside quotes, any line belongs to the cell.
                     if not begins_row[number]:
                         continue
                     starts.append(number)
@@ -206,7 +222,7 @@ def _quoted(
     except csv.Error:
         if separator == "\t":
             return None
-        if escape is None and pc.match_substring(lines, '\\"').true_count:  # Spark and MySQL escape quotes so.
+        if escape is None and pc.match_substring(lines, '\\"').true_count:  # Spark and MySQL use backslashes.
             return _quoted(where, lines, kept, separator, "\\")
         raise InputError(
             f"{where}, line {starts[-1] + 1}: a quote is not closed at the end of its cell. "
