@@ -242,8 +242,8 @@ def rows_of(matched: NodeSource, keys: pa.Array, by_graph: bool, context: ReadCo
     if unused := len(matched.ids) - int(np.sum(rows >= 0)):
         if unused == len(matched.ids):
             raise InputError(
-                f"{matched.source.where} has ids such as {matched.ids[0].as_py()!r}, and none is one of the data's, "
-                f"such as {keys[0].as_py()!r}. Write the ids alike in both."
+                f"{matched.source.where} has ids such as {matched.ids[0].as_py()!r}, and none is one of the "
+                f"data's, such as {keys[0].as_py()!r}. Write the ids alike in both."
             )
         context.notes.append(
             f"{matched.source.name}: {counted(unused, 'row')} not used, for ids that the data lacks"

@@ -24,7 +24,7 @@ _CODE = r"[\pL_ -]{1,12}\d+"
 
 @dataclass(eq=False)
 class SideResolver:
-    """Weighs the settings, names, node tables and ids. `matched` holds the node tables and feature files with ids."""
+    """Weighs the settings, names, node tables and ids. `matched` holds the node sources that have ids."""
 
     table: Table
     columns: tuple[str, str]
