@@ -1,1 +1,1 @@
-"""Files and Python objects to a validated `Dataset`, in NumPy and SciPy."""
+"""Reading files and Python objects into a validated `Dataset`, and splitting it. Nothing here imports JAX."""

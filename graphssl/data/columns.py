@@ -19,14 +19,14 @@ MISSING_WORDS = frozenset({r"\N", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", 
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """One class per row: `names[codes[i]]`, or none where the code is -1."""
+    """A categorical column. Row `i` has the category `names[codes[i]]`, or none where its code is -1."""
 
     codes: Int[np.ndarray, " rows"]
     names: tuple[str, ...]
 
     @classmethod
     def of(cls, values: Sequence[Any] | np.ndarray) -> "Categories":
-        """From numbers or text. `None`, NaN and empty text are blanks; 1, 1.0 and "1" are one class."""
+        """Encode numbers or text. `None`, NaN and empty text are blanks, and 1, 1.0 and "1" are one category."""
         if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
             distinct, codes = np.unique(values, return_inverse=True)
             return cls(codes, tuple(map(str, distinct)))
@@ -47,13 +47,13 @@ def _class_name(value: Any) -> str:
 
 
 def category_key(name: str) -> str:
-    """The same for spellings of one category. Case counts in a short code: `Co` is not `CO`."""
+    """Return a key that the spellings of one category share. Case counts in a short code: `Co` is not `CO`."""
     name = unicodedata.normalize("NFKC", name)
     return name.casefold().removesuffix(".") if len(name) > 2 or name.lower() == "no" else name
 
 
 class IdSets(sparse.csr_array):
-    """1 for each numbered feature that a row has. Unlike a matrix's, its width means nothing."""
+    """A matrix with a 1 for each numbered feature that a row has. Its width may differ between data sets."""
 
     @classmethod
     def of(cls, rows: Int[np.ndarray, " entries"], ids: Int[np.ndarray, " entries"], count: int) -> "IdSets":
@@ -77,7 +77,7 @@ def take_rows(column: Column, rows: Int[np.ndarray, " rows"]) -> Column:
 
 
 def as_float64(values: Any) -> Float[np.ndarray, "..."]:
-    """A copy, which is mapped if it is large."""
+    """Return a float64 copy of the values, which is memory-mapped if it is large."""
     is_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
     if not is_numbers or 8 * values.size <= memmap.MOST_BYTES_IN_MEMORY:
         return np.array(values, np.float64)
@@ -88,7 +88,7 @@ def as_float64(values: Any) -> Float[np.ndarray, "..."]:
 
 
 def first_infinite(matrix: Float[np.ndarray, "rows columns"]) -> tuple[int, int] | None:
-    """Its row and column."""
+    """Return the row and column of the first infinite value, or `None` if there is none."""
     for block in memmap.sweep(matrix):
         if (infinite := np.isinf(matrix[block])).any():
             row, column = np.argwhere(infinite)[0]
@@ -97,7 +97,7 @@ def first_infinite(matrix: Float[np.ndarray, "rows columns"]) -> tuple[int, int]
 
 
 def one_hot(codes: Int[np.ndarray, " rows"], width: int) -> sparse.csr_array:
-    """A code of -1 gives a row of zeros."""
+    """Return a one-hot row for each code. A code of -1 gives a row of zeros."""
     starts = np.zeros(len(codes) + 1, np.int32)
     np.cumsum(is_given := codes >= 0, out=starts[1:])
     return sparse.csr_array(

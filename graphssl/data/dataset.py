@@ -23,7 +23,7 @@ Level: TypeAlias = Literal["node", "graph"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """One graph or a collection, checked. Make one with `graphssl.load_data`.
+    """One graph or a collection of graphs, validated. Make one with `graphssl.load_data`.
 
     Nodes are numbered across the collection, graph after graph. Supported attributes: `name`, `num_graphs`,
     `num_nodes`, `num_edges`, `directed`, `ids()` and `labels()`.
@@ -39,20 +39,20 @@ class Dataset:
     notes: tuple[str, ...] = ()
     # The name or absolute path that loads this data again. Python objects have none.
     source: str | None = None
-    # Features of that source which were left out.
+    # The features of that source which were left out.
     ignored: tuple[str, ...] = ()
-    # The settings of `ReadOptions`, but for `ignore` and `directed`, with which `source` gives this data again.
+    # The `ReadOptions`, except `ignore` and `directed`, with which `source` gives this data again.
     reading: Mapping[str, Any] = field(default_factory=dict)
     # When each node or graph appeared, in any unit, and NaN where that is unknown. Edges have their own.
     times: Mapping[Level, Float[np.ndarray, " rows"]] = field(default_factory=dict)
     links: GivenLinks | None = None
     # Each node's side, if the source says that every edge joins two sides.
     sides: Bool[np.ndarray, " nodes"] | None = None
-    # Of each graph, if they are molecules.
+    # Each graph's SMILES, if the graphs are molecules.
     smiles: Shaped[np.ndarray, " graphs"] | None = None
     # The input rows that gave no graph: each one's position among all rows, its id and the reason.
     rejected: tuple[tuple[int, str, str], ...] = ()
-    # Whether it is read, split and encoded by the rules of format 1, to reproduce a run of that format.
+    # If true, the data is read, split and encoded by the rules of format 1, to reproduce a run of that format.
     format_1: bool = False
 
     def __post_init__(self) -> None:
@@ -76,7 +76,7 @@ class Dataset:
             )
 
     def _check_finite(self, name: str, matrix: Matrix) -> None:
-        """NaN is a missing number, which a sparse matrix cannot have."""
+        """Refuse infinite values. NaN stands for a missing number, which only a dense matrix may have."""
         if isinstance(matrix, np.ndarray):
             place = first_infinite(matrix)
         elif (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
@@ -99,7 +99,7 @@ class Dataset:
 
     @property
     def num_edges(self) -> int:
-        """Distinct edges, without self loops. An undirected edge counts once."""
+        """The number of distinct edges, without self loops. An undirected edge counts once."""
         return len(self.edges.senders) // 2
 
     @property
@@ -119,7 +119,7 @@ class Dataset:
         return "graph" if self.is_collection or self.smiles is not None else "node"
 
     def level(self, level: Level | None) -> Level:
-        """`level` checked, or the default one."""
+        """Return `level` if it is valid, and the default level for `None`."""
         if level not in (None, "node", "graph"):
             raise unknown("level", level, ["node", "graph"])
         return level or self.default_level
@@ -128,12 +128,12 @@ class Dataset:
         return self.num_nodes if level == "node" else self.num_graphs
 
     def ids(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
-        """The ids of the nodes or graphs as text, in input order: the order of `embed`'s rows."""
+        """Return the ids of the nodes or graphs as text, in input order, which is the order of `embed`'s rows."""
         level = self.level(level)
         return self.given_ids.get(level, np.arange(self.count(level))).astype(str)
 
     def labels(self, level: Level | None = None) -> Shaped[np.ndarray, " rows"]:
-        """The class names of the nodes or graphs, in input order, and empty text for an unlabelled one.
+        """Return the class names of the nodes or graphs, in input order, with empty text for an unlabelled one.
 
         Multi-label and regression targets come as a matrix, with NaN for a blank.
         """
@@ -142,7 +142,7 @@ class Dataset:
     def target(self, level: Level) -> Target:
         if level not in self.targets:
             others = " or ".join(f"`task='{other}'`" for other in self.targets)
-            cure = f"Use {others}." if others else "Give labelled data; in Python, load_data(..., label=NAME)."
+            cure = f"Use {others}." if others else "Give labelled data, and name the label with `label=`."
             raise InputError(f"{self.name} has no {level} labels. {cure}")
         return self.targets[level]
 
@@ -155,12 +155,12 @@ class Dataset:
 
     @cached_property
     def row_starts(self) -> Int[np.ndarray, " nodes+1"]:
-        """Where each node's incoming slots start, and last the number of slots."""
+        """The position of each node's first incoming slot, followed by the number of slots, as in a CSR matrix."""
         return np.concatenate([np.zeros(1, np.int64), np.cumsum(self.degrees)])
 
     @cached_property
     def weighted_degrees(self) -> Float[np.ndarray, "nodes ways"]:
-        """The total weight of each node's incoming slots. Directed: of the `forward` ones, then of the others."""
+        """The total weight of each node's incoming slots. A directed graph has a column for each direction."""
         edges, ways = self.edges, 1 + self.directed
         totals, forward = np.zeros(self.num_nodes * ways), [] if edges.forward is None else [edges.forward]
         for block in memmap.sweep(edges.receivers, edges.weights, *forward):
@@ -170,7 +170,7 @@ class Dataset:
 
     @cached_property
     def n_edge(self) -> Int[np.ndarray, " graphs"]:
-        """Edge slots of each graph."""
+        """The number of edge slots in each graph."""
         return np.add.reduceat(self.degrees, self.first_node)
 
     @cached_property
@@ -182,12 +182,12 @@ class Dataset:
         return np.cumsum(self.n_node) - self.n_node
 
     def adjacency(self) -> sparse.csr_array:
-        """1 where two nodes share an edge of any weight, kind or direction."""
+        """Return a matrix with a 1 where two nodes share an edge of any weight, type or direction."""
         ends = self.edges.receivers, self.edges.senders
         return sparse.csr_array((np.ones(len(ends[0]), bool), ends), (self.num_nodes,) * 2).astype(np.float64)
 
     def narrowed(self, nodes: Sequence[str], edges: Sequence[str], directed: bool) -> "Dataset":
-        """With only those of its node and edge features that are named, and with or without directions."""
+        """Return the data with only the named node and edge features, and with or without directions."""
         kept = set(nodes)
         columns = {name: column for name, column in self.columns.items() if name in kept}
         recast = self.edges.recast(self.n_node, [name for name in self.edges.columns if name in edges], directed)
@@ -196,7 +196,7 @@ class Dataset:
         return replace(self, columns=columns, edges=recast)
 
     def fingerprint(self) -> str:
-        """SHA-256 of the structure and the features. Labels and ids are not part of it."""
+        """Return the SHA-256 hash of the structure and the features. Labels and ids are not part of it."""
         columns = [*self.columns.values(), *self.edges.columns.values()]
         arrays = [column.codes if isinstance(column, Categories) else column for column in columns]
         is_fixed = all(isinstance(array, np.ndarray) and not array.flags.writeable for array in arrays)
@@ -208,7 +208,7 @@ class Dataset:
 
     def _hashed(self) -> str:
         edges, digest = self.edges, hashlib.sha256()
-        # Each array, with the type that it is hashed in unless that is its own.
+        # Each array comes with the type to hash it in, or with `None` for its own type.
         arrays: list[tuple[np.ndarray, type | None]] = [(self.n_node, np.int64)]
         arrays += [(each, None) for each in (edges.senders, edges.receivers, edges.weights)]
         arrays += [] if edges.forward is None else [(edges.forward, None)]
@@ -227,7 +227,7 @@ class Dataset:
         return digest.hexdigest()
 
     def with_notes(self) -> str:
-        """Its counts, and a line for each thing that its reader chose, merged or dropped."""
+        """Return the data's counts as text, with a line for each thing that its reader chose, merged or dropped."""
         return "\n  ".join(line.replace("\n", r"\n") for line in (repr(self), *self.notes))
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Whether one column of values gives a label away.
+"""A statistical test of whether one column of values gives a label away.
 
 It does if it determines the label, up to a few stray rows, on more rows than chance explains. A measurement that
 merely separates the classes well does not.
@@ -13,7 +13,7 @@ from graphssl.data.targets import Target
 CHANCE, _CHANCE_OF_EQUAL = 1e-4, 5e-3
 STRAY_SHARE = 0.002
 # A copy may be blank in this share of the labelled rows.
-MOST_BLANK = 0.5
+_MOST_BLANK = 0.9
 
 Values = Float[np.ndarray, " rows"]
 
@@ -21,13 +21,16 @@ Values = Float[np.ndarray, " rows"]
 def is_copy(values: Values, label: Values, target: Target, is_number: bool, trials: int = 1) -> bool:
     """Return whether `values` copy `label`, with NaN for a blank in either, as one of `trials` columns tested."""
     labelled = ~np.isnan(label)
-    # A column that is filled in for one class alone, such as the date of leaving, tells it by its blanks.
-    if target.kind != "regression" and (blank := np.isnan(values[labelled])).any() and not blank.all():
-        classes = np.unique(label[labelled], return_inverse=True)[1]
-        if classes.max() == 1 and _log_chance_of_pure(1 * blank, classes) < np.log(CHANCE / trials):
-            return True
+    # A column that is filled in for one class alone, such as the date of leaving or the amount refunded, tells
+    # that class by its blanks or its zeros.
+    if target.kind != "regression":
+        classes, own = np.unique(label[labelled], return_inverse=True)[1], values[labelled]
+        for empty in (np.isnan(own), np.isnan(own) | (is_number & (own == 0))):
+            is_mixed = empty.any() and not empty.all() and classes.max() == 1
+            if is_mixed and _log_chance_of_pure(1 * empty, classes) < np.log(CHANCE / trials):
+                return True
     given = labelled & ~np.isnan(values)
-    if given.sum() < max((1 - MOST_BLANK) * labelled.sum(), 4):
+    if given.sum() < max((1 - _MOST_BLANK) * labelled.sum(), 4):
         return False
     values, label, bar = values[given], label[given], np.log(CHANCE / trials)
     groups, classes = (np.unique(each, return_inverse=True)[1] for each in (values, label))

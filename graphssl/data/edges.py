@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
 from graphssl.data.columns import Column, take_rows
-from graphssl.data.merging import merge_rows, row_kinds, sorted_by
+from graphssl.data.merging import counting_sort, merge_rows, row_kinds
 from graphssl.errors import InputError
 from graphssl.runtime import memmap
 
@@ -17,7 +17,9 @@ MAX_INDEX = 2**31 - 2
 
 @dataclass(frozen=True, eq=False)
 class EdgeList:
-    """Every edge in two slots, one for each way that a message can cross it. The arrays are read-only.
+    """The edges of a data set, in read-only arrays.
+
+    Each edge has two slots, one for each way that a message crosses it.
 
     Slots are sorted by receiver and then sender, and there are no self loops. `reverse` is an edge's other
     slot, and `row` its row in the `columns`. In a directed graph, `forward` marks the slot that points as the
@@ -31,7 +33,7 @@ class EdgeList:
     row: Int[np.ndarray, " slots"]
     forward: Bool[np.ndarray, " slots"] | None
     columns: Mapping[str, Column]
-    times: Float[np.ndarray, " slots"] | None = None  # NaN where unknown.
+    times: Float[np.ndarray, " slots"] | None = None  # An unknown time is NaN.
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -44,15 +46,18 @@ class EdgeList:
 
     @cached_property
     def is_weighted(self) -> bool:
-        """Whether any weight differs from 1."""
+        """True if any weight differs from 1."""
         return any((self.weights[block] != 1).any() for block in memmap.sweep(self.weights))
 
     def listed(self) -> Int[np.ndarray, " edges"]:
-        """One slot of each edge: the forward one, or the one from the lower node."""
+        """Return one slot of each edge: the forward one, or in an undirected graph the one from the lower node."""
         return np.flatnonzero(self.senders < self.receivers if self.forward is None else self.forward)
 
     def recast(self, n_node: Int[np.ndarray, " graphs"], names: list[str], directed: bool) -> "EdgeList":
-        """With only these columns, and with or without directions. An undirected edge points both ways."""
+        """Return the edges with only the named columns, directed or not.
+
+        An undirected edge becomes two directed ones.
+        """
         if directed == self.directed and set(names) == set(self.columns):
             return self
         slots = np.arange(len(self.row)) if directed and not self.directed else self.listed()
@@ -66,7 +71,7 @@ class EdgeList:
         names: list[str],
         directed: bool,
     ) -> "EdgeList":
-        """An edge for each of `slots`, with the columns in `names`, between nodes that have a new `number`."""
+        """Return an edge for each of `slots`, with the named columns, and its nodes renumbered by `number`."""
         number = number.astype(np.int32)
         edges, _ = make_edges(
             number[self.senders[slots]],
@@ -96,7 +101,7 @@ def make_edges(
     first_id: int = 0,
     add_weights: bool = False,
 ) -> tuple[EdgeList, list[str]]:
-    """The graph of these rows, and notes on what was merged or dropped.
+    """Validate and merge the rows of an edge list. Return the edges, and notes on what was merged or dropped.
 
     An edge listed more than once keeps its earliest time, and its largest weight of that time or, with
     `add_weights`, their sum. Node numbers start at `first_id`, and messages count rows from it too.
@@ -115,7 +120,7 @@ def make_edges(
     count, both_senders, both_receivers = ends.shape[1], ends.ravel(), ends[::-1].ravel()
     # Undirected edges have their lower node first, so a receiver's slots are in the order of their senders.
     keys = [both_receivers, both_senders] if directed else [both_receivers]
-    order = sorted_by(np.arange(2 * count, dtype=np.int32), *keys)
+    order = counting_sort(np.arange(2 * count, dtype=np.int32), *keys)
     senders, receivers = both_senders[order], both_receivers[order]
     del ends, keys, both_senders, both_receivers
     position = np.empty_like(order)
@@ -153,7 +158,7 @@ def checked_ends(
     first_id: int = 0,
     dtype: type = np.int64,
 ) -> Int[np.ndarray, "2 rows"]:
-    """Senders and receivers numbered from 0, once each is known to be a node of the other's graph."""
+    """Return senders and receivers numbered from 0, after checking that each pair lies inside one graph."""
     if senders.ndim != 1 or senders.shape != receivers.shape:
         raise InputError(
             f"{where}: senders have shape {senders.shape} and receivers {receivers.shape}. "

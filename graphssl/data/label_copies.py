@@ -10,7 +10,7 @@ from scipy import sparse
 
 from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.dependence import CHANCE, MOST_BLANK, STRAY_SHARE, Values, as_written, is_copy, log_orders
+from graphssl.data.dependence import CHANCE, STRAY_SHARE, Values, as_written, is_copy, log_orders
 from graphssl.data.names import listed, matching
 from graphssl.data.notes import Note, log_warnings
 from graphssl.data.targets import Target
@@ -19,13 +19,13 @@ from graphssl.runtime import memmap
 _MOST_ROWS, _SCREENED_ROWS = 5_000, 256
 # A label of several columns is compared column by column, for at most this many of them.
 _MOST_LABELS = 256
-# So many rows of every class are tested, however rare it is.
+# At least this many rows of every class are tested, however rare it is.
 _LEAST_OF_CLASS = 16
 _DIMENSION = re.compile(r"(.+)\[(\d{1,9})\]")
 
 
 def without_label_copies(data: Dataset) -> Dataset:
-    """Return `data` without the features that copy one of its labels, unless `--keep` names them."""
+    """Return `data` without the features that copy one of its labels, unless the `keep` option names them."""
     for level, target in data.targets.items():
         if copies := label_copies(data, level, data.reading.get("keep", ())):
             text = f"{listed(copies)} not used: it gives the label {target.name!r} away; `keep=` uses it"
@@ -184,7 +184,7 @@ def _screened(matrix: np.ndarray | sparse.csr_array, label: Values, target: Targ
     turns, part = np.diff(label[rows]) != 0, matrix[rows]
     # A copy is 0 for one value of the label at most.
     least = len(rows) - np.unique(label[rows], return_counts=True)[1].max(initial=0)
-    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)) >= max((1 - MOST_BLANK) * least, 1))
+    used = np.flatnonzero(np.asarray((abs(part) > 0).sum(axis=0)) >= max(least / 2, 1))
     steps = np.nan_to_num(np.diff(dense(part[:, used]), axis=0))
     if target.kind == "regression":
         return used[np.minimum(np.sum(steps > 0, axis=0), np.sum(steps < 0, axis=0)) <= 2]

@@ -1,4 +1,4 @@
-"""From the rows of an edge list to its distinct edges.
+"""Merging the rows of an edge list into its distinct edges.
 
 A graph may have a hundred million rows, so indices are int32 and each long array is dropped once it has served.
 """
@@ -18,11 +18,11 @@ from graphssl.errors import InputError
 _ROUNDING = 1e-5
 
 
-class Merged(NamedTuple):
-    """Edges in the order of their ends. An undirected one has its lower node first."""
+class MergedEdges(NamedTuple):
+    """The distinct edges, sorted by their ends. An undirected edge has its lower node first."""
 
     ends: Int[np.ndarray, "2 edges"]
-    first_row: Int[np.ndarray, " edges"] | None  # If there are columns.
+    first_row: Int[np.ndarray, " edges"] | None  # It is `None` if the edges have no features.
     weights: Float[np.ndarray, " edges"] | None
     times: Float[np.ndarray, " edges"] | None
     notes: list[str]
@@ -35,8 +35,8 @@ def merge_rows(
     kinds: Int[np.ndarray, " rows"] | None,
     directed: bool,
     add_weights: bool = False,
-) -> Merged:
-    """Rows of the same ends and kind are one edge, and self loops none. `ends` is overwritten.
+) -> MergedEdges:
+    """Merge the rows that have the same ends and kind into one edge, and drop self loops. `ends` is overwritten.
 
     An edge has the largest weight of its earliest rows. With `add_weights` it has their sum, unless the rows of
     every edge agree in weight, which makes them copies of each other.
@@ -45,7 +45,7 @@ def merge_rows(
     if not directed:
         ends[0], ends[1] = np.minimum(*ends), np.maximum(*ends)
     rows = np.arange(len(upward), dtype=np.int32)[ends[0] != ends[1]]
-    rows = sorted_by(rows, *ends, *(() if kinds is None else (kinds,)))
+    rows = counting_sort(rows, *ends, *(() if kinds is None else (kinds,)))
     loops, upward = len(upward) - len(rows), upward[rows]
     ends = _reordered(ends, rows)
     is_new = _changes(ends[0]) | _changes(ends[1])
@@ -86,7 +86,7 @@ def merge_rows(
         )
     if loops:
         notes.append(f"{counted(loops, 'self loop')} dropped (every layer adds its own)")
-    return Merged(
+    return MergedEdges(
         ends.take(starts, axis=1),
         None if kinds is None else rows[starts],
         weights,
@@ -95,8 +95,8 @@ def merge_rows(
     )
 
 
-def sorted_by(order: Int[np.ndarray, " kept"], *keys: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " kept"]:
-    """These row numbers in the stable order of the first key, then the second, and so on, in linear time.
+def counting_sort(order: Int[np.ndarray, " kept"], *keys: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " kept"]:
+    """Sort the row numbers in `order` by the first key, then the second, and so on, stably and in linear time.
 
     SciPy transposes a matrix with a counting sort.
     """
@@ -107,7 +107,7 @@ def sorted_by(order: Int[np.ndarray, " kept"], *keys: Int[np.ndarray, " rows"]) 
 
 
 def _reordered(ends: Int[np.ndarray, "2 rows"], rows: Int[np.ndarray, " kept"]) -> Int[np.ndarray, "2 kept"]:
-    """In place."""
+    """Keep only the given rows of `ends`, in their order, and overwrite the array to save memory."""
     for side in ends:
         side[: len(rows)] = side[rows]
     return ends[:, : len(rows)]
@@ -124,7 +124,7 @@ def _both_ways(upward: Bool[np.ndarray, " rows"], starts: Int[np.ndarray, " grou
 
 
 def row_kinds(columns: Mapping[str, Column], rows: int, where: str, first_id: int) -> Int[np.ndarray, " rows"]:
-    """A number for each row, the same for rows that agree in every column."""
+    """Return a number for each row, which is the same for rows that agree in every column."""
     kinds = np.zeros(rows, np.int64)
     for name in sorted(columns):
         column = columns[name]

@@ -1,4 +1,4 @@
-"""SMILES to graphs and fingerprints, through RDKit. Every result is kept on disk."""
+"""Turning SMILES into graphs and fingerprints with RDKit. Every result is cached on disk."""
 
 import logging
 from array import array
@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int, Shaped
 from scipy import sparse
 
-from graphssl.data.atoms import ATOM, BOND, Property, as_columns
+from graphssl.data.atoms import ATOM, BOND, RDKitProperty, as_columns
 from graphssl.data.columns import Column
 from graphssl.data.edges import EdgeList, make_edges
 from graphssl.data.rejected import AllRejectedError
@@ -22,17 +22,17 @@ logger = logging.getLogger(__name__)
 
 MAX_SMILES_LENGTH = 5_000
 FINGERPRINT_RADIUS, FINGERPRINT_BITS = 2, 2048
-# Raise it when anything that is cached changes its meaning.
+# Raise this number when anything that is cached changes its meaning.
 _CACHE_VERSION = "1"
 
 Smiles = Sequence[str] | Shaped[np.ndarray, " rows"]
-# For each row, an RDKit molecule or the reason why there is none.
+# This yields for each row an RDKit molecule, or the reason why there is none.
 Parsed = Iterator[Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Molecules:
-    """A graph for each of the `kept` rows, and a (row, reason) for each other one. Rows count from 0."""
+    """The graphs of the `kept` rows. `rejects` holds each other row's number, counted from 0, and the reason."""
 
     kept: Int[np.ndarray, " graphs"]
     rejects: tuple[tuple[int, str], ...]
@@ -43,7 +43,7 @@ class Molecules:
 
 
 def parse_molecules(smiles: Smiles) -> Molecules:
-    """Atoms and bonds with OGB's features. Hydrogens are implicit, and a salt is one graph of several parts."""
+    """Return the atoms and bonds with OGB's features. Hydrogens are implicit, and a salt is one graph."""
     found = from_molecules("molecules", smiles, _graphs)
     rejects = tuple(zip(found["rejected"].tolist(), found["reasons"].tolist(), strict=True))
     if len(rejects) == len(smiles):
@@ -65,7 +65,7 @@ def parse_molecules(smiles: Smiles) -> Molecules:
 
 
 def morgan_fingerprints(smiles: Smiles) -> sparse.csr_array:
-    """A row of 2,048 bits for each SMILES, at radius 2 (ECFP4). One that RDKit rejects gets zeros."""
+    """Return a row of 2,048 bits for each SMILES, at radius 2 (ECFP4). One that RDKit rejects gets zeros."""
     found = from_molecules("fingerprints", smiles, _fingerprints)
     if unread := int(np.sum(found["counts"] == 0)):
         logger.warning("%s molecules that this RDKit cannot read have empty fingerprints.", f"{unread:,}")
@@ -86,6 +86,35 @@ def canonical_smiles(smiles: Smiles) -> list[str]:
     return [str(canonical or text) for canonical, text in zip(found, smiles, strict=True)]
 
 
+def parent_smiles(smiles: Smiles) -> list[str]:
+    """Return each molecule without isotopes, counter-ions and solvent, and neutral if it lost an ion.
+
+    A fragment stays if it has over three quarters as many atoms as the largest, as in a mixture. Text that RDKit
+    rejects stays as it is.
+    """
+
+    def spell(parsed: Parsed) -> Arrays:
+        return {"smiles": np.array(["" if isinstance(each, str) else _parent(each) for each in parsed], str)}
+
+    found = from_molecules("parent-smiles", smiles, spell)["smiles"]
+    return [str(parent or text) for parent, text in zip(found, smiles, strict=True)]
+
+
+def _parent(molecule: Any) -> str:
+    from rdkit import Chem
+    from rdkit.Chem.MolStandardize.rdMolStandardize import Uncharger
+
+    fragments = Chem.GetMolFrags(without_tags(molecule), asMols=True, sanitizeFrags=False)
+    most = max(fragment.GetNumHeavyAtoms() for fragment in fragments)
+    kept = [fragment for fragment in fragments if 4 * fragment.GetNumHeavyAtoms() > 3 * most]
+    if len(kept) < len(fragments):
+        for fragment in kept:
+            fragment.UpdatePropertyCache(strict=False)
+        kept = list(map(Uncharger().uncharge, kept))
+    parent = ".".join(sorted(set(map(Chem.MolToSmiles, kept))))
+    return parent if Chem.MolFromSmiles(parent) is not None else ""
+
+
 def without_tags(molecule: Any) -> Any:
     """Return an RDKit molecule without atom-map numbers and isotopes, of which an encoder sees neither."""
     from rdkit import Chem
@@ -103,7 +132,7 @@ def without_tags(molecule: Any) -> Any:
 
 
 def from_molecules(kind: str, smiles: Smiles, compute: Callable[[Parsed], Arrays]) -> Arrays:
-    """`compute` of the parsed molecules, from the cache if this RDKit has seen these SMILES before."""
+    """Apply `compute` to the parsed molecules, or return its cached result for these SMILES and this RDKit."""
     try:
         from rdkit import rdBase
     except ImportError:
@@ -142,9 +171,9 @@ def _parsed(texts: Sequence[str]) -> Parsed:
 
 
 class _Codes(dict[Any, int]):
-    """RDKit's values of a property to OGB's codes. Each is looked up by its name only once."""
+    """A map from RDKit's values of a property to OGB's codes, which looks each value up by its name only once."""
 
-    def __init__(self, kind: Property) -> None:
+    def __init__(self, kind: RDKitProperty) -> None:
         self.names = kind.names
 
     def __missing__(self, value: Any) -> int:

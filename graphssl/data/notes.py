@@ -14,7 +14,6 @@ NoteKind: TypeAlias = Literal[
     "rejected-rows",  # Input rows gave no graph.
     "mixed-directions",  # Only some edges have a direction, so the graph was read as undirected.
     "label-copy",  # A feature was left out because it gives the label away.
-    "rows-left-out",  # A split leaves labelled rows out of all its parts.
 ]
 
 

@@ -10,7 +10,7 @@ from graphssl.data.dataset import Dataset, Level
 
 
 def pair_keys(pairs: Int[np.ndarray, "*pairs 2"]) -> Int[np.ndarray, "*pairs"]:
-    """A number for each pair of nodes, the same for both of its orders."""
+    """Return a number for each pair of nodes, which is the same for both of its orders."""
     first, second = pairs[..., 0].astype(np.int64), pairs[..., 1].astype(np.int64)
     return np.minimum(first, second) << 32 | np.maximum(first, second)
 
@@ -20,7 +20,7 @@ def ends_of(data: Dataset, slots: Int[np.ndarray, " slots"] | slice = slice(None
 
 
 def without_links(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Dataset:
-    """Without any edge between the nodes of a pair, whatever its direction or type."""
+    """Return the data without any edge between the nodes of a pair, whatever its direction or type."""
     slots = data.edges.listed()
     slots = slots[~np.isin(pair_keys(ends_of(data, slots)), pair_keys(pairs))]
     edges = data.edges.rebuilt(
@@ -30,7 +30,7 @@ def without_links(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Dataset:
 
 
 def without_rows(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) -> Dataset:
-    """Without these nodes or graphs, and without labels. The others keep their order and their ids."""
+    """Return the data without these nodes or graphs, and without labels. The others keep their order and ids."""
     keep = ~np.isin(np.arange(data.num_nodes) if level == "node" else data.graph_of_node, rows)
     n_node = np.bincount(data.graph_of_node[keep], minlength=data.num_graphs)
     kept: dict[Level, np.ndarray] = {"node": np.flatnonzero(keep), "graph": np.flatnonzero(n_node)}
@@ -49,5 +49,5 @@ def without_rows(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) ->
 
 
 def nodes_of(data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " nodes"]:
-    """These nodes, or the nodes of these graphs."""
+    """Return the given nodes, or the nodes of the given graphs."""
     return rows if level == "node" else np.flatnonzero(np.isin(data.graph_of_node, rows))

@@ -70,7 +70,7 @@ class Target:
 
     @classmethod
     def infer(cls, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> "Target":
-        """From columns of numbers or text, with `None`, NaN or empty text for a blank.
+        """Infer the labels' kind from columns of numbers or text, with `None`, NaN or empty text for a blank.
 
         One column holds classes, unless it looks like measurements. Several are multi-label if all their
         values are 0 or 1, and else measurements.
@@ -90,7 +90,7 @@ class Target:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names of the data's columns that it may have been made of."""
+        """The names of the input columns that these labels may have come from."""
         return (self.name,) if self.kind == "classes" else (self.name, *self.names)
 
     @property
@@ -98,19 +98,19 @@ class Target:
         return self.values >= 0 if self.kind == "classes" else ~np.isnan(self.values).all(axis=1)
 
     def varies(self, rows: Int[np.ndarray, " rows"]) -> bool:
-        """Whether these labelled rows differ in any label."""
+        """Return whether these labelled rows differ in any label."""
         columns = self.values[rows].reshape(len(rows), -1).T if len(rows) else []
         return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in columns)
 
     def positive(self, name: str | None = None) -> int | None:
-        """Which of two classes is the one to find: the one named, else 1, true or yes, else the rarer."""
+        """Return the positive one of two classes: the one named, else 1, true or yes, else the rarer."""
         if self.kind != "classes" or len(self.names) != 2:
             if name is not None:
                 raise InputError(f"`positive_class=` needs two classes, unlike {self.name!r}. Leave it out.")
             return None
         if name is not None:
             if name not in self.names:
-                raise unknown("--positive-class", name, self.names)
+                raise unknown("positive class", name, self.names)
             return self.names.index(name)
         meanings = [_TRUTH.get(name.lower(), name) for name in self.names]
         if "1" in meanings and {"0", "-1"} & set(meanings):
@@ -118,7 +118,7 @@ class Target:
         return int(np.sum(self.values == 1) <= np.sum(self.values == 0))
 
     def strata(self) -> Int[np.ndarray, " rows"]:
-        """Numbers that put alike rows side by side, for stratified splits, and -1 for an unlabelled row.
+        """Return each row's stratum for a stratified split, and -1 for an unlabelled row.
 
         A row's number is its class, its rarest label, or the decile of its first value.
         """
@@ -133,7 +133,7 @@ class Target:
         return np.where(self.labelled, strata, -1)
 
     def recast(self, kind: Kind) -> "Target":
-        """The same labels, read as another kind."""
+        """Return the same labels, read as another kind."""
         if kind == self.kind:
             return self
         if kind == "classes":
@@ -147,7 +147,7 @@ class Target:
         return Target(self.name, kind, numbers[:, None], (self.name,), self.split)
 
     def shown(self) -> Shaped[np.ndarray, "rows ..."]:
-        """Class names, with empty text for a blank, or a copy of the values."""
+        """Return each row's class name, with empty text for a blank, or a copy of the values for other kinds."""
         return np.array([*self.names, ""])[self.values] if self.kind == "classes" else self.values.copy()
 
     def describe(self, level: str) -> str:
@@ -184,9 +184,10 @@ def _are_measurements(name: str, numbers: Float[np.ndarray, " rows"] | None) -> 
 
 @dataclass(frozen=True, eq=False)
 class HeldLinks:
-    """Pairs of node numbers that are edges, but not among a `Dataset`'s, and pairs that are not edges.
+    """Held-out links, which are not among a `Dataset`'s edges, and the non-edges to score them against.
 
-    The negatives are one shared set, or the other end of each positive's own, or left to be drawn.
+    `negatives` is one set for all links. `rivals` holds, for each link, the nodes that its second end is ranked
+    against. What is `None` is drawn when it is needed.
     """
 
     pairs: Int[np.ndarray, "pairs 2"]

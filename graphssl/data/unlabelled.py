@@ -1,7 +1,6 @@
 """Values of a label that stand for no label, such as -1 or `unknown`."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,20 +10,21 @@ from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.targets import Split, Target
 from graphssl.data.wording import counted
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 
 KEEP_ALL, _LITERAL = "none", "value:"
 NO_CLASS_WORDS = (
     r"[<(\[_]*(unknown|unk|un-?labell?ed|not?[ _-]?label(l?ed)?|unannotated|unassigned|undefined|missing|tbd|"
-    r"not[ _]available|n/a|nan|null|<na>|\\n|\?+)[>)\]_]*"
+    r"not[ _](available|known)|n/a|n\.a\.|k\.a\.|#nv|\(blank\)|nan|null|<na>|\\n|\?+|"
+    r"unbekannt|desconocido|inconnu|sconosciuto|desconhecido|onbekend|неизвестно|未知)[>)\]_]*"
 )
 _NO_CLASS = re.compile(rf"{NO_CLASS_WORDS}|-9{{2,}}|-100", re.IGNORECASE)
 # These are as often a class, beside `mild` and `severe`, as the lack of one.
-_MAYBE_NO_CLASS = re.compile(r"none|nil|unclassified|unspecified|--+", re.IGNORECASE)
+_MAYBE_NO_CLASS = re.compile(r"none|nil|unclassified|unspecified|undetermined|--+", re.IGNORECASE)
 
 
 def named_values(unlabelled: Sequence[str]) -> set[str]:
-    """Return the values that `--unlabelled` names, in lower case."""
+    """Return the values that the `unlabelled` option names, in lower case."""
     return {value.removeprefix(_LITERAL).casefold() for value in unlabelled if value != KEEP_ALL}
 
 
@@ -72,6 +72,8 @@ def _cleared_classes(target: Target, unlabelled: Sequence[str], where: str) -> t
 
 def _guess(target: Target, where: str) -> list[str]:
     found = [name for name in target.names if _NO_CLASS.fullmatch(name)]
+    if "-" in target.names and len(target.names) > 2 and not any("+" in name for name in target.names):
+        found.append("-")
     rest = [name for name in target.names if name not in found]
     if len(rest) < 2 and not all(_is_number(name) for name in rest):  # Such as `known` and `unknown`.
         return []
@@ -80,24 +82,27 @@ def _guess(target: Target, where: str) -> list[str]:
         (doubtful if set(rest) == {"-1", "0", "1"} else found).append("-1")
     if doubtful:
         value = _LITERAL + doubtful[0] if doubtful[0].casefold() == KEEP_ALL else doubtful[0]
-        flag = " ".join(map(shlex.quote, [value, *found]))
+        blank, kept = ([value, *found] if found else value), found or KEEP_ALL
         raise InputError(
             f"{where}: the label {target.name!r} has the value {doubtful[0]!r}, which could be a class or mean "
-            f"that a row has no label. Say which: `unlabelled='{flag}'` leaves those rows unlabelled, and "
-            f"`unlabelled={' '.join(map(shlex.quote, found)) or KEEP_ALL}` keeps it as a class."
+            f"that a row has no label. Say which: {keyword('unlabelled', blank)} leaves those rows unlabelled, "
+            f"and {keyword('unlabelled', kept)} keeps it as a class."
         )
     return found
 
 
 def _cleared_numbers(target: Target, unlabelled: Sequence[str], where: str) -> tuple[Target, list[str]]:
-    """Unless it is named, a number is no measurement only if it is -1 or all nines, and apart from the rest."""
+    """Blank the named numbers.
+
+    If none is named, blank -1 or -999 and the like where they lie apart from the rest.
+    """
     values = target.values
     if unlabelled:
         numbers = [float(value) for value in named_values(unlabelled) if _is_number(value)]
     elif values.shape[1] > 1 and np.unique(values[~np.isnan(values)]).tolist() == [-1, 0, 1]:
         raise InputError(
-            f"{where}: the labels {target.name[:200]!r} hold -1, 0 and 1. Say what -1 is: `unlabelled=` -1 makes it "
-            f"a missing label beside no and yes, and `unlabelled='{KEEP_ALL}'` a number to predict."
+            f"{where}: the labels {target.name[:200]!r} hold -1, 0 and 1. Say what -1 is: `unlabelled='-1'` "
+            f"makes it a missing label beside no and yes, and `unlabelled='{KEEP_ALL}'` a number to predict."
         )
     else:
         numbers = [-1.0] if _is_minus_one_apart(values) else missing_nines(values)

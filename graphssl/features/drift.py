@@ -17,7 +17,7 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.names import listed, matching
 from graphssl.errors import InputError
 from graphssl.features.input_features import InputFeature, Numbers, OneHot, Words
-from graphssl.features.profile import TAIL, WEIGHTS, FeatureProfile, find_gaps, sampled
+from graphssl.features.profile import TAIL, WEIGHTS, FeatureProfile, find_missing_rows, sampled
 from graphssl.features.schema import Schema
 from graphssl.runtime import memmap
 
@@ -35,6 +35,8 @@ _DATES = np.array([(1900, 2100), (1.9e7, 2.1e7), *((5e8 * unit, 4e9 * unit) for 
 
 
 class Drift(NamedTuple):
+    """A feature that is unlike in training, with the share of its rows that are odd and what was found."""
+
     part: InputFeature
     share: float
     finding: str
@@ -55,7 +57,7 @@ def check_drift(schema: Schema, data: Dataset, level: Level) -> Shaped[np.ndarra
     """Return text for each node or graph that says which of its features are odd, or empty text.
 
     Raises:
-        InputError: A feature is mostly unseen, blank or out of range, and `--allow-drift` does not name it.
+        InputError: A feature is mostly unseen, blank or out of range, and `allow_drift` does not name it.
     """
     for drift in _drifts(schema, data):
         raise drift.error(data)
@@ -63,7 +65,7 @@ def check_drift(schema: Schema, data: Dataset, level: Level) -> Shaped[np.ndarra
     for part, profile in _profiled(schema, data):
         for word, odd in _odd_rows(part, profile, data):
             if odd.any():
-                rows = _holders(odd, part, data, level)
+                rows = _items_with(odd, part, data, level)
                 before, which = np.unique(codes[rows], return_inverse=True)
                 codes[rows] = len(texts) + which
                 texts += [f"{texts[code]}; {part.name} {word}".removeprefix("; ") for code in before]
@@ -109,7 +111,7 @@ def _drifts(schema: Schema, data: Dataset) -> Iterator[Drift]:
     for part, profile in _profiled(schema, data):
         if matching(part.name, data.reading.get("allow_drift", ())):
             continue
-        blank, unseen = find_gaps(part, data)
+        blank, unseen = find_missing_rows(part, data)
         if _is_mostly(blank, profile.blank, profile, data):
             yield Drift(part, blank.mean(), f"{blank.mean():.0%} of its rows are blank")
         elif _is_mostly(new := unseen[~blank], profile.unseen, profile, data):
@@ -132,8 +134,9 @@ def _drifted_numbers(part: Numbers, profile: FeatureProfile, data: Dataset) -> I
     values = sampled(part.matrix(data, len(part.centre)))
     low, high, small, large = map(np.array, (profile.low, profile.high, profile.small, profile.large))
     given, size = ~np.isnan(values), np.abs(values)
-    # A zero is the same in every unit, so it is evidence only where training had none.
-    sized = given & ((values != 0) | (low > 0) | (high < 0))
+    # A zero is the same in every unit, so it is evidence only where training had hardly any.
+    had_few_zeros = np.array(profile.zeros) <= TAIL if profile.zeros else (low > 0) | (high < 0)
+    sized = given & ((values != 0) | had_few_zeros)
     tests = (
         (_beyond(values, profile, 0.5), given, 0.0),
         (size < small, sized, TAIL),
@@ -186,7 +189,7 @@ def _odd_rows(
     part: InputFeature, profile: FeatureProfile, data: Dataset
 ) -> Iterator[tuple[str, Bool[np.ndarray, " rows"]]]:
     """Yield the rows of a kind that training had none of."""
-    blank, unseen = find_gaps(part, data)
+    blank, unseen = find_missing_rows(part, data)
     if not profile.blank:
         yield "blank", blank
     if isinstance(part, OneHot) and profile.others:
@@ -196,16 +199,16 @@ def _odd_rows(
         yield "unseen", unseen
     if isinstance(part, Numbers):
         values, far = dense(part.matrix(data, len(part.centre))), np.zeros_like(blank)
-        # Of numbers that were never near 0, a thousandth is far even though the difference is small.
+        # Of numbers that were never near 0, a thousandth, 0 or -1 is far even though the difference is small.
         low, high = np.array(profile.low), np.array(profile.high)
         floor = np.where(low > 0, low / np.maximum(10, np.sqrt(np.abs(high / np.where(low > 0, low, 1)))), 0)
         for block in memmap.sweep(values):
             each = values[block]
-            far[block] = (_beyond(each, profile, 1) | ((each > 0) & (each < floor))).any(axis=1)
+            far[block] = (_beyond(each, profile, 1) | ((low >= 0) & (each < floor))).any(axis=1)
         yield "out of range", far
 
 
-def _holders(odd: Bool[np.ndarray, " rows"], part: InputFeature, data: Dataset, level: Level) -> np.ndarray:
+def _items_with(odd: Bool[np.ndarray, " rows"], part: InputFeature, data: Dataset, level: Level) -> np.ndarray:
     """Return the nodes or graphs that have these rows. An edge belongs to both of its ends."""
     if part.on == "node":
         nodes = np.flatnonzero(odd)

@@ -1,11 +1,10 @@
-"""The feature schema as format 1 fitted it, which a run that began in that format needs to go on.
+"""The feature schema as format 1 fitted it. A run that began in that format needs it to resume.
 
 Such a run saved its schema only at its end. It fitted on the training nodes of a split, and pooled no categories.
 """
 
 from typing import Literal
 
-import msgspec
 import numpy as np
 from jaxtyping import Int
 
@@ -13,12 +12,13 @@ from graphssl.data import names
 from graphssl.data.columns import Categories, Column, take_rows
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.attributes import TYPE_NAMES
+from graphssl.features.fitting import fit_numbers
 from graphssl.features.generated import MAX_DEGREE, Degrees, Structural, fit_generated
-from graphssl.features.input_features import Fitted, Holder, OneHot, fit_column
+from graphssl.features.input_features import FeatureLevel, FittedFeature, OneHot, Words
 from graphssl.features.scaling import fit_scaler
 from graphssl.features.schema import Feature, Schema, type_column
 from graphssl.features.structure import structural_measures
-from graphssl.features.text import is_free_text
+from graphssl.features.text import MAX_WORDS, fit_words, is_free_text
 
 
 def fit_format_1_schema(
@@ -57,19 +57,22 @@ def _is_id(name: str, column: Column, on: str) -> bool:
     if not isinstance(column, Categories) or (on == "edge" and name in TYPE_NAMES):
         return False
     rows, distinct = np.sum(column.codes >= 0), len(column.names)
-    is_text = is_free_text(column) and not names.is_id(name)
+    is_text = not names.is_id(name) and is_free_text(column, numbers_are_words=True) and fit_words(column, 1)[0]
     return bool(rows == distinct > 2 or distinct > max(0.9 * rows, 20)) and not is_text
 
 
-def _fit_columns(columns: dict[str, Column], on: Holder, rows: Int[np.ndarray, " rows"]) -> tuple[Fitted, ...]:
-    fitted = []
-    for name, whole in columns.items():
-        column = (
-            Categories(whole.codes[rows], whole.names) if isinstance(whole, Categories) else take_rows(whole, rows)
-        )
-        part = fit_column(name, on, column)
-        if isinstance(part, OneHot) and isinstance(column, Categories):
-            present = tuple(column.names[code] for code in np.unique(column.codes) if code >= 0)
-            part = msgspec.structs.replace(part, values=present, pooled=False)
-        fitted.append(part)
+def _fit_columns(
+    columns: dict[str, Column], on: FeatureLevel, rows: Int[np.ndarray, " rows"]
+) -> tuple[FittedFeature, ...]:
+    fitted = (_fit_column(name, on, take_rows(column, rows)) for name, column in columns.items())
     return tuple(part for part in fitted if part.width)
+
+
+def _fit_column(name: str, on: FeatureLevel, column: Column) -> FittedFeature:
+    if not isinstance(column, Categories):
+        return fit_numbers(name, on, column, any_sparse_is_bag=True)
+    if is_free_text(column, numbers_are_words=True) and not (on == "edge" and name in TYPE_NAMES):
+        words, idf = fit_words(column, MAX_WORDS[on])
+        if words:
+            return Words(name, on, len(words), words, idf)
+    return OneHot(name, on, tuple(column.names[code] for code in np.unique(column.codes) if code >= 0))

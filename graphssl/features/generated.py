@@ -16,10 +16,12 @@ RANDOM_WIDTH = 32
 
 
 class Generated(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
-    pass
+    """The base of the node features that are computed from the graph. Checkpoints store each by its tag."""
 
 
 class Constant(Generated, frozen=True, tag="constant"):
+    """One dimension that is 1 for every node."""
+
     @property
     def width(self) -> int:
         return 1
@@ -32,7 +34,7 @@ class Constant(Generated, frozen=True, tag="constant"):
 
 
 class Degrees(Generated, frozen=True, tag="degree"):
-    """The one-hot number of edges. Degrees from `cap` up share the last dimension."""
+    """The one-hot degree of each node. Degrees from `cap` up share the last dimension."""
 
     cap: Count
 
@@ -136,7 +138,7 @@ class Random(Generated, frozen=True, tag="random"):
 def fit_generated(
     names: tuple[str, ...], data: Dataset, seed: int
 ) -> list[Constant | Degrees | Structural | Identity | Random]:
-    """Those that say something about a node come first, and the random ones last."""
+    """Fit the named features. The random ones come last, since training replaces the last dimensions."""
     features: list[Constant | Degrees | Structural | Identity | Random] = []
     if "constant" in names:
         features.append(Constant())

@@ -29,7 +29,7 @@ def is_code_name(name: str) -> bool:
 
 
 def as_codes(name: str, column: Column, data: Dataset) -> Column:
-    """Return whole numbers as categories if their name says that they are codes, unless `--keep` names them."""
+    """Return whole numbers as categories if their name says that they are codes, unless `keep` names them."""
     if not isinstance(column, np.ndarray) or column.shape[1] != 1 or _is_kept(name, data):
         return column
     words = " ".join(names.words(name))

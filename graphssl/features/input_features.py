@@ -21,33 +21,27 @@ from graphssl.data.columns import (
 )
 from graphssl.data.dataset import Dataset
 from graphssl.data.names import listed, matching
-from graphssl.data.readers.attributes import TYPE_NAMES
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 from graphssl.features import text
-from graphssl.features.identifiers import is_code_name
-from graphssl.features.scaling import fit_scaler, tally
 from graphssl.runtime import memmap
-
-MAX_EDGE_TYPES = 100_000
-# Past this width the rarer categories share a dimension. Edge features are dense, so they get fewer.
-MAX_CATEGORIES = {"node": 256, "edge": 64}
-_LEAST_ROWS_UNPOOLED = 3
-# A matrix this wide and this empty is read as a bag of words.
-_BAG_MIN_WIDTH, _BAG_MAX_DENSITY = 32, 0.5
-_MOST_MIXED_WIDTH = 1024
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Scales = tuple[Annotated[float, msgspec.Meta(gt=0)], ...]
-Holder: TypeAlias = Literal["node", "edge"]
+FeatureLevel: TypeAlias = Literal["node", "edge"]
 
 
 class InputFeature(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+    """The base of the encodings of one named column, on the nodes or on the edges.
+
+    Checkpoints store each by its tag.
+    """
+
     name: str
-    on: Holder
+    on: FeatureLevel
 
     def find(self, data: Dataset) -> str | None:
-        """Its name in `data`, which may be in another case."""
+        """Return this feature's name in `data`, which may be in another letter case, or `None`."""
         columns = data.columns if self.on == "node" else data.edges.columns
         return self.name if self.name in columns else matching(self.name, columns)
 
@@ -71,7 +65,7 @@ class InputFeature(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown
     def matrix(self, data: Dataset, width: int) -> Matrix:
         column = self._column(data)
         if isinstance(column, Categories):
-            with suppress(ValueError):  # Such as 08, which a table takes for a code.
+            with suppress(ValueError):  # A table takes a number such as 08 for a code.
                 column = np.array([*(float(_as_number(name)) for name in column.names), np.nan])[column.codes, None]
         if isinstance(column, np.ndarray) and column.shape[1] == 1 and np.isnan(column).all():
             return np.full((len(column), width), np.nan)
@@ -84,7 +78,7 @@ class InputFeature(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown
         return column
 
     def categories(self, data: Dataset) -> Categories:
-        """A few new rows may all look like numbers, or be blank."""
+        """Return the column as categories. A few new rows may have been read as numbers, or all be blank."""
         column = self._column(data)
         if isinstance(column, Categories):
             return column
@@ -97,9 +91,9 @@ class InputFeature(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown
 
 
 class Numbers(InputFeature, frozen=True, tag="numbers"):
-    """`(value - centre) / scale` for each dimension, and 0 for a missing value.
+    """Standardised numbers: `(value - centre) / scale` for each dimension, and 0 for a missing value.
 
-    Then a flag for each dimension in `blanks`, which is 1 where its value is missing.
+    They are followed by a flag for each dimension in `blanks`, which is 1 where its value is missing.
     """
 
     centre: tuple[float, ...]
@@ -131,7 +125,7 @@ class Numbers(InputFeature, frozen=True, tag="numbers"):
 
 
 class Bag(InputFeature, frozen=True, tag="bag"):
-    """Mostly zeros, like a bag of words: each row is divided by the sum of its absolute values."""
+    """A matrix of mostly zeros, like a bag of words. Each row is divided by the sum of its absolute values."""
 
     width: Count
 
@@ -160,7 +154,7 @@ class Members(Bag, frozen=True, tag="members"):
         """Return 1 for each number that a row has, also for those that were never seen."""
         column = self._column(data)
         if isinstance(column, np.ndarray) and column.shape[1] != self.width and not (column % 1 != 0).any():
-            rows, places = np.nonzero((column >= 0) & (column < self.width))  # Lists that are all as long.
+            rows, places = np.nonzero((column >= 0) & (column < self.width))  # The lists were of one length.
             column = IdSets.of(rows, column[rows, places].astype(np.int64), len(column))
         return column if isinstance(column, IdSets) else self.matrix(data, self.width)
 
@@ -191,9 +185,10 @@ class Words(Bag, frozen=True, tag="words"):
 
 
 class OneHot(InputFeature, frozen=True, tag="one-hot"):
-    """A dimension for each category in `values`. A blank is all zeros.
+    """A one-hot encoding, with a dimension for each category in `values`.
 
-    So is any other category, unless the rare ones were `pooled`: then all others share a last dimension.
+    A blank is all zeros, and so is any other category. If the rare categories were `pooled`, all others share a
+    last dimension instead.
     """
 
     values: tuple[str, ...]
@@ -230,7 +225,7 @@ class OneHot(InputFeature, frozen=True, tag="one-hot"):
 
 
 def _spelling(name: str) -> str:
-    """pandas writes the code 90210 as 90210.0 in a column that has a blank."""
+    """Return a category's key. pandas writes the code 90210 as 90210.0 in a column that has a blank."""
     return category_key(name.removesuffix(".0") if name.removesuffix(".0").isdecimal() else name)
 
 
@@ -241,55 +236,4 @@ def _as_number(name: str) -> float | str:
         return name
 
 
-Fitted: TypeAlias = Numbers | Bag | Members | Words | OneHot
-
-
-def fit_column(name: str, on: Holder, column: Column, is_type: bool = False) -> Fitted:
-    """Choose and fit a column's encoding. One that says nothing has no width."""
-    if isinstance(column, Categories):
-        fitted = _fit_categories(name, on, column, is_type or (on == "edge" and name in TYPE_NAMES))
-        memmap.release(column.codes)
-        return fitted
-    if isinstance(column, IdSets):
-        return Members(name, on, column.shape[1])
-    count, width = column.shape
-    found = tally(column)
-    if found.missing.sum() == count * width and count:
-        return Numbers(name, on, (), ())
-    if (
-        width >= _BAG_MIN_WIDTH
-        and found.nonzero < _BAG_MAX_DENSITY * count * width
-        and not _has_measurement(column)
-    ):
-        return Bag(name, on, width)
-    blanks = np.flatnonzero(found.missing)
-    if len(blanks) and (found.missing[blanks] == found.gapped_rows).all():  # A vector is missing as a whole.
-        blanks = blanks[:1]
-    scaler = fit_scaler(name, dense(column), centred=not sparse.issparse(column))
-    return Numbers(name, on, *scaler, tuple(blanks.tolist()))
-
-
-def _has_measurement(matrix: Matrix) -> bool:
-    """Return whether a column, such as an income among flags, would swamp the others in a row of sum 1."""
-    if matrix.shape[1] > _MOST_MIXED_WIDTH:
-        return False
-    sample = np.abs(dense(matrix[:: matrix.shape[0] // 500 + 1]))
-    return bool((np.mean(sample > 1, axis=0) > 0.9).any())
-
-
-def _fit_categories(name: str, on: Holder, column: Categories, is_type: bool) -> Words | OneHot:
-    if not is_type and not is_code_name(name) and text.is_free_text(column):
-        words, idf = text.fit_words(column, text.MAX_WORDS[on])
-        if words:
-            return Words(name, on, len(words), words, idf)
-    counts = np.bincount(column.codes + 1, minlength=len(column.names) + 1)[1:]
-    kept = np.flatnonzero(counts)
-    if is_type and len(kept) > MAX_EDGE_TYPES:
-        raise InputError(
-            f"Feature {name!r} has {len(kept):,} edge types, and the limit is {MAX_EDGE_TYPES:,}. "
-            f"Group them, or leave it out with `ignore={name!r}`."
-        )
-    if pooled := not is_type and len(kept) > MAX_CATEGORIES[on]:
-        commonest = np.argsort(-counts, kind="stable")[: MAX_CATEGORIES[on] - 1]
-        kept = np.sort(commonest[counts[commonest] >= _LEAST_ROWS_UNPOOLED])
-    return OneHot(name, on, tuple(column.names[code] for code in kept), pooled and len(kept) > 0)
+FittedFeature: TypeAlias = Numbers | Bag | Members | Words | OneHot

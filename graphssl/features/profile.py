@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 from graphssl.data.columns import Matrix, dense
 from graphssl.data.dataset import Dataset
 from graphssl.features import text
-from graphssl.features.input_features import Bag, Count, Holder, InputFeature, Members, Numbers, OneHot, Words
+from graphssl.features.input_features import Bag, Count, FeatureLevel, InputFeature, Members, Numbers, OneHot, Words
 from graphssl.runtime import memmap
 
 # The share of a dimension's magnitudes that may lie below `small`, and the share that may lie above `large`.
@@ -20,7 +20,7 @@ _MOST_OTHERS = 256
 
 class FeatureProfile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: str
-    on: Holder
+    on: FeatureLevel
     rows: Count
     # The share of rows that were blank, and of the others the share that a fresh sample would have unseen.
     blank: float = 0
@@ -33,10 +33,14 @@ class FeatureProfile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
     small: tuple[float, ...] = ()
     large: tuple[float, ...] = ()
     graphs: Count = 1
+    # For each dimension of numbers, this is the share of its values that were 0.
+    zeros: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.low) == len(self.high) == len(self.small) == len(self.large):
             raise ValueError("low, high, small and large differ in length")
+        if self.zeros and len(self.zeros) != len(self.low):
+            raise ValueError("zeros and low differ in length")
 
 
 class Weights(Numbers, frozen=True):
@@ -49,21 +53,25 @@ class Weights(Numbers, frozen=True):
 WEIGHTS = Weights("weight", "edge", (0.0,), (1.0,))
 
 
-class Gaps(NamedTuple):
+class MissingRows(NamedTuple):
     """The rows that have no value, and those whose value the encoder has no dimension for."""
 
     blank: Bool[np.ndarray, " rows"]
     unseen: Bool[np.ndarray, " rows"]
 
 
-def find_gaps(part: InputFeature, data: Dataset) -> Gaps:
+def find_missing_rows(part: InputFeature, data: Dataset) -> MissingRows:
     if isinstance(part, OneHot | Words):
         column = part.categories(data)
-        known = part.positions(data) >= 0 if isinstance(part, OneHot) else text.has_any(column.names, part.words)
-        return Gaps(column.codes < 0, np.append(~known, False)[column.codes])
+        known = (
+            part.positions(data) >= 0
+            if isinstance(part, OneHot)
+            else text.contains_any_word(column.names, part.words)
+        )
+        return MissingRows(column.codes < 0, np.append(~known, False)[column.codes])
     if isinstance(part, Members):
         blank = _empty_rows(part.members(data))
-        return Gaps(blank, _empty_rows(part.encode(data)) & ~blank)
+        return MissingRows(blank, _empty_rows(part.encode(data)) & ~blank)
     if isinstance(part, Bag):
         blank = _empty_rows(part.matrix(data, part.width))
     else:
@@ -73,7 +81,7 @@ def find_gaps(part: InputFeature, data: Dataset) -> Gaps:
         if isinstance(matrix, np.ndarray):
             for block in memmap.sweep(matrix):
                 blank[block] = np.isnan(matrix[block]).any(axis=1)
-    return Gaps(blank, np.zeros_like(blank))
+    return MissingRows(blank, np.zeros_like(blank))
 
 
 def _empty_rows(matrix: Matrix) -> Bool[np.ndarray, " rows"]:
@@ -93,7 +101,7 @@ def sampled(matrix: Matrix) -> Float[np.ndarray, "sample width"]:
 
 
 def fit_profile(part: InputFeature, data: Dataset) -> FeatureProfile:
-    blank, unseen = find_gaps(part, data)
+    blank, unseen = find_missing_rows(part, data)
     filled = max(int(np.sum(~blank)), 1)
     profile = FeatureProfile(
         part.name, part.on, len(blank), float(blank.mean()), int(unseen.sum()) / filled, graphs=data.num_graphs
@@ -120,6 +128,7 @@ def _bounds(matrix: Matrix) -> dict[str, tuple[float, ...]]:
     for block in memmap.sweep(values):
         low, high = np.fmin(low, np.fmin.reduce(values[block])), np.fmax(high, np.fmax.reduce(values[block]))
     magnitudes = np.abs(sampled(values))
+    zeros = np.sum(magnitudes == 0, axis=0) / np.maximum(np.sum(magnitudes >= 0, axis=0), 1)
     magnitudes = np.sort(np.where(magnitudes > 0, magnitudes, np.nan), axis=0)
     last = np.maximum(np.sum(magnitudes > 0, axis=0) - 1, 0)
     least, median, most = (
@@ -128,6 +137,5 @@ def _bounds(matrix: Matrix) -> dict[str, tuple[float, ...]]:
     )
     with np.errstate(over="ignore"):
         bounds = {"small": np.minimum(least, median / 10), "large": np.maximum(most, median * 10)}
-    return {
-        name: tuple(np.nan_to_num(each).tolist()) for name, each in {"low": low, "high": high, **bounds}.items()
-    }
+    found = {"low": low, "high": high, **bounds, "zeros": zeros}
+    return {name: tuple(np.nan_to_num(each).tolist()) for name, each in found.items()}

@@ -13,27 +13,27 @@ from graphssl.runtime import memmap
 Values = Float[np.ndarray, "rows width"]
 
 
-class Tally(NamedTuple):
+class ValueCounts(NamedTuple):
     nonzero: int
     missing: Int[np.ndarray, " width"]
-    gapped_rows: int  # Those with any missing value.
+    rows_with_missing: int
 
 
-def tally(values: Matrix) -> Tally:
+def count_values(values: Matrix) -> ValueCounts:
     missing = np.zeros(values.shape[1], np.int64)
     if not isinstance(values, np.ndarray):
-        return Tally((values != 0).sum(), missing, 0)
-    nonzero = gapped_rows = 0
+        return ValueCounts((values != 0).sum(), missing, 0)
+    nonzero = rows_with_missing = 0
     for block in memmap.sweep(values):
         nonzero += int(np.count_nonzero(values[block] != 0))
         if (gaps := np.isnan(values[block])).any():
             missing += gaps.sum(axis=0)
-            gapped_rows += int(gaps.any(axis=1).sum())
-    return Tally(nonzero, missing, gapped_rows)
+            rows_with_missing += int(gaps.any(axis=1).sum())
+    return ValueCounts(nonzero, missing, rows_with_missing)
 
 
 def fit_scaler(name: str, values: Values, centred: bool = True) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The centre and scale of each dimension. One that holds only 0 and 1 stays as it is."""
+    """Return the centre and scale of each dimension. One that holds only 0 and 1 stays as it is."""
     binary, given = np.ones(values.shape[1], bool), np.full(values.shape[1], len(values))
     for block in memmap.sweep(values):
         missing = np.isnan(values[block])
@@ -51,7 +51,10 @@ def fit_scaler(name: str, values: Values, centred: bool = True) -> tuple[tuple[f
 
 
 def _total(values: Values, terms_of: Callable[[Values], Values]) -> Float[np.ndarray, " width"]:
-    """`np.nansum(terms_of(values), axis=0)`. Carrying the total into each block keeps the order of additions."""
+    """Return `np.nansum(terms_of(values), axis=0)`.
+
+    Carrying the total into each block keeps the order of additions.
+    """
     total = np.zeros(values.shape[1])
     for block in memmap.sweep(values):
         terms = terms_of(values[block])

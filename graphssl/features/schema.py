@@ -14,11 +14,12 @@ from graphssl.data.columns import Categories, Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.attributes import TYPE_NAMES
 from graphssl.errors import InputError
+from graphssl.features.fitting import fit_column
 from graphssl.features.generated import Constant, Degrees, Identity, Random, Structural, fit_generated
 from graphssl.features.identifiers import as_codes, is_id
-from graphssl.features.input_features import Fitted, InputFeature, OneHot, fit_column
-from graphssl.features.joining import fill, side_by_side, sparse_side_by_side
+from graphssl.features.input_features import FittedFeature, InputFeature, OneHot
 from graphssl.features.profile import WEIGHTS, FeatureProfile, fit_profile
+from graphssl.features.stacking import hstack_dense, hstack_into, hstack_sparse
 from graphssl.features.text import is_free_text
 from graphssl.features.two_hop import with_two_hop_edges
 from graphssl.runtime import memmap
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 DENSE_UP_TO_WIDTH, _DENSE_FROM_DENSITY = 64, 1 / 16
 _MOST_SHOWN = 20
 
-Feature: TypeAlias = Fitted | Constant | Degrees | Structural | Identity | Random
+Feature: TypeAlias = FittedFeature | Constant | Degrees | Structural | Identity | Random
 
 
 class InputShape(NamedTuple):
@@ -49,7 +50,7 @@ class Inputs:
     data: Dataset
     nodes: Matrix
     edge_features: Float[np.ndarray, "slots features"] | None
-    edge_types: Int[np.ndarray, " slots"] | None  # -1 where blank, unseen or virtual.
+    edge_types: Int[np.ndarray, " slots"] | None  # A blank, unseen or virtual type is -1.
 
 
 class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,7 +58,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     features: Annotated[tuple[Feature, ...], msgspec.Meta(min_length=1)]
     fitted_on: Literal["all", "train"] = "all"  # Only format 1 fitted on the training part.
-    edge_features: tuple[Fitted, ...] = ()
+    edge_features: tuple[FittedFeature, ...] = ()
     edge_types: OneHot | None = None
     directed: bool = False
     profile: tuple[FeatureProfile, ...] = ()
@@ -73,12 +74,12 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def random_width(self) -> int:
-        """How many of the last dimensions training draws anew."""
+        """The number of last dimensions that training draws anew."""
         return sum(feature.width for feature in self.features if isinstance(feature, Random))
 
     @property
     def given(self) -> list[InputFeature]:
-        """What it reads from a data set's columns."""
+        """The features that are read from a data set's columns, as opposed to generated."""
         return [
             part
             for part in (*self.features, *self.edge_features, self.edge_types)
@@ -92,12 +93,12 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.structs.replace(self, profile=tuple(fit_profile(part, data) for part in parts))
 
     def narrow(self, data: Dataset) -> Dataset:
-        """`data` without what the encoder does not take."""
+        """Return `data` without the features and directions that the encoder does not take."""
         nodes, edges = ([part.find(data) or "" for part in self.given if part.on == on] for on in ("node", "edge"))
         return data.narrowed(nodes, edges, self.directed)
 
     def encode(self, data: Dataset, two_hop_cap: int = 0) -> Inputs:
-        """Node features are float32: sparse where that is the faster form, else dense."""
+        """Return the encoder's inputs. Node features are float32, and sparse where that is the faster form."""
         for part in self.given:
             if part.on == "node" or data.num_edges:
                 part.require(data)
@@ -105,9 +106,9 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         parts = _encoded(self.features, data)
         density = sum(part.size for part in parts) / (data.num_nodes * self.width)
         if self.width <= DENSE_UP_TO_WIDTH or density >= _DENSE_FROM_DENSITY:
-            nodes: Matrix = side_by_side(parts)
+            nodes: Matrix = hstack_dense(parts)
         else:
-            nodes = sparse_side_by_side([sparse.csr_array(part) for part in parts])
+            nodes = hstack_sparse([sparse.csr_array(part) for part in parts])
         del parts
 
         extended, rows = with_two_hop_edges(data, two_hop_cap) if two_hop_cap else (data, data.edges.row)
@@ -115,7 +116,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.edge_features:  # The last row, -1, is for virtual edges.
             features = memmap.zeros_anywhere((data.num_edges + 1, self.shape.edges))
             if data.num_edges:
-                fill(features[:-1], _encoded(self.edge_features, data))
+                hstack_into(features[:-1], _encoded(self.edge_features, data))
             features = memmap.take(features, rows)
         if self.edge_types:
             codes = np.append(self.edge_types.codes(data) if data.num_edges else [], -1).astype(np.int32)
@@ -159,14 +160,15 @@ def without_ids(data: Dataset, warn: bool = True) -> Dataset:
 
 
 def type_column(data: Dataset) -> str | None:
-    """The edge feature that holds the type: the one named so, or else the only one of categories."""
+    """Return the edge feature that holds the type: the one named so, or else the only categorical one."""
     found = {name: column for name, column in data.edges.columns.items() if isinstance(column, Categories)}
     names = [name for name in found if name in TYPE_NAMES] or [
         name for name in found if not is_free_text(found[name])
     ]
     if len(names) > 1:
         raise InputError(
-            f"{' and '.join(names)} could each be the edge type. Choose with `type_column=`, or `ignore=` the others."
+            f"{' and '.join(names)} could each be the edge type. "
+            "Choose with `type_column=`, or leave the others out with `ignore=`."
         )
     return names[0] if names else None
 

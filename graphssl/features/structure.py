@@ -21,7 +21,10 @@ _measured: WeakKeyDictionary[EdgeList, np.ndarray] = WeakKeyDictionary()
 
 
 def structural_measures(data: Dataset) -> Float[np.ndarray, "nodes 5"]:
-    """The `MEASURES`, all but clustering as log(1 + x). PageRank and betweenness are relative to a graph's size."""
+    """Return the `MEASURES`, all but clustering as log(1 + x).
+
+    PageRank and betweenness are relative to graph size.
+    """
     if data.edges not in _measured:
         adjacency, size = data.adjacency(), data.n_node[data.graph_of_node]
         _measured[data.edges] = np.column_stack(
@@ -37,7 +40,10 @@ def structural_measures(data: Dataset) -> Float[np.ndarray, "nodes 5"]:
 
 
 def clustering(adjacency: sparse.csr_array) -> Float[np.ndarray, " nodes"]:
-    """Each edge points to its end of higher degree, so that no path is followed through a hub."""
+    """Return the clustering coefficients.
+
+    Edges point to their end of higher degree, so no path runs through a hub.
+    """
     degrees = adjacency.sum(axis=1)
     order = np.argsort(degrees, kind="stable")
     up = sparse.csr_array(sparse.triu(adjacency[order][:, order]))
@@ -50,7 +56,7 @@ def clustering(adjacency: sparse.csr_array) -> Float[np.ndarray, " nodes"]:
 
 
 def pagerank(adjacency: sparse.csr_array, graph_of_node: Int[np.ndarray, " nodes"]) -> Float[np.ndarray, " nodes"]:
-    """It sums to 1 over each graph."""
+    """Return each node's PageRank, which sums to 1 over each graph."""
     degrees = np.maximum(adjacency.sum(axis=1), 1)
     rank = np.ones(len(degrees))
     for _ in range(_PAGERANK_STEPS):
@@ -68,7 +74,7 @@ def core_numbers(adjacency: sparse.csr_array) -> Int[np.ndarray, " nodes"]:
 
 
 def betweenness(adjacency: sparse.csr_array, data: Dataset) -> Float[np.ndarray, " nodes"]:
-    """Brandes' count of the shortest paths through each node, estimated from evenly spaced sources.
+    """Estimate Brandes' count of the shortest paths through each node from evenly spaced sources.
 
     It is exact for a graph of up to `BETWEENNESS_SOURCES` nodes. Ordered by distance from the source, the
     recurrences for path counts and dependencies are triangular systems.

@@ -27,11 +27,12 @@ def _plain_words(text: str) -> int:
     return sum(not word[0].isdigit() and not (word[-1].isdigit() and len(word) < 5) for word in _words(text))
 
 
-def is_free_text(column: Categories) -> bool:
-    """Sentences, or phrases that mostly differ from row to row. Links have no spaces, and codes have digits."""
+def is_free_text(column: Categories, numbers_are_words: bool = False) -> bool:
+    """Return whether the column holds sentences, or phrases that mostly differ. URLs and codes are neither."""
     codes = np.unique(filled := column.codes[column.codes >= 0])
     sample = [column.names[code] for code in codes[:: max(len(codes) // 1000, 1)]]
-    lengths = [_plain_words(text) if re.search(rf"[\s{_UNSPACED}]", text) else 1 for text in sample]
+    count = (lambda text: len(_words(text))) if numbers_are_words else _plain_words
+    lengths = [count(text) if re.search(rf"[\s{_UNSPACED}]", text) else 1 for text in sample]
     length = sum(lengths) / max(len(lengths), 1)
     return len(codes) > 2 and (length >= _SENTENCE_WORDS or (length >= 1.75 and 2 * len(codes) > len(filled)))
 
@@ -43,7 +44,7 @@ def _counter(**settings: Any) -> Any:
 
 
 def fit_words(column: Categories, most: int) -> tuple[tuple[str, ...], tuple[float, ...]]:
-    """The commonest words that are in at least two rows, and their inverse document frequencies."""
+    """Return the commonest words that are in at least two rows, and their inverse document frequencies."""
     codes, rows = np.unique(column.codes[column.codes >= 0], return_counts=True)
     texts, counter = [column.names[code] for code in codes], _counter(binary=True)
     if not any(map(_words, texts)):
@@ -59,7 +60,7 @@ def tf_idf(column: Categories, words: Sequence[str], idf: Sequence[float]) -> sp
     return (one_hot(column.codes, len(column.names)) @ unit_rows(counts)).sorted_indices()
 
 
-def has_any(texts: Sequence[str], words: Sequence[str]) -> Bool[np.ndarray, " texts"]:
+def contains_any_word(texts: Sequence[str], words: Sequence[str]) -> Bool[np.ndarray, " texts"]:
     known = set(words)
     return np.array([not known.isdisjoint(_words(text)) for text in texts], bool)
 

@@ -11,7 +11,7 @@ from graphssl.data.edges import make_edges
 
 
 def with_two_hop_edges(data: Dataset, cap: int) -> tuple[Dataset, Int[np.ndarray, " slots"]]:
-    """The data with the new edges, and each slot's row in the original edges, or -1 for a virtual one.
+    """Return the data with the new edges, and each slot's row in the original edges, or -1 for a virtual one.
 
     A node of more than `cap` edges links none of its neighbours. That bounds the new edges by `cap` times the
     old, without a random choice that would depend on the numbering. A virtual edge has weight 1, and in a

@@ -8,13 +8,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.config.architecture import Architecture
+from graphssl.config.reading import ReadRequest
 from graphssl.data.columns import dense
 from graphssl.data.label_copies import label_copies
 from graphssl.features.schema import fit_schema
-from graphssl.workflows.datasets import first_data
+from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.inputs import checkpoint_encoding
+from tests.messages import refused
 
 COUNT = 200
 RNG = np.random.default_rng(0)
@@ -36,6 +38,8 @@ COPIES = {
     "finer codes": (CLASS, CLASS * 10 + FLAG),
     "with blanks": (CLASS, np.where(IS_BLANK, np.nan, CLASS)),
     "filled for one class": (FLAG * 1, np.where(FLAG, np.where(CLASS > 1, "price", "service"), "")),
+    "mostly blank": (CLASS, np.where(np.arange(COUNT) % 4, np.nan, CLASS)),
+    "zero for one class": (FLAG * 1, FLAG * np.exp(VALUE)),
     "affine": (VALUE, 32 - 1.8 * VALUE),
     "monotone": (VALUE, 10**-VALUE),
     "rounded": (VALUE, VALUE.round(1)),
@@ -48,15 +52,16 @@ COPIES = {
 def test_a_copy_is_left_out_with_a_note_unless_it_is_kept(case):
     label, copy = COPIES[case]
     given = graph(label, copy=copy, noise=NOISE[: len(label), 0])
-    data = first_data(given, {})
+    data = read_training_data(given, ReadRequest.parse({}))
     assert (list(data.columns), data.ignored) == (["noise"], ("copy",))
-    assert "'copy' not used" in data.notes[-1]
-    assert list(first_data(given, {"keep": ("copy",)}).columns) == ["copy", "noise"]
+    assert "'copy' not used" in data.notes[-1] and data.warnings[-1].kind == "label-copy"
+    assert list(read_training_data(given, ReadRequest.parse({"keep": ("copy",)})).columns) == ["copy", "noise"]
 
 
 HONEST = {
     "separating measurement": (FLAG * 1, FLAG * 10 + NOISE[:, 0]),
     "separating count": (FLAG * 1, (FLAG * 40 + 3 * NOISE[:, 0]).round()),
+    "mostly zero for one class": (FLAG * 1, (FLAG ^ IS_BLANK) * np.exp(VALUE)),
     "strong category": (CLASS, np.where(IS_BLANK, "other", np.array(list("wxyz"))[CLASS])),
     "strong flag": (FLAG * 1, FLAG ^ IS_BLANK),
     "correlated": (VALUE, VALUE + 0.05 * NOISE[:, 0]),
@@ -85,7 +90,7 @@ def test_chance_makes_no_copy_in_tiny_data(count):
 def test_one_column_of_a_matrix_is_cleared_and_stays_so_in_new_data(form, label):
     matrix = NOISE.copy()
     matrix[:, 17] = 2 * label
-    data = first_data(graph(label, form(matrix)), {})
+    data = read_training_data(graph(label, form(matrix)), ReadRequest.parse({}))
     again = load_data(nx.path_graph(COUNT), features=form(matrix), ignore=data.ignored)
     matrix[:, 17] = 0
     assert data.ignored == ("features[17]",)
@@ -111,7 +116,9 @@ def test_a_graph_s_label_on_each_of_its_nodes_is_found():
 
 
 def test_the_first_column_that_sums_to_the_label_goes_and_the_input_to_count_stays():
-    data = first_data(collection(lambda label: [[node < label, 1, node < label] for node in range(6)]), {})
+    data = read_training_data(
+        collection(lambda label: [[node < label, 1, node < label] for node in range(6)]), ReadRequest.parse({})
+    )
     assert (data.ignored, label_copies(data, "graph")) == (("x[0]",), [])
 
 
@@ -119,7 +126,7 @@ def test_a_label_that_fine_tuning_brings_is_refused_if_the_encoder_took_its_copy
     data = graph(FLAG * 1, status=np.where(FLAG, "closed", "open"))
     record = SimpleNamespace(reading={})
     manifest = SimpleNamespace(schema=fit_schema(data), data=record, architecture=Architecture())
-    with pytest.raises(InputError, match="Pretrain again with --ignore status"):
+    with refused("Pretrain again with --ignore status"):
         checkpoint_encoding(manifest, data, "node")
     for task, kept in (("link", data), ("node", load_data(data, keep="status"))):
         assert checkpoint_encoding(manifest, kept, task).schema(data) is manifest.schema

@@ -9,6 +9,7 @@ import pytest
 from graphssl import InputError, load_data
 from graphssl.features.drift import check_drift, check_transfer
 from graphssl.features.schema import Schema, fit_schema
+from tests.messages import refused
 
 WORDS = "graph neural network learning node edge model training data label".split()  # noqa: SIM905
 
@@ -71,6 +72,7 @@ NEEDING_A_PROFILE = {
     "mostly zeros": ("claims", lambda column: column / 1000, "out of range"),
     "heavy tail": ("wealth", lambda column: column / 1000, "out of range"),
     "centred": ("balance", lambda column: column / 1000, "out of range"),
+    "centred, filled with zeros": ("balance", lambda column: 0, "out of range"),
     "filled with zeros": ("income", lambda column: 0, "out of range"),
 }
 
@@ -81,7 +83,7 @@ def test_a_changed_column_is_named_unless_it_is_allowed(schema, case):
     nodes = people(200, 1)
     nodes[name] = change(nodes[name])
     for each in (schema, without_profile(schema)) if case in CHANGES else (schema,):
-        with pytest.raises(InputError, match=f"'{name}'.*{finding}.*--allow-drift {name}"):
+        with refused(f"'{name}'.*{finding}.*--allow-drift {name}"):
             check_drift(each, graph(nodes), "node")
     assert len(check_drift(schema, graph(nodes, allow_drift=name), "node")) == 200
 
@@ -97,6 +99,12 @@ def test_a_few_odd_rows_are_marked(schema):
         3: "income out of range",
         4: "income blank",
     }
+
+
+def test_a_sentinel_below_a_column_that_was_never_negative_is_marked(schema):
+    nodes = people(600)
+    nodes.loc[[1, 2], "income"], nodes.loc[3, "claims"] = (-1, 0), -1
+    assert np.flatnonzero(check_drift(schema, graph(nodes), "node")).tolist() == [1, 2, 3]
 
 
 def test_a_fine_tuned_schema_compares_with_its_own_data(schema):

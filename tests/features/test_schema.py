@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
-from graphssl import InputError, load_data
+from graphssl import load_data
 from graphssl.data.subsets import without_rows
 from graphssl.features.generated import MAX_DEGREE
 from graphssl.features.schema import fit_schema
+from tests.messages import refused
 
 
 def dataset(label=None, **columns):
@@ -69,5 +70,5 @@ def test_rows_that_a_split_hides_shape_no_scaler():
     ],
 )
 def test_data_that_does_not_fit_is_named(other, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         fit_schema(dataset(x=np.arange(6.0).reshape(3, 2))).encode(other)

@@ -1,1 +1,4 @@
-"""Files and Python objects to a `Dataset`. `load.py` is the entry, and `registry.py` lists the formats."""
+"""Readers that turn files and Python objects into a `Dataset`.
+
+Start at `load.py`; `registry.py` lists the formats.
+"""

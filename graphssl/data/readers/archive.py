@@ -1,4 +1,4 @@
-"""A folder, a zip of that folder and a single file, read alike."""
+"""Reading a folder, a zip or a compressed file alike, within the one limit on how far an archive may unpack."""
 
 import bz2
 import errno
@@ -15,7 +15,7 @@ from typing import IO, Any, TypeAlias
 from graphssl.errors import InputError
 
 MAX_MEMBER_BYTES = 8 * 2**30
-# Past this size, a file may unpack to only so many times its packed size.
+# Past `FREE_BYTES`, a file may unpack to only `MAX_RATIO` times its packed size.
 FREE_BYTES, MAX_RATIO = 512 * 2**20, 200
 # How to open each kind of compressed file, and the most that it can unpack to for each of its bytes.
 COMPRESSED: dict[str, tuple[Callable[[IO[bytes]], Any], int]] = {
@@ -30,10 +30,12 @@ AnyPath: TypeAlias = Path | zipfile.Path
 
 
 def most_unpacked(packed: int) -> int:
+    """Return the most bytes that a file of `packed` bytes may unpack to."""
     return min(MAX_MEMBER_BYTES, max(FREE_BYTES, MAX_RATIO * packed))
 
 
 def require_unpackable(where: str, packed: int, unpacked: int, cure: str = "Unpack it yourself first.") -> None:
+    """Refuse a file that unpacks to more than the limit for its size. Every reader of archives calls this."""
     if unpacked > (most := most_unpacked(packed)):
         raise InputError(f"{where} unpacks to over {most / 2**30:.1f} GiB, the limit for its size. {cure}")
 
@@ -69,7 +71,7 @@ class Archive:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        """The file's content, unpacked as it is read if the name ends in `.gz`, `.bz2` or `.xz`."""
+        """Yield the file's content, which is unpacked as it is read if the name ends in `.gz`, `.bz2` or `.xz`."""
         where = self.describe(name)
         if name not in self.names:
             raise InputError(f"{where} is missing. Add it, or get the data set again.")
@@ -84,11 +86,6 @@ class Archive:
                 stream = stack.enter_context((self.path / name).open("rb"))
                 size = packed = (self.path / name).stat().st_size
             yield stack.enter_context(_decompressed(stream, where, size, packed))
-
-    @contextmanager
-    def text(self, name: str) -> Iterator[IO[str]]:
-        with self.open(name) as stream:
-            yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
 def open_zip(path: Path) -> zipfile.Path:
@@ -106,18 +103,19 @@ def packed_size(path: AnyPath) -> int:
 
 def read_bytes(path: AnyPath) -> bytes:
     """Return a file's content, unpacked if its name ends in `.gz`, `.bz2` or `.xz`."""
-    size = path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
-    with (
-        _unpacking(str(path)),
-        path.open("rb") as raw,
-        _decompressed(raw, str(path), size, packed_size(path)) as stream,
-    ):
-        return stream.read()
+    with _unpacking(str(path)), path.open("rb") as raw:
+        if (suffix := Path(path.name).suffix.lower()) not in COMPRESSED:
+            return raw.read()
+        content, packed = io.BytesIO(), packed_size(path)
+        with COMPRESSED[suffix][0](raw) as stream:
+            while content.write(stream.read(2**20)):
+                require_unpackable(str(path), packed, content.tell())
+        return content.getvalue()
 
 
 @contextmanager
 def _decompressed(stream: IO[bytes], where: str, size: int, packed: int) -> Iterator[IO[bytes]]:
-    """A compressed file does not state its size reliably, so one that could be too large is measured first."""
+    """Yield the unpacked stream. One that could pass the limit is measured first, since its header may lie."""
     if (suffix := Path(where).suffix.lower()) not in COMPRESSED:
         yield stream
         return

@@ -22,7 +22,7 @@ def read_npy(archive: Archive, name: str) -> np.ndarray:
 
 
 def write_npy(stream: IO[bytes], array: np.ndarray) -> None:
-    """As `np.save` of numbers or text, but a mapped array does not stay in memory."""
+    """Write numbers or text as `np.save` does, but in blocks, so that a mapped array does not stay in memory."""
     header = np.lib.format.header_data_from_array_1_0(array)
     np.lib.format.write_array_header_1_0(stream, header)
     rows = np.atleast_1d(array.T if header["fortran_order"] else array)
@@ -38,7 +38,7 @@ class Npz:
         self.names = [name.removesuffix(".npy") for name in members.namelist() if name.endswith(".npy")]
 
     def get(self, name: str) -> np.ndarray | None:
-        """`None` if there is no such array, or if it is a pickle."""
+        """Return the array of this name, or `None` if there is none or if it is a pickle."""
         if name not in self.names:
             return None
         member, where = self.members.getinfo(f"{name}.npy"), f"{self.where}: {name!r}"

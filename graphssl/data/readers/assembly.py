@@ -1,4 +1,4 @@
-"""What a reader of named arrays or attributes found, and the user's choices among it, to a `Dataset`."""
+"""Assembling a `Dataset` from the arrays and attributes that a reader found, according to the reading options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,10 +20,12 @@ MAX_NODES = 200_000_000
 
 
 @dataclass(eq=False)
-class Parts:
-    """`nodes`, `edges` and `graphs` hold a list, an array or `Categories` by name. The edges' `weight` is theirs.
+class ParsedGraphs:
+    """What a reader found in its source, before the reading options are applied.
 
-    `targets` are the labels that the format itself names. `splits` also serve a label that the user chooses.
+    `nodes`, `edges` and `graphs` map each attribute's name to a list, an array or `Categories`. The edge
+    attribute `weight` is the edges' weight. `targets` are the labels that the format itself names. `splits` apply
+    to them, and also to a label that the user chooses.
     """
 
     name: str
@@ -38,7 +40,7 @@ class Parts:
     notes: list[str] = field(default_factory=list)
     directed: bool | None = None
     where: str = ""
-    # Whether rows of one edge that differ in weight are parallel edges, whose weights add up.
+    # If true, rows of one edge that differ in weight are parallel edges, whose weights add up.
     add_weights: bool = False
 
     def add_named(self, table: dict[str, Any], spare: Mapping[str, Any], reading: ReadOptions) -> None:
@@ -51,7 +53,7 @@ class Parts:
     def add_labels(
         self, level: Level, name: str, values: np.ndarray, unlabelled: Sequence[str], names: Sequence[str] = ()
     ) -> None:
-        """Add a column of classes or measurements, or a column for each of `names`. `unlabelled` is the setting."""
+        """Add one column of classes or measurements, or a column for each of `names`."""
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2 or not values.size or (values.shape[1] > 1 and values.dtype.kind not in "biuf"):
             raise InputError(f"{self.name}: the labels {name!r} must be one column, or several of numbers.")
@@ -72,7 +74,7 @@ class Parts:
         self.targets[level] = target
 
     def add_split(self, level: Level, rows: Sequence[np.ndarray | None], where: str) -> None:
-        """From the row numbers or masks of the training, validation and test parts."""
+        """Add a split, given the row numbers or masks of its training, validation and test parts."""
         count = int(self.n_node.sum()) if level == "node" else len(self.n_node)
         parts: list[Any] = []
         for part in rows:
@@ -93,60 +95,60 @@ class Parts:
 
 
 def named_in(reading: ReadOptions) -> tuple[str | None, ...]:
-    """The attributes that the user has a purpose for, or wants left out."""
+    """Return the attributes that the reading options name, whether to use them or to leave them out."""
     return (*reading.label, *reading.ignore, *reading.categorical, reading.time_column, reading.split_column)
 
 
 def require_node_count(count: float, where: str) -> None:
-    """For counts that a file merely states, before anything of that size is made."""
+    """Refuse a stated number of nodes that is past the limit, before anything of that size is allocated."""
     if count > MAX_NODES:
         raise InputError(f"{where} has {count:,.0f} nodes, and the limit is {MAX_NODES:,}. Use a part of it.")
 
 
-def assemble(parts: Parts, reading: ReadOptions) -> Dataset:
-    """Attributes are features, but for labels, times, weights and what is ignored."""
-    own = [name for target in parts.targets.values() for name in target.columns]
-    names = [*parts.nodes, *parts.graphs, *own]
+def assemble(parsed: ParsedGraphs, reading: ReadOptions) -> Dataset:
+    """Return the `Dataset`. Every attribute is a feature, except labels, times, weights and ignored ones."""
+    own = [name for target in parsed.targets.values() for name in target.columns]
+    names = [*parsed.nodes, *parsed.graphs, *own]
     if strange := [name for name in reading.label if name not in names]:
         raise unknown("label", strange[0], names)
-    whole = [target.name for target in parts.targets.values()]
-    known = (*parts.nodes, *parts.graphs, *parts.edges, *whole)
+    whole = [target.name for target in parsed.targets.values()]
+    known = (*parsed.nodes, *parsed.graphs, *parsed.edges, *whole)
     ignored = tuple(name for name in reading.ignore if name in known)
-    weights = None if "weight" in reading.ignore else _weights(parts)
+    weights = None if "weight" in reading.ignore else _weights(parsed)
 
-    ready, of_nodes = _ready(parts.nodes, reading)
-    ready_edges, of_edges = _ready(parts.edges, reading)
-    attributes: dict[Level, dict[str, Any]] = {"node": of_nodes, "graph": dict(parts.graphs)}
+    ready, of_nodes = _separate_categories(parsed.nodes, reading)
+    ready_edges, of_edges = _separate_categories(parsed.edges, reading)
+    attributes: dict[Level, dict[str, Any]] = {"node": of_nodes, "graph": dict(parsed.graphs)}
     others = structs.replace(reading, label=tuple(name for name in reading.label if name not in own))
     times = pop_times(attributes, of_edges, others)
     columns, targets, notes = columns_and_targets(attributes, others)
-    for level, target in parts.targets.items():
+    for level, target in parsed.targets.items():
         chosen = [name for name in reading.label if name in target.columns]
         if chosen and level in targets:
             raise InputError(f"{chosen[0]!r} and {targets[level].name!r} cannot be predicted together. Choose one.")
         if level not in targets and target.name not in ignored:
             targets[level] = _narrowed(target, chosen)
-    targets = {level: replace(target, split=parts.splits.get(level)) for level, target in targets.items()}
+    targets = {level: replace(target, split=parsed.splits.get(level)) for level, target in targets.items()}
 
     edges, merged = make_edges(
-        parts.ends[:, 0],
-        parts.ends[:, 1],
+        parsed.ends[:, 0],
+        parsed.ends[:, 1],
         weights,
-        parts.n_node,
-        columns=ready_edges | edge_columns(of_edges if len(parts.ends) else {}, reading.ignore),
+        parsed.n_node,
+        columns=ready_edges | edge_columns(of_edges if len(parsed.ends) else {}, reading.ignore),
         times=times.pop("edge", None),
-        directed=bool(reading.directed if parts.directed is None else parts.directed),
-        where=parts.where or parts.name,
-        add_weights=parts.add_weights,
+        directed=bool(reading.directed if parsed.directed is None else parsed.directed),
+        where=parsed.where or parsed.name,
+        add_weights=parsed.add_weights,
     )
-    said = (*parts.notes, *notes, *merged)
+    said = (*parsed.notes, *notes, *merged)
     return Dataset(
-        parts.name, parts.n_node, edges, ready | columns, targets, parts.ids, said, ignored=ignored, times=times
+        parsed.name, parsed.n_node, edges, ready | columns, targets, parsed.ids, said, ignored=ignored, times=times
     )
 
 
-def _ready(table: Mapping[str, Any], reading: ReadOptions) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The features that are `Categories` already, and the attributes that are yet to be read."""
+def _separate_categories(table: Mapping[str, Any], reading: ReadOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Separate the features that are `Categories` already from the attributes that still need converting."""
     ready, rest = {}, {}
     for name, values in table.items():
         if not isinstance(values, Categories):
@@ -158,15 +160,15 @@ def _ready(table: Mapping[str, Any], reading: ReadOptions) -> tuple[dict[str, An
     return ready, rest
 
 
-def _weights(parts: Parts) -> np.ndarray | None:
-    if "weight" not in parts.edges:
+def _weights(parsed: ParsedGraphs) -> np.ndarray | None:
+    if "weight" not in parsed.edges:
         return None
     try:
-        return np.array(parts.edges["weight"], np.float64).reshape(len(parts.ends))
+        return np.array(parsed.edges["weight"], np.float64).reshape(len(parsed.ends))
     except (TypeError, ValueError):
         raise InputError(
-            f"{parts.where or parts.name}: an edge's weight is not a number. Correct it, or use `ignore='weight'` "
-            "(in Python, ignore=['weight'])."
+            f"{parsed.where or parsed.name}: an edge's weight is not a number. "
+            "Correct it, or use `ignore='weight'`."
         ) from None
 
 

@@ -7,9 +7,9 @@ from jaxtyping import Int
 from scipy import sparse
 
 from graphssl.config.reading import PreviousRun, ReadOptions
-from graphssl.data.atoms import ATOM, BOND, Property, as_columns
+from graphssl.data.atoms import ATOM, BOND, RDKitProperty, as_columns
 from graphssl.data.columns import Categories
-from graphssl.data.readers.assembly import Parts
+from graphssl.data.readers.assembly import ParsedGraphs
 
 # The most bonds of an atom, and the most kinds of bond and of atom, in a set of molecules.
 _MOST_BONDS, _BOND_KINDS, _ATOM_KINDS = 12, 23, 128
@@ -41,37 +41,39 @@ _PYG = _Vocabulary(
 _EARLY_PYG = _Vocabulary(_PYG_ATOMS, _OGB.bonds | {"edge_type": (None, *BOND["edge_type"].values)})
 
 
-def take_codes(parts: Parts, reading: ReadOptions, earlier: PreviousRun, are_codes: bool = False) -> None:
+def decode_atom_codes(
+    parsed: ParsedGraphs, reading: ReadOptions, earlier: PreviousRun, are_codes: bool = False
+) -> None:
     """Replace the nodes' `x` and the edges' features by categories, if they hold codes.
 
     OGB's and PyTorch Geometric's 9 and 3 codes become the features that SMILES give. One or two columns of
     integers become `node_type` and `node_type_2` if the graphs are molecules, or if the source says `are_codes`.
     """
-    of_edges = "edge_attr" if "edge_attr" in parts.edges else "edge_features"
+    of_edges = "edge_attr" if "edge_attr" in parsed.edges else "edge_features"
     if earlier.format_1 or "x" in earlier.features or "x" in (*reading.ignore, *reading.label):
         return
-    if (atoms := _whole(parts.nodes.get("x"), len(ATOM))) is None:
+    if (atoms := _whole(parsed.nodes.get("x"), len(ATOM))) is None:
         return
-    bonds = _whole(parts.edges.get(of_edges), len(BOND)) if len(parts.ends) else None
+    bonds = _whole(parsed.edges.get(of_edges), len(BOND)) if len(parsed.ends) else None
     keeps_bonds = bonds is not None and of_edges not in reading.ignore
     if (vocabulary := _vocabulary(atoms, bonds)) is not None:
-        parts.nodes |= as_columns(_recoded(atoms, vocabulary.atoms, ATOM), ATOM)
+        parsed.nodes |= as_columns(_recoded(atoms, vocabulary.atoms, ATOM), ATOM)
         if keeps_bonds := keeps_bonds and bonds is not None and bonds.shape[1] == len(BOND):
-            parts.edges |= as_columns(_recoded(bonds, vocabulary.bonds, BOND), BOND)
+            parsed.edges |= as_columns(_recoded(bonds, vocabulary.bonds, BOND), BOND)
     else:
         is_asked = are_codes or "x" in reading.categorical or "node_type" in earlier.features
-        is_typed = np.asarray(parts.nodes["x"]).dtype.kind in "iu"
-        if "node_type" in parts.nodes or "x" in reading.categorical or atoms.shape[1] > 2:
+        is_typed = np.asarray(parsed.nodes["x"]).dtype.kind in "iu"
+        if "node_type" in parsed.nodes or "x" in reading.categorical or atoms.shape[1] > 2:
             return
-        if not (is_asked or _are_atoms(atoms, bonds, parts, is_typed)):
+        if not (is_asked or _are_atoms(atoms, bonds, parsed, is_typed)):
             return
-        parts.nodes |= _categories("node_type", atoms)
-        if keeps_bonds := keeps_bonds and "edge_type" not in parts.edges:
-            parts.edges |= _categories("edge_type", bonds)
-        parts.notes.append("'x' holds codes, which are read as the categories 'node_type'")
-    del parts.nodes["x"]
+        parsed.nodes |= _categories("node_type", atoms)
+        if keeps_bonds := keeps_bonds and "edge_type" not in parsed.edges:
+            parsed.edges |= _categories("edge_type", bonds)
+        parsed.notes.append("'x' holds codes, which are read as the categories 'node_type'")
+    del parsed.nodes["x"]
     if keeps_bonds:
-        del parts.edges[of_edges]
+        del parsed.edges[of_edges]
 
 
 def _whole(values: Any, most_columns: int) -> Int[np.ndarray, "rows columns"] | None:
@@ -114,7 +116,7 @@ def _vocabulary(
     return max(found, key=soundness, default=None)
 
 
-def _recoded(codes: Any, meanings: dict[str, tuple[Any, ...]], properties: dict[str, Property]) -> np.ndarray:
+def _recoded(codes: Any, meanings: dict[str, tuple[Any, ...]], properties: dict[str, RDKitProperty]) -> np.ndarray:
     """Return OGB's codes for the same values."""
     columns = []
     for (name, kind), column in zip(properties.items(), codes.T, strict=True):
@@ -126,19 +128,19 @@ def _recoded(codes: Any, meanings: dict[str, tuple[Any, ...]], properties: dict[
 def _are_atoms(
     atoms: Int[np.ndarray, "nodes columns"],
     bonds: Int[np.ndarray, "edges kinds"] | None,
-    parts: Parts,
+    parsed: ParsedGraphs,
     is_typed: bool,
 ) -> bool:
     """Tell kinds of atom from counts: the graphs look like molecules, and have bond codes or organic elements."""
-    if atoms.max() >= _ATOM_KINDS or not len(parts.ends):
+    if atoms.max() >= _ATOM_KINDS or not len(parsed.ends):
         return False
-    degrees = [np.bincount(ends, minlength=len(atoms)) for ends in (*parts.ends.T, parts.ends.ravel())]
+    degrees = [np.bincount(ends, minlength=len(atoms)) for ends in (*parsed.ends.T, parsed.ends.ravel())]
     if degrees[0].max() > _MOST_BONDS or any(np.array_equal(atoms[:, 0], each) for each in degrees):
         return False
     heavy = atoms[atoms[:, 0] != 1, 0]
     is_organic = len(heavy) > 0 and np.isin(atoms[:, 0], _ORGANIC).mean() > 0.95 and np.mean(heavy == 6) > 0.4
     has_bonds = bonds is not None and bonds.shape[1] == atoms.shape[1] and bonds.max() < _BOND_KINDS
-    is_small = len(parts.n_node) > 1 or len(atoms) <= 500
+    is_small = len(parsed.n_node) > 1 or len(atoms) <= 500
     return bool(is_small and (is_organic or (is_typed and has_bonds)))
 
 

@@ -1,4 +1,4 @@
-"""Named values of nodes, edges and graphs, as Python objects hold them, to feature columns and labels."""
+"""Converting the attributes of nodes, edges and graphs, as Python objects hold them, to features and labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from graphssl.config.reading import ReadOptions
 from graphssl.data.columns import Categories, Column, as_float64
 from graphssl.data.dataset import Level
 from graphssl.data.targets import Target
-from graphssl.errors import InputError, unknown
+from graphssl.errors import InputError, keyword, unknown
 
 LABEL_NAMES = ("label", "labels", "y")
 TYPE_NAMES = ("type", "edge_type", "relation")
@@ -24,7 +24,10 @@ Attributes = Mapping[Level, Mapping[str, Any]]
 def columns_and_targets(
     attributes: Attributes, reading: ReadOptions
 ) -> tuple[dict[str, Column], dict[Level, Target], list[str]]:
-    """Features, labels and notes. Every node attribute but the labels and the ignored ones is a feature."""
+    """Return the features, the labels and notes.
+
+    Every node attribute that is no label and not ignored is a feature.
+    """
     names = [name for values in attributes.values() for name in values]
     for label in reading.label:
         if label not in names:
@@ -38,7 +41,7 @@ def columns_and_targets(
         if not reading.label and level == "node" and "y" in labels and _is_coordinate(kept):
             labels.remove("y")
         if len(labels) > 1 and not reading.label:
-            raise InputError(f"{' and '.join(labels)} could each be the {level} label. Choose with label=NAME.")
+            raise InputError(f"{' and '.join(labels)} could each be the {level} label. Choose with `label=`.")
         if labels:
             targets[level] = _target({name: kept[name] for name in labels})
             notes.append(f"{targets[level].name!r} is the {level} label")
@@ -65,7 +68,7 @@ def pop_times(
 
 
 def _times(name: str, values: Any, what: str) -> Float[np.ndarray, " rows"]:
-    """Numbers as they are, and dates as seconds since 1970. One without a zone counts as UTC."""
+    """Return numbers as they are, and dates as seconds since 1970. A date without a time zone counts as UTC."""
 
     def number(value: Any) -> float:
         if isinstance(value, str):
@@ -83,12 +86,15 @@ def _times(name: str, values: Any, what: str) -> Float[np.ndarray, " rows"]:
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The time {name!r} is not a number, a date or ISO 8601 text on every {what} ({error}). "
-            f"Correct it, or leave it out with ignore=[{name!r}]."
+            f"Correct it, or leave it out with {keyword('ignore', name)}."
         ) from None
 
 
 def edge_columns(by_name: Mapping[str, Any], ignore: Sequence[str]) -> dict[str, Column]:
-    """Every edge attribute but `weight` is a feature, and a type is a category."""
+    """Return a feature for every edge attribute but `weight`.
+
+    An edge type is categorical even if it is a number.
+    """
     columns: dict[str, Column] = {}
     for name, values in by_name.items():
         if name != "weight" and name not in ignore:
@@ -98,7 +104,7 @@ def edge_columns(by_name: Mapping[str, Any], ignore: Sequence[str]) -> dict[str,
 
 
 def _target(by_name: Mapping[str, Any]) -> Target:
-    """A vector gives a column for each of its places, and a set of names one for each name."""
+    """Infer the labels. A vector gives a column for each of its places, and a set of names one for each name."""
     columns: dict[str, Any] = {}
     for name, values in by_name.items():
         rows = (
@@ -126,12 +132,12 @@ def _target(by_name: Mapping[str, Any]) -> Target:
 
 
 def _is_coordinate(by_name: Mapping[str, Any]) -> bool:
-    """Whether `y` stands beside a scalar `x`, as a position, and not beside a feature vector, as a label."""
+    """Return whether `y` is a position beside a scalar `x`, and not a label beside a feature vector."""
     return "x" in by_name and not sparse.issparse(by_name["x"]) and np.ndim(by_name["x"][0]) == 0
 
 
 def _classes(values: Any) -> Categories | None:
-    """One class for each row, or `None` for vectors and measurements."""
+    """Return one class for each row, or `None` if the values are vectors or measurements."""
     if not isinstance(values, list):
         values = np.asarray(values)
         if values.dtype.kind in "iu" and values.size == len(values):
@@ -145,7 +151,7 @@ def _classes(values: Any) -> Categories | None:
 
 
 def _column(name: str, values: Any, what: str) -> Column:
-    cure = f"or leave it out with ignore=[{name!r}]"
+    cure = f"or leave it out with {keyword('ignore', name)}"
     if sparse.issparse(values):
         matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
         try:

@@ -12,7 +12,7 @@ NAME = "digits"
 
 
 def read_digits() -> Dataset:
-    """A node for each inked pixel, with its ink and position, joined to its up to 8 inked neighbours.
+    """Return a graph for each digit. A node is an inked pixel, joined to its up to 8 inked neighbours.
 
     The split has 5% of the labels for training and 15% for validation.
     """
@@ -20,7 +20,7 @@ def read_digits() -> Dataset:
 
     digits = load_digits()
     image, row, column = np.nonzero(digits.images)
-    number = np.full((len(digits.images), 10, 10), -1)  # With a blank border.
+    number = np.full((len(digits.images), 10, 10), -1)  # Each image gets a blank border.
     number[image, row + 1, column + 1] = np.arange(len(image))
     steps = ((0, 1), (1, -1), (1, 0), (1, 1))
     neighbour = np.stack([number[image, row + 1 + down, column + 1 + right] for down, right in steps], axis=1)

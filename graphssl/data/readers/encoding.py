@@ -1,4 +1,4 @@
-"""Bytes to text, in the encodings that editors and spreadsheets save: UTF-8, UTF-16 and Windows-1252."""
+"""Decoding text in the encodings that editors and spreadsheets save: UTF-8, UTF-16 and Windows-1252."""
 
 import math
 

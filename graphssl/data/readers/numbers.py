@@ -1,6 +1,5 @@
 """Text files of comma-separated numbers without a header."""
 
-import codecs
 import io
 import re
 import warnings
@@ -15,21 +14,29 @@ from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.encoding import decode_text
 from graphssl.errors import InputError
 
+_ASCII_START_BYTES = 2**16
+
 
 @contextmanager
 def open_numbers(archive: Archive, name: str) -> Iterator[Iterable[str]]:
-    """Yield the file's lines. Numbers are the same in UTF-8 and Windows-1252, so only UTF-16 is decoded at once."""
-    with archive.text(name) as text:
-        if text.buffer.peek(2)[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # type: ignore[attr-defined]
-            yield text
+    """Yield the file's lines, decoded as a table's are.
+
+    A file that begins with a long stretch of plain ASCII is streamed, since OGB's have gigabytes. Numbers are
+    the same in every encoding that such a file can have.
+    """
+    with archive.open(name) as stream:
+        start = stream.read(_ASCII_START_BYTES)
+        if len(start) == _ASCII_START_BYTES and start.isascii():
+            stream.seek(0)
+            yield io.TextIOWrapper(stream, encoding="utf-8", errors="replace")
         else:
-            yield io.StringIO(decode_text(archive.read(name), archive.describe(name)), newline=None)
+            yield io.StringIO(decode_text(start + stream.read(), archive.describe(name)), newline=None)
 
 
 def read_numbers(
     archive: Archive, name: str, dtype: type, columns: int | None = None, blanks: bool = False
 ) -> Shaped[np.ndarray, "rows columns"]:
-    """The file as a matrix. Empty lines and `# ` comments are passed over, but not a spreadsheet's `#N/A`.
+    """Return the file as a matrix. Empty lines and `# ` comments are skipped, but not a spreadsheet's `#N/A`.
 
     A whole number may be written as `1.0` or `1e+00`, as `numpy.savetxt` does. With `blanks`, an empty cell
     is NaN.

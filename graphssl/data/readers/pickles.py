@@ -14,11 +14,11 @@ from graphssl.errors import InputError
 
 
 class _SparseFields:
-    """Receives a pickled CSR matrix's fields, so that they are checked before SciPy acts on them."""
+    """A stand-in that receives a pickled CSR matrix's fields, so that they are checked before SciPy sees them."""
 
 
 def _latin1(text: str, encoding: str) -> bytes:
-    """How protocol 2 spells bytes."""
+    """Decode bytes as pickle protocol 2 stores them, and refuse any other codec."""
     if encoding != "latin1":
         raise pickle.UnpicklingError(f"it asks for the codec {encoding}")
     return text.encode("latin1")
@@ -67,7 +67,7 @@ def unpickling(where: str) -> Iterator[None]:
 
 
 def read_pickle(content: bytes, where: str) -> Any:
-    """A NumPy array, a CSR matrix or plain containers, from Python 2 or 3."""
+    """Return the NumPy array, CSR matrix or plain containers in a pickle of Python 2 or 3."""
     with unpickling(where):
         value = ArrayUnpickler(io.BytesIO(content), encoding="latin1").load()
         if isinstance(value, _SparseFields):

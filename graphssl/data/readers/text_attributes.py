@@ -8,31 +8,33 @@ import numpy as np
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data import names
 from graphssl.data.columns import Column
-from graphssl.data.readers.assembly import Parts, named_in
+from graphssl.data.readers.assembly import ParsedGraphs, named_in
 from graphssl.data.readers.attributes import LABEL_NAMES, TIME_NAMES, TYPE_NAMES
 from graphssl.errors import InputError
 
 _BLANKS = {"", "\\n", "#n/a", "<na>"}
-# So few small whole numbers were made text on purpose, to be categories.
+# A few small whole numbers that are stored as text were meant to be categories.
 _MOST_CODES, _LARGEST_CODE = 20, 1000
 
 
-def parse_texts(parts: Parts, reading: ReadOptions, earlier: PreviousRun) -> None:
+def parse_texts(parsed: ParsedGraphs, reading: ReadOptions, earlier: PreviousRun) -> None:
     """Replace each feature's texts by the numbers that they spell, and find a time under a table's names for it."""
     if earlier.format_1:
         return
-    where = parts.where or parts.name
+    where = parsed.where or parsed.name
     texts = (*reading.categorical, *earlier.reading.categorical, *TYPE_NAMES)
-    for table in (parts.nodes, parts.edges, parts.graphs):
+    for table in (parsed.nodes, parsed.edges, parsed.graphs):
         _take_time(table, reading, earlier, where)
-    for table in (parts.nodes, parts.edges):
+    for table in (parsed.nodes, parsed.edges):
         # Beside an `x`, `y` may be a position.
         labels = reading.label or [name for name in LABEL_NAMES if name != "y" or "x" not in table]
         others = (*labels, *reading.ignore, *TIME_NAMES, reading.time_column, reading.split_column)
         for name, values in table.items():
             if name not in others and _holds_text(values):
                 values = [None if str(value).strip().lower() in _BLANKS else value for value in values]
-                table[name] = values if name in texts else _spelled(name, values, name in earlier.features, where)
+                table[name] = (
+                    values if name in texts else _parse_numbers(name, values, name in earlier.features, where)
+                )
 
 
 def _holds_text(values: Any) -> bool:
@@ -52,7 +54,7 @@ def _as_cells(name: str, values: list[Any], where: str) -> Column:
     return column_of_texts(name, [None if value is None else str(value) for value in values], where)
 
 
-def _spelled(name: str, values: list[Any], were_numbers: bool, where: str) -> Any:
+def _parse_numbers(name: str, values: list[Any], were_numbers: bool, where: str) -> Any:
     are_few = len(set(map(str, values))) <= _MOST_CODES and not were_numbers
     try:
         column = _as_cells(name, values, where)

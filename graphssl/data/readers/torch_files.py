@@ -1,4 +1,4 @@
-"""What `torch.save` writes, read as NumPy arrays without PyTorch and without running anything."""
+"""Reading what `torch.save` writes as NumPy arrays, without PyTorch and without running anything."""
 
 import io
 import zipfile
@@ -51,7 +51,7 @@ class _TensorUnpickler(ArrayUnpickler):
 
 
 def read_torch_file(content: bytes, where: str) -> Any:
-    """An array, a dict of arrays or a dict of those, from the zip format or the one before PyTorch 1.6."""
+    """Return an array or nested dicts of arrays, from the zip format or from the one before PyTorch 1.6."""
     with unpickling(where):
         value, storages = _zip_format(content, where) if content.startswith(b"PK") else _old_format(content)
         return _with_arrays(value, storages)
@@ -71,7 +71,7 @@ def _zip_format(content: bytes, where: str) -> tuple[Any, dict[str, np.ndarray]]
 
 
 def _old_format(content: bytes) -> tuple[Any, dict[str, np.ndarray]]:
-    """Three pickles of header, the value, the keys of its storages, and then each storage after its length."""
+    """Read three pickles of header, the value, the keys of its storages, and then each storage after its length."""
     stream = io.BytesIO(content)
     magic, _version, _system = (ArrayUnpickler(stream).load() for _ in range(3))
     if magic != _MAGIC:
@@ -85,7 +85,7 @@ def _old_format(content: bytes) -> tuple[Any, dict[str, np.ndarray]]:
 
 
 def _with_arrays(value: Any, storages: dict[str, np.ndarray], levels: int = 2) -> Any:
-    """Dicts are followed only as deep as a split's go."""
+    """Replace each tensor by its array. Dicts are followed only as deep as those of a split go."""
     if isinstance(value, dict) and levels:
         return {key: _with_arrays(item, storages, levels - 1) for key, item in value.items()}
     return value.array(storages[value.key]) if isinstance(value, _Tensor) else value

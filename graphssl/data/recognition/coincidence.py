@@ -1,9 +1,7 @@
 """Telling whether two data sets agree in an id or a feature row because they share the item, or by chance."""
 
 import numpy as np
-import pyarrow as pa
 from jaxtyping import Float, Int
-from pyarrow import compute as pc
 
 from graphssl.data.columns import Categories, Column
 from graphssl.data.dataset import Dataset, Level
@@ -27,6 +25,9 @@ def id_numbering(data: Dataset, level: Level) -> tuple[float, Int[np.ndarray, " 
     if ids.dtype.kind in "iu":
         numbers, kinds = ids.astype(np.int64), np.zeros(len(ids), np.int64)
     else:
+        import pyarrow as pa  # Arrow takes 30 MB, which data without text ids does not need.
+        from pyarrow import compute as pc
+
         texts = pc.replace_substring(pa.array(ids.astype(str)), "\n", " ")
         stem, number, rest = (pc.struct_field(pc.extract_regex(texts, _LAST_NUMBER), at) for at in range(3))
         numbers = np.asarray(pc.cast(pc.utf8_lpad(number, 1, "0"), pa.int64()))

@@ -29,9 +29,9 @@ _shapes: WeakKeyDictionary[EdgeList, str] = WeakKeyDictionary()
 
 class Sketch(msgspec.Struct, frozen=True):
     collection: bool
-    # Of a single graph, whatever the order and ids of its nodes. Empty if that would not tell it from others.
+    # A hash of a single graph's structure. It is empty if it would not tell the graph from others.
     shape: str
-    smallest: bytes  # Sorted little-endian uint64, with repeats.
+    smallest: bytes  # The hashes are sorted little-endian uint64, and may repeat.
 
     @classmethod
     def of(cls, data: Dataset) -> "Sketch":
@@ -42,7 +42,7 @@ class Sketch(msgspec.Struct, frozen=True):
         return cls(data.is_collection, _shape(data), smallest.astype("<u8").tobytes())
 
     def _sample(self, blocks: Iterable[Hashes]) -> tuple[Hashes, Hashes]:
-        """Its own hashes, and those in `blocks` that would be among them, sorted."""
+        """Return the sketch's hashes, and the sorted hashes in `blocks` that are small enough to be sampled."""
         own = np.frombuffer(self.smallest[: len(self.smallest) // 8 * 8], "<u8")
         theirs = [items[items <= own[-1]] if len(own) >= SIZE else items for items in blocks]
         return own, np.sort(np.concatenate([own[:0], *theirs]))
@@ -51,7 +51,7 @@ class Sketch(msgspec.Struct, frozen=True):
         return bool(self.shape) and self.shape == _shape(data)
 
     def overlaps(self, data: Dataset) -> bool:
-        """Whether most of what it saw is in `data`, or the other way round."""
+        """Return whether most of the sketched data is in `data`, or the other way round."""
         if self.collection != data.is_collection:
             return False
         own, theirs = self._sample(_items(data))
@@ -59,7 +59,7 @@ class Sketch(msgspec.Struct, frozen=True):
         return 2 * shared > min(len(np.unique(own)), len(np.unique(theirs))) > 0 or self.is_copy(data)
 
     def saw_more_than(self, allowed: Dataset, data: Dataset) -> bool:
-        """Whether it saw a part of `data` that is not in its part `allowed`."""
+        """Return whether the sketched data holds a part of `data` that is not in its subset `allowed`."""
         if not self.overlaps(data):
             return False
         if self.is_copy(data):
@@ -75,7 +75,7 @@ class Sketch(msgspec.Struct, frozen=True):
 
 
 def _refined(data: Dataset, colours: Hashes) -> Hashes:
-    """Weisfeiler-Lehman colours."""
+    """Return the nodes' colours after a few rounds of Weisfeiler-Lehman refinement."""
     for _ in range(_ROUNDS):
         sent = mix(colours)
         colours = mix(sent)
@@ -94,7 +94,7 @@ def _shape(data: Dataset) -> str:
 
 
 def _items(data: Dataset, collection: bool = False) -> Iterator[Hashes]:
-    """In blocks."""
+    """Yield the hashes of a collection's graphs, or of a single graph's links, a block at a time."""
     if collection or data.is_collection:
         yield mix(np.add.reduceat(_refined(data, _feature_colours(data)), data.first_node))
         return

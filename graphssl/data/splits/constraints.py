@@ -38,7 +38,9 @@ def are_ordered(times: Float[np.ndarray, " rows"] | None) -> bool:
 def latest(
     times: Float[np.ndarray, " rows"], share: float, codes: Codes | None = None
 ) -> Int[np.ndarray, " latest"]:
-    """Return about this share of the positions, the latest. Those of one time stay together, and blanks out.
+    """Return the positions of the latest times, about `share` of all.
+
+    Equal times stay together, and blanks stay out.
 
     With `codes`, the cut leaves two classes on each side if any cut does.
     """
@@ -54,7 +56,10 @@ def latest(
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """It divides a training part further. Each array has a value for every node or graph of the data."""
+    """The rules for dividing a training part further.
+
+    Each array has a value for every node or graph of the data.
+    """
 
     groups: Codes | None = None
     times: Float[np.ndarray, " rows"] | None = None
@@ -63,7 +68,7 @@ class Constraints:
         return None if self.groups is None else self.groups[rows]
 
     def _by_time(self, rows: Part, codes: Codes, share: float) -> Split | None:
-        """Test the latest rows, but for copies of earlier ones."""
+        """Return a split that tests the latest rows, except copies of earlier ones, or `None` without times."""
         if self.times is None or not are_ordered(self.times[rows]):
             return None
         later = rows[latest(self.times[rows], share, codes[rows])]
@@ -83,7 +88,7 @@ class Constraints:
         return [Split(rows[fold.train], None, rows[fold.test]) for fold in usable] or [Split(rows, None, rows)]
 
     def with_validation(self, split: Split, codes: Codes, seed: int) -> Split:
-        """If it has no validation part, the latest or else a stratified tenth of its training part becomes one."""
+        """Give a split that has no validation part one: the latest or a stratified tenth of its training part."""
         if split.validation is not None:
             return split
         share = max(0.1, 2 / len(split.train))

@@ -58,7 +58,7 @@ class LinkCandidates:
     """
 
     def __init__(self, data: Dataset, bipartite: bool | None = None) -> None:
-        """A model knows whether its kind of graph is `bipartite`. Otherwise the data decides."""
+        """Find the candidates. `bipartite` says whether there are two sides, and with `None` the data decides."""
         self.data, self.sides = data, None if bipartite is False else find_sides(data, bool(bipartite))
         self.candidates, nodes = Candidates(data, self.sides), np.arange(data.num_nodes)
         self.group, self.wanted = self.candidates.group(nodes), self.candidates.wanted_group(nodes)

@@ -23,7 +23,7 @@ _BY_TIME = "time:0.85,0.05"
 
 
 def link_rule(text: str | None, data: Dataset) -> SplitRule:
-    """The rule that was asked for, or else the default for this data."""
+    """Return the rule that was asked for, or else the default for this data."""
     if not text and data.links:
         text = "given"
     elif not text and not data.format_1:
@@ -48,15 +48,18 @@ def _slot_times(data: Dataset) -> Float[np.ndarray, " slots"] | None:
 
 
 def links_of(data: Dataset) -> tuple[Int[np.ndarray, "links 2"], Int[np.ndarray, " edges"]]:
-    """The different pairs that edges join, sorted, and each listed edge's pair. Directed pairs have an order."""
+    """Return the distinct pairs that edges join, sorted, and each listed edge's pair.
+
+    Directed pairs have an order.
+    """
     ends = ends_of(data, data.edges.listed()).astype(np.int64)
     _, first, link = np.unique(ends[:, 0] << 32 | ends[:, 1], return_index=True, return_inverse=True)
     return ends[first], link
 
 
-def split_links(partners: LinkCandidates, rule: SplitRule, seed: int, needs_negatives: bool = True) -> GivenLinks:
-    """Held-out links, each part with as many non-edges if there are enough. No two parts share two nodes."""
-    data, rng = partners.data, np.random.default_rng([seed, 2])
+def split_links(candidates: LinkCandidates, rule: SplitRule, seed: int, needs_negatives: bool = True) -> GivenLinks:
+    """Hold out links, each part with as many non-edges if there are enough. No pair of nodes is in two parts."""
+    data, rng = candidates.data, np.random.default_rng([seed, 2])
     if data.num_edges == 0:
         raise InputError(f"{data.name} has no edges, so there are no links to learn from. Give it some.")
     links = data.links if rule.is_own and data.links else _held_out(data, rule, seed)
@@ -65,7 +68,7 @@ def split_links(partners: LinkCandidates, rule: SplitRule, seed: int, needs_nega
         raise InputError(f"`split='{rule}'` leaves a part of the links of {data.name} empty. Give each some.")
     if any(part.negatives is None for part in parts):
         sizes = np.array([len(part.pairs) for part in parts])
-        drawn = partners.non_edges(sizes.sum(), rng)
+        drawn = candidates.non_edges(sizes.sum(), rng)
         if len(drawn) < 2 and needs_negatives:
             raise InputError(
                 f"{data.name} has no non-edges to tell its links from: nearly all nodes that could be linked are. "
@@ -110,12 +113,12 @@ def _held_out(data: Dataset, rule: SplitRule, seed: int) -> GivenLinks:
 
 
 def training_graph(data: Dataset, rule: SplitRule, links: GivenLinks) -> Dataset:
-    """What pretraining and training may see. A data set's own held-out links are not among its edges."""
+    """Return the graph that pretraining and training may see, which lacks the held-out links."""
     return data if rule.is_own else without_links(data, np.vstack([links.validation.pairs, links.test.pairs]))
 
 
 def with_held_links(data: Dataset) -> Dataset:
-    """With its own held-out links among the edges, at weight 1. They have no features, so no edge has."""
+    """Return the data with its own held-out links as edges of weight 1. They lack features, so all edges do."""
     senders, receivers = known_links(data).T
     weights = np.ones(len(senders))
     weights[: data.num_edges] = data.edges.weights[data.edges.listed()]
@@ -124,7 +127,7 @@ def with_held_links(data: Dataset) -> Dataset:
 
 
 def link_types(data: Dataset, pairs: Int[np.ndarray, "pairs 2"]) -> Target:
-    """The types of these links of `data`: classes, or multi-label if any of its links has several."""
+    """Return the types of these links as labels: classes, or multi-label if any link of `data` has several."""
     found = {name: column for name, column in data.edges.columns.items() if isinstance(column, Categories)}
     if len(names := [name for name in found if name in TYPE_NAMES] or list(found)) != 1:
         raise InputError(f"The edges of {data.name} have no one type to predict. Name it with `type_column=`.")

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from graphssl.data.dataset import Dataset
 
 Nodes: TypeAlias = Int[np.ndarray, " nodes"]
-# Says for each pair of nodes, given as two arrays, whether a link joins it.
+# This function says for each pair of nodes, given as two arrays, whether a link joins it.
 IsLink: TypeAlias = Callable[[Nodes, Nodes], Bool[np.ndarray, " nodes"]]
 
 

@@ -14,7 +14,7 @@ PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev"
 
 
 def part_codes(name: str, column: Categories, at: Callable[[int], str]) -> Int[np.ndarray, " rows"]:
-    """0, 1 or 2 for each row, and -1 for a blank. `at` says where a row is."""
+    """Return 0, 1 or 2 for each row's part, and -1 for a blank. `at` gives a row's place for an error message."""
     codes = np.array([*(PARTS.get(text.lower(), -2) for text in column.names), -1])[column.codes]
     if (other := np.flatnonzero(codes == -2)).size:
         raise InputError(
@@ -27,7 +27,7 @@ def part_codes(name: str, column: Categories, at: Callable[[int], str]) -> Int[n
 def to_split(
     parts: Int[np.ndarray, " rows"], notes: list[str], times: Float[np.ndarray, " rows"] | None = None
 ) -> Split:
-    """Where no row is for validation, a tenth of the training rows are: the latest, or always the same ones."""
+    """Return the split. If no row is for validation, the latest or else a fixed tenth of the training rows are."""
     train, validation, test = (np.flatnonzero(parts == part) for part in range(3))
     if not len(validation) and len(train) > 1:
         is_timed = times is not None and are_ordered(times[train])

@@ -2,14 +2,12 @@
 
 import logging
 import re
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.edges import EdgeList
 from graphssl.data.splits.constraints import Constraints, are_ordered, row_times
 from graphssl.data.splits.duplicates import duplicate_groups, has_copy_among
 from graphssl.data.splits.parts import has_drawn_validation
@@ -34,17 +32,18 @@ _RULES = {
 }
 _LEAST = {"per-class": 1, "folds": 2, "plain-folds": 2}
 _BY_TIME = "time:0.8,0.1"
-# Each seed and each step of a command draws again, and what was left out is said once.
-_reported: WeakKeyDictionary[EdgeList, set[str]] = WeakKeyDictionary()
+_WITHOUT_TIME = {"node": "random:0.1,0.1", "graph": "folds:10"}
 
 
 @dataclass(frozen=True)
 class SplitRule:
-    """A parsed `--split`."""
+    """A parsed value of the `split` setting, such as `folds:10`, which draws the splits that it describes."""
 
     kind: str
     numbers: tuple[float, ...] = ()
-    column: str = ""  # The reader makes the data's own split of it.
+    column: str = ""  # The reader turns this column into the data's own split.
+    # What its splits have left out so far. Every seed and fold leaves out the same, which is logged once.
+    warnings: list[str] = field(default_factory=list, compare=False, repr=False)
 
     @classmethod
     def parse(cls, text: str) -> "SplitRule":
@@ -54,9 +53,9 @@ class SplitRule:
             if match := re.fullmatch(kind + arguments, text.strip().lower()):
                 numbers = tuple(map(float, match.groups()))
                 if arguments == _SHARES and not (min(numbers) > 0 and sum(numbers) < 1):
-                    raise InputError(f"`split='{text}'` leaves a part empty. Give shares that sum to under 1.")
+                    raise InputError(f"`split={text!r}` leaves a part empty. Give shares that sum to under 1.")
                 if kind in _LEAST and numbers[0] < (least := _LEAST[kind]):
-                    raise InputError(f"`split='{text}'` is too small. Give {least} or more.")
+                    raise InputError(f"`split={text!r}` is too small. Give {least} or more.")
                 return cls(kind, numbers)
         raise InputError(
             f"Unknown `split={text!r}`. Use given, random:0.1,0.1, per-class:20, folds:10, plain-folds:10, "
@@ -65,7 +64,7 @@ class SplitRule:
 
     @classmethod
     def choose(cls, text: str | None, data: Dataset, level: Level) -> "SplitRule":
-        """The rule that was asked for, or else the default for this data."""
+        """Return the rule that was asked for, or else the default for this data."""
         if text is not None:
             return cls.parse(text)
         target = data.target(level)
@@ -74,7 +73,7 @@ class SplitRule:
         times = row_times(data, level)
         if times is not None and are_ordered(times[target.labelled]) and not data.format_1:
             return cls.parse(_BY_TIME)
-        return cls.parse("random:0.1,0.1" if level == "node" else "folds:10")
+        return cls.parse(_WITHOUT_TIME[level])
 
     def __str__(self) -> str:
         numbers = ",".join(np.format_float_positional(number, trim="-") for number in self.numbers)
@@ -100,7 +99,7 @@ class SplitRule:
         return Constraints(groups, row_times(data, level) if self.kind == "time" or self.is_own else None)
 
     def draw(self, data: Dataset, level: Level, seed: int) -> list[Split]:
-        """One split, or one for each fold. Only labelled rows take part."""
+        """Return one split, or one for each fold. Only labelled rows take part."""
         target = data.target(level)
         labelled = target.labelled
         if not labelled.any():
@@ -113,7 +112,10 @@ class SplitRule:
         return [self.checked(split, data, level) for split in self._splits(data, level, seed)]
 
     def checked(self, split: Split, data: Dataset, level: Level) -> Split:
-        """Return its labelled rows, if they are enough, without those that repeat a row of an earlier part."""
+        """Return the split's labelled rows, without copies of rows in an earlier part.
+
+        Refuse it if too few remain.
+        """
         target = data.target(level)
         labelled = target.labelled
         train, test = (part[labelled[part]] for part in (split.train, split.test))
@@ -138,6 +140,11 @@ class SplitRule:
             )
         return Split(train, validation, test)
 
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            logger.warning("%s", message)
+
     def _without_copies(
         self, data: Dataset, level: Level, rows: Int[np.ndarray, " rows"], earlier: Int[np.ndarray, " n"], part: str
     ) -> Int[np.ndarray, " kept"]:
@@ -146,8 +153,7 @@ class SplitRule:
         else:
             kept = rows[~has_copy_among(data, level, rows, earlier)]
         if len(kept) < len(rows):
-            _report(
-                data,
+            self._warn(
                 f"The {part} part leaves out {len(rows) - len(kept):,} of its {len(rows):,} {level}s, "
                 "which an earlier part lists too.",
             )
@@ -167,14 +173,18 @@ class SplitRule:
             return [self._by_row_times(data, level, rows)]
         if self.kind.startswith("scaffold"):
             if data.smiles is None or level != "graph":
-                raise InputError(f"`split='scaffold'` needs labelled molecules, unlike {data.name}. Use folds:10.")
+                raise InputError(
+                    f"`split='scaffold'` needs labelled molecules, unlike {data.name}. Use `split='folds:10'`."
+                )
             return [scaffold_split(data.smiles, rows, chiral=self.kind == "scaffold:chiral" or data.format_1)]
         groups = self.constraints(data, level).groups
         if self.kind == "random":
             return [stratified_split(codes, self.numbers[0], self.numbers[1], seed, groups)]
         if self.kind == "per-class":
             if target.kind != "classes":
-                raise InputError(f"`split='{self}'` needs one class for each {level}. Use random:0.1,0.1.")
+                raise InputError(
+                    f"`split='{self}'` needs one class for each {level}. Use `split='random:0.1,0.1'`."
+                )
             return [per_class_split(codes, int(self.numbers[0]), target.names, seed, groups)]
         if self.numbers[0] > len(rows):
             raise InputError(
@@ -198,7 +208,7 @@ class SplitRule:
         """Split labelled rows by time. A few without a time could be of any part, so they are in none."""
         times = row_times(data, level)
         if times is not None and 0 < (blank := np.isnan(times[rows])).sum() < len(rows) / 2:
-            _report(data, f"The split by time leaves out the labelled {level}s without a time: {blank.sum():,}.")
+            self._warn(f"The split by time leaves out the labelled {level}s without a time: {blank.sum():,}.")
             rows = rows[~blank]
         what = f"labelled {level}s of {data.name}"
         parts = self.by_time(None if times is None else times[rows], what, _ignoring_time(level))
@@ -207,7 +217,7 @@ class SplitRule:
     def by_time(
         self, times: Float[np.ndarray, " rows"] | None, what: str, cure: str
     ) -> list[Int[np.ndarray, " part"]]:
-        """The earliest rows, the next and the latest. Rows of one time stay together, at the nearest cut."""
+        """Return the earliest rows, the next and the latest. Rows of one time stay together, at the nearest cut."""
         if times is None or np.isnan(times).any():
             count = "the" if times is None else f"{np.isnan(times).sum():,} of the"
             raise InputError(
@@ -226,10 +236,4 @@ class SplitRule:
 
 
 def _ignoring_time(level: Level) -> str:
-    return f"If time does not matter, use `split={'random:0.1,0.1' if level == 'node' else 'folds:10'}`."
-
-
-def _report(data: Dataset, message: str) -> None:
-    if message not in (said := _reported.setdefault(data.edges, set())):
-        said.add(message)
-        logger.warning("%s", message)
+    return f"If time does not matter, use `split='{_WITHOUT_TIME[level]}'`."

@@ -18,7 +18,9 @@ _RINGLESS, _UNREAD = 0, -1
 
 
 def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"], *, chiral: bool = False) -> Split:
-    """80/10/10 of `rows`, with no randomness. The commonest scaffolds train, and the rarest test.
+    """Split `rows` 80/10/10 with no randomness.
+
+    The commonest scaffolds are for training, and the rarest for testing.
 
     Scaffolds go, largest first, to the first part with room for them. Of two as large, the later goes first.
     Stereoisomers share a scaffold, as in MoleculeNet, unless it is `chiral`, as in OGB.
@@ -46,7 +48,7 @@ def scaffold_split(smiles: Smiles, rows: Int[np.ndarray, " labelled"], *, chiral
             else f"there are only {len(rows)} molecules"
         )
         raise InputError(
-            f"A scaffold split leaves a part empty: {cause}. Use `split='folds:10'` or random:0.8,0.1."
+            f"A scaffold split leaves a part empty: {cause}. Use `split='folds:10'` or `split='random:0.8,0.1'`."
         )
     return Split(*(rows[part[group] == which] for which in range(3)))
 

@@ -17,7 +17,10 @@ Arrays = dict[str, np.ndarray]
 
 
 def cached(kind: str, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
-    """What `compute` gave the last time for this kind and key. A damaged entry is computed again."""
+    """Return the stored result of `compute` for this kind and key.
+
+    A missing or damaged one is computed and stored.
+    """
     digest = hashlib.sha256(json.dumps(list(key)).encode()).hexdigest()
     path = cache_home() / f"{kind}-{digest}.npz"
     # A damaged zip can raise nearly anything. Its checksums cover the arrays, and `names` that none is lost.

@@ -24,7 +24,7 @@ TU_NAMES = (
 )
 
 
-class Benchmark(NamedTuple):
+class OgbDataset(NamedTuple):
     """An OGB data set's zip, below OGB's address and without the suffix, and its metric."""
 
     address: str
@@ -33,15 +33,15 @@ class Benchmark(NamedTuple):
 
 _MOLECULES = "graphproppred/csv_mol_download"
 OGB = {
-    "ogbn-arxiv": Benchmark("nodeproppred/arxiv", "accuracy"),
-    "ogbn-products": Benchmark("nodeproppred/products", "accuracy"),
-    "ogbn-proteins": Benchmark("nodeproppred/proteins", "roc-auc"),
-    "ogbl-citation2": Benchmark("linkproppred/citation-v2", "mrr"),
-    "ogbl-collab": Benchmark("linkproppred/collab", "hits@50"),
-    "ogbl-ddi": Benchmark("linkproppred/ddi", "hits@20"),
-    "ogbl-ppa": Benchmark("linkproppred/ppassoc", "hits@100"),
+    "ogbn-arxiv": OgbDataset("nodeproppred/arxiv", "accuracy"),
+    "ogbn-products": OgbDataset("nodeproppred/products", "accuracy"),
+    "ogbn-proteins": OgbDataset("nodeproppred/proteins", "roc-auc"),
+    "ogbl-citation2": OgbDataset("linkproppred/citation-v2", "mrr"),
+    "ogbl-collab": OgbDataset("linkproppred/collab", "hits@50"),
+    "ogbl-ddi": OgbDataset("linkproppred/ddi", "hits@20"),
+    "ogbl-ppa": OgbDataset("linkproppred/ppassoc", "hits@100"),
     **{
-        f"ogbg-mol{name}": Benchmark(f"{_MOLECULES}/{name}", metric)
+        f"ogbg-mol{name}": OgbDataset(f"{_MOLECULES}/{name}", metric)
         for metric, names in {
             "roc-auc": "bace bbbp clintox hiv sider tox21 toxcast",
             "average-precision": "muv pcba",
@@ -49,11 +49,11 @@ OGB = {
         }.items()
         for name in names.split()
     },
-    "ogbg-mollipo": Benchmark(f"{_MOLECULES}/lipophilicity", "rmse"),
+    "ogbg-mollipo": OgbDataset(f"{_MOLECULES}/lipophilicity", "rmse"),
 }
 
 
 def ogb_name(spelling: str) -> str | None:
-    """OGB's name for `ogbg-molhiv`, for its loader's folder `ogbg_molhiv`, or for the zip's folder `hiv`."""
+    """Return OGB's name for a spelling such as `ogbg-molhiv`, the loader's `ogbg_molhiv` or the zip's `hiv`."""
     spelling = spelling.lower().replace("_", "-")
     return next((name for name, entry in OGB.items() if spelling in (name, entry.address.rpartition("/")[2])), None)

@@ -20,30 +20,34 @@ TU_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 OGB_URL = "https://snap.stanford.edu/ogb/data"
 PPI_URL = "https://data.dgl.ai/dataset"
 KNOWN = {name.lower(): name for name in (*PLANETOID_NAMES, *TU_NAMES, *OGB, "PPI")}
-# For a message that cannot list them all.
+# A message cannot list all the names, so it gives these.
 EXAMPLES = "cora, pubmed, mutag, nci1, ppi, ogbn-arxiv, ogbl-collab, ogbg-molhiv or tu:NAME"
 
-# Given a file's name, a context with a function of (bytes done, bytes in all or None). The CLI puts its bar here.
+# The progress callback takes a file's name, and yields a function of the bytes done and the total, if known.
+# Any command may start a download, so the terminal sets the callback once, around the whole command.
 Watcher = Callable[[str], AbstractContextManager[Callable[[int, int | None], None]]]
 watcher: ContextVar[Watcher] = ContextVar("watcher", default=lambda _: nullcontext(lambda *_: None))
 
 
 def data_home() -> Path:
-    """`GRAPHSSL_DATA`, or a folder in the user's cache."""
+    """Return the folder for downloads: `GRAPHSSL_DATA`, or one in the user's cache."""
     if home := os.environ.get("GRAPHSSL_DATA"):
         return Path(home).expanduser()
     return user_cache_path("graphssl") / "data"
 
 
 def known(source: str) -> str | None:
-    """The one spelling of a name that can be downloaded. `tu:NAME` reaches TU data sets that are not listed."""
+    """Return the canonical spelling of a name that can be downloaded, or `None`.
+
+    `tu:NAME` reaches any TU data set.
+    """
     if match := re.fullmatch(r"(?i:tu):([A-Za-z0-9][\w-]*)", source, re.ASCII):
         return match[1].lower() if KNOWN.get(match[1].lower()) in TU_NAMES else f"tu:{match[1]}"
     return next((name for name in (source.lower(), source.lower().replace("_", "-")) if name in KNOWN), None)
 
 
 def locate(name: str) -> tuple[Path, dict[Path, str]]:
-    """The path to read for a known name, and the address of each file that it needs."""
+    """Return the path to read for a known name, and the address of each file that it needs."""
     name = name.removeprefix("tu:") if name.startswith("tu:") else KNOWN[name.lower()]
     if name in PLANETOID_NAMES:
         from graphssl.data.readers.benchmarks.planetoid import PARTS
@@ -64,8 +68,8 @@ def locate(name: str) -> tuple[Path, dict[Path, str]]:
     return archive, {archive: url}
 
 
-class _Bar:
-    """What pooch takes for a progress bar."""
+class _PoochProgress:
+    """An adapter from the progress bar that pooch expects to a callback."""
 
     def __init__(self, show: Callable[[int, int | None], None]) -> None:
         self.show, self.done, self.total = show, 0, 0
@@ -75,7 +79,7 @@ class _Bar:
         self.show(min(self.done, self.total or self.done), self.total or None)
 
     def reset(self) -> None:
-        """pooch calls this at the end, which is no reason to go back."""
+        """Do nothing. pooch calls this when it has finished, and the bar should stay full."""
 
     close = reset
 
@@ -92,7 +96,7 @@ def fetch(name: str) -> Path:
         pooch.get_logger().setLevel(logging.WARNING)
         try:
             with watcher.get()(file.name) as show:
-                downloader = pooch.HTTPDownloader(progressbar=_Bar(show), chunk_size=2**16)
+                downloader = pooch.HTTPDownloader(progressbar=_PoochProgress(show), chunk_size=2**16)
                 # The publishers give no checksums, and an archive can be repacked with the same content.
                 pooch.retrieve(url, known_hash=None, fname=file.name, path=file.parent, downloader=downloader)
         except OSError as error:

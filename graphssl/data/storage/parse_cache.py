@@ -25,25 +25,25 @@ from graphssl.runtime import memmap
 
 logger = logging.getLogger(__name__)
 
-# Of all its files together. Less is parsed in a few seconds.
+# A source whose files are smaller in total is parsed in a few seconds, and is not cached.
 LEAST_BYTES = 2**24
-# For each source, the most recently used.
+# Each source keeps this many entries, the most recently used.
 MOST_ENTRIES = 3
 _LIBRARIES = ("charset-normalizer", "networkx", "numpy", "pandas", "pyarrow", "python-calamine", "rdkit", "scipy")
 # The `data` part of the package, and the parts that it may import.
 _READING_PARTS = ("data", "config", "runtime")
 _SOURCE, _LOCK, _PARTIAL = "source.json", "lock", "partial"
-# As `_digest` names the folder of a source, and the entries in it.
+# These match the names that `_digest` gives to a source's folder and to the entries in it.
 _OWN_FOLDER, _OWN_ENTRY = re.compile(r"[0-9a-f]{24}"), re.compile(rf"[0-9a-f]{{24}}-[0-9a-f]{{24}}|{_PARTIAL}")
 _OFF = "GRAPHSSL_NO_DATA_CACHE"
 
 Stamps = list[tuple[str, int, int, int]]
 
 
-def parsed_once(
+def cached_parse(
     source: Path, files: Callable[[], Sequence[Path]], settings: Any, parse: Callable[[], Dataset]
 ) -> Dataset:
-    """What `parse` gives, which depends only on the `files` and on the `settings`, whose `repr` says all."""
+    """Return the result of `parse`, from the cache if the `files` and the `repr` of `settings` are the same."""
     if not _is_large(stamps := _stamps(files)):
         return parse()
     try:
@@ -55,8 +55,8 @@ def parsed_once(
         memmap.return_freed_memory()
 
 
-def parsed_before(source: Path, files: Callable[[], Sequence[Path]], settings: Any) -> Dataset | None:
-    """What `parsed_once` has kept, if anything."""
+def cached_only(source: Path, files: Callable[[], Sequence[Path]], settings: Any) -> Dataset | None:
+    """Return what `cached_parse` has stored for these files and settings, or `None`."""
     stamps = [] if os.environ.get(_OFF) else _stamps(files)
     return _opened(_entry(source, stamps, settings)) if _is_large(stamps) else None
 
@@ -79,7 +79,7 @@ def _parsed_into(
     with ExitStack() as stack:
         try:
             stack.enter_context(_locked(entry.parent, source))
-        except (OSError, NotImplementedError) as error:  # The second, where a file system has no locks.
+        except (OSError, NotImplementedError) as error:  # Some file systems have no locks.
             _warn_not_kept(source, error)
             return parse()
         if (data := _opened(entry)) is not None:
@@ -130,7 +130,7 @@ def _opened(entry: Path) -> Dataset | None:
 
 @contextmanager
 def _locked(folder: Path, source: Path) -> Iterator[None]:
-    """The system frees the lock of a process that is killed."""
+    """Hold the lock of a source's folder. The system frees it if the process is killed."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -169,9 +169,9 @@ def _make_room(entry: Path) -> None:
 
 
 def _stamps(files: Callable[[], Sequence[Path]]) -> Stamps:
-    """The time of the last change of status shows an edit that kept the size and the modification time.
+    """Return each file's path, size and times, or nothing if one is unreachable, which its reader will report.
 
-    Empty if a file cannot be reached, which is for its reader to report.
+    The time of the last status change reveals an edit that kept the size and the modification time.
     """
     home = _home().resolve()
 

@@ -27,7 +27,7 @@ _SEQUENCES = {"tuple": tuple, "list": list}
 
 
 def write_stored(folder: Path, value: Any) -> None:
-    """`value` is a `Dataset`, any of its parts, or a tuple of those."""
+    """Write a `Dataset` into an existing folder, with a checksum of every file."""
     arrays: list[np.ndarray] = []
     (folder / _CONTENT).write_text(json.dumps(_packed(value, arrays)))
     names = [f"{number}.npy" for number in range(len(arrays))]
@@ -38,7 +38,10 @@ def write_stored(folder: Path, value: Any) -> None:
 
 
 def read_stored(folder: Path) -> Any:
-    """Its dense arrays are read-only. The kernels trust the edges' indices, so any damage raises an exception."""
+    """Map a stored `Dataset` read-only.
+
+    Any damage raises an exception, since the kernels trust the edges' indices.
+    """
     checksums = json.loads((folder / _CHECKSUMS).read_text())
     mapped = set(heapq.nlargest(MOST_MAPS, checksums, key=lambda name: (folder / name).stat().st_size))
 
@@ -57,7 +60,7 @@ def read_stored(folder: Path) -> Any:
 
 
 def _checksum(path: Path) -> int:
-    """By plain reads, which leave nothing in this process's memory."""
+    """Return the file's CRC-32. Plain reads, unlike a memory map, leave nothing in this process's memory."""
     checksum = 0
     with path.open("rb") as stream:
         while block := stream.read(2**20):
@@ -66,7 +69,10 @@ def _checksum(path: Path) -> int:
 
 
 def _packed(value: Any, arrays: list[np.ndarray]) -> Any:
-    """A scalar as it is, and anything else as `[kind, content]`. An array's content is its place in `arrays`."""
+    """Return the value as JSON: a scalar as it is, and anything else as `[kind, content]`.
+
+    Arrays go to `arrays`.
+    """
     kind = type(value).__name__
     if isinstance(value, Note):
         return [kind, [str(value), value.kind, value.path]]

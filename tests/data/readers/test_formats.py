@@ -9,7 +9,7 @@ from scipy import sparse
 from graphssl import InputError, load_data
 from graphssl.config.reading import ReadOptions
 from graphssl.data.readers import archive
-from graphssl.data.readers.registry import read_path
+from graphssl.data.readers.detection import read_path
 from tests.writers import names_of, sample, weights_of, zip_of
 
 seeds = pytest.mark.parametrize("seed", range(4))

@@ -10,8 +10,9 @@ from scipy import io, sparse
 
 from graphssl import InputError, load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
+from graphssl.data.readers.detection import read_path
 from graphssl.data.readers.graph_files import opening
-from graphssl.data.readers.registry import read_path
+from tests.messages import refused
 from tests.writers import names_of, sample, weights_of, zip_of
 
 
@@ -354,7 +355,7 @@ DAMAGED = {
 @pytest.mark.parametrize("case", DAMAGED)
 def test_damaged_files(tmp_path, case):
     suffix, content, message = DAMAGED[case]
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         load_data(saved(tmp_path, f"g.{suffix}", content))
 
 

@@ -9,7 +9,7 @@ import pytest
 from graphssl import InputError, load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.columns import Categories
-from graphssl.data.readers.registry import read_objects
+from graphssl.data.readers.detection import read_objects
 from tests.data.readers.test_formats import Data
 from tests.writers import names_of, write_ogb
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from graphssl import InputError, load_data
-from graphssl.workflows.datasets import first_data
+from graphssl.config.reading import ReadRequest
+from graphssl.workflows.datasets import read_training_data
 from tests.writers import names_of, write_rows
 
 
@@ -55,7 +56,9 @@ def counting_task(name):
 @pytest.mark.parametrize("name", ["colours", "triangles"])
 def test_the_answer_in_the_first_node_attribute_does_not_reach_the_encoder(tmp_path, name):
     graphs, attributes, labels = counting_task(name)
-    data = first_data(write(tmp_path, graphs, node_attributes=attributes, graph_attributes=labels), {})
+    data = read_training_data(
+        write(tmp_path, graphs, node_attributes=attributes, graph_attributes=labels), ReadRequest.parse({})
+    )
     assert data.target("graph").kind == "classes" and data.labels().tolist() == list(map(str, labels))
     if name == "triangles":
         assert not data.columns

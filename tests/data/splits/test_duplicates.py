@@ -148,3 +148,9 @@ def test_bbbp_repeats_molecules_and_ogbs_split_of_it_stays(shared):
     assert pd.Series(canonical_smiles(data.smiles)).duplicated(keep=False).sum() == 124
     (split,) = SplitRule.parse("given").draw(data, "graph", 0)
     assert [len(part) for part in vars(split).values()] == [1631, 204, 204]
+
+
+def test_salts_and_deuterated_forms_stay_with_their_parent_but_a_mixture_does_not():
+    forms = ["CCCCN", "CCCCN.Cl", "[Cl-].CCCC[NH3+]", "[2H]C([2H])([2H])CCCN", "NCCCC.NCCCC.O"]
+    groups = duplicate_groups(load_data(pd.DataFrame({"smiles": [*forms, "CCCCN.CCCCO", "CCCCO.Cl"]})), "graph")
+    assert len(set(groups[:5])) == 1 and len(set(groups)) == 3

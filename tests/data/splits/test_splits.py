@@ -58,7 +58,7 @@ def test_per_class():
     [
         ("random:0.5,0.5", "leaves a part empty"),
         ("random:0.01,0.01", "leaves a part empty"),
-        ("random", "Unknown --split"),
+        ("random", "Unknown `split='random'`"),
         ("folds:1", "too small"),
         ("folds:11", "fewer folds"),
         ("per-class:6", "only 5 members"),

@@ -9,13 +9,15 @@ import pandas as pd
 import pytest
 
 import graphssl
-from graphssl import InputError, load_data
+from graphssl import load_data
+from graphssl.config.pretraining import PretrainRequest
 from graphssl.data.splits.constraints import Constraints
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import link_rule, split_links
 from graphssl.data.splits.rules import SplitRule
 from graphssl.workflows.holding_out import visible_part
-from graphssl.workflows.pretraining import prepare
+from graphssl.workflows.pretraining import prepare_pretraining
+from tests.messages import refused
 
 TIMES = np.random.default_rng(0).permutation(100).astype(float)
 EDGES = nx.to_pandas_edgelist(nx.circulant_graph(100, [1, 7]))
@@ -81,7 +83,7 @@ def test_a_few_rows_without_a_time_are_in_no_part(caplog):
 )
 def test_times_that_allow_no_split_name_the_way_out(nodes):
     data = load_data(EDGES, nodes=nodes)
-    with pytest.raises(InputError, match=r"use --split random:0\.1,0\.1"):
+    with refused(r"use --split random:0\.1,0\.1"):
         default_split(data)
     assert SplitRule.choose("random:0.2,0.2", data, "node").draw(data, "node", 0)
 
@@ -106,7 +108,7 @@ def test_pretraining_holds_out_the_latest_links(on):
         if on == "edges"
         else load_data(EDGES, nodes=NODES.assign(time=TIMES))
     )
-    visible = visible_part(*prepare(data, {"hold_out_links": True}, None, False))
+    visible = visible_part(*prepare_pretraining(data, PretrainRequest.parse({"hold_out_links": True})))
     links = visible.held_out.links(data)
     seen = TIMES[visible.data.edges.senders]
     validation, test = (TIMES[part.pairs].max(axis=1) for part in (links.validation, links.test))
@@ -115,5 +117,5 @@ def test_pretraining_holds_out_the_latest_links(on):
 
 def test_a_link_without_a_time_could_be_of_the_future():
     data = load_data(EDGES.assign(time=[np.nan, *range(199)]))
-    with pytest.raises(InputError, match=r"no time for 1 of the links.*--split random:0\.85,0\.05"):
+    with refused(r"no time for 1 of the links.*--split random:0\.85,0\.05"):
         split_links(LinkCandidates(data), link_rule(None, data), 0)

@@ -1,7 +1,6 @@
 """The cache of parsed data sets."""
 
 import dataclasses
-import logging
 import os
 import signal
 import subprocess
@@ -137,14 +136,13 @@ def test_small_data_leaves_nothing(tmp_path, monkeypatch):
     assert not (tmp_path / "cache").exists()
 
 
-def test_warnings_and_the_list_of_rejects_come_again(home, tmp_path, monkeypatch, caplog):
-    real, (source, reading) = load._parsed, molecules(tmp_path)
-    warn = logging.getLogger("graphssl.data.reader").warning
-    monkeypatch.setattr(load, "_parsed", lambda *given: warn("%s odd", "5%") or real(*given))
-    for _ in range(2):
-        load_data(source, **reading)
-    assert [record.getMessage() for record in caplog.records if record.levelname == "WARNING"] == ["5% odd"] * 2
+def test_warnings_and_the_list_of_rejects_come_again(home, tmp_path, parses, caplog):
+    source, reading = molecules(tmp_path)
+    fresh, kept = (load_data(source, **reading).warnings for _ in range(2))
     (rejects,) = home.glob("rejected-*")
+    assert len(parses) == 1
+    assert [(note.kind, note.path) for note in (*fresh, *kept)] == [("rejected-rows", str(rejects))] * 2
+    assert [record.getMessage() for record in caplog.records if record.levelname == "WARNING"] == [*fresh, *kept]
     rejects.unlink()
     load_data(source, **reading)
     assert rejects.exists()
@@ -247,6 +245,7 @@ def start(source, prelude=""):
     """A process that logs to its stdout, and last prints the fingerprint."""
     script = f"""
 import logging, os, sys
+import graphssl
 from graphssl.data.readers import load
 from graphssl.data.storage import parse_cache
 from graphssl.data.storage import stored
@@ -254,7 +253,7 @@ logging.basicConfig(stream=sys.stdout, level="INFO", format="%(message)s")
 parse_cache.LEAST_BYTES, parse, write = 1, load._parsed, stored.write_npy
 load._parsed = lambda *given: (print("parsing"), sys.stdin.read(), parse(*given))[-1]
 {prelude}
-print(load.load_data({str(source)!r}).fingerprint())
+print(graphssl.load_data({str(source)!r}).fingerprint())
 """
     command = [sys.executable, "-B", "-u", "-c", script]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -12,9 +12,9 @@ from graphssl.data.columns import Categories, dense
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.arrays import Npz, open_npz
-from graphssl.data.readers.assembly import Parts, assemble, named_in
+from graphssl.data.readers.assembly import ParsedGraphs, assemble, named_in
 from graphssl.data.readers.graph_files.opening import is_one_file
-from graphssl.data.readers.objects.matrices import adjacency_parts, read_matrices
+from graphssl.data.readers.objects.matrices import parse_adjacency_matrices, read_matrices
 from graphssl.data.targets import Target
 from graphssl.errors import InputError
 
@@ -28,9 +28,9 @@ def read_npz(archive: Archive, file: str, reading: ReadOptions, earlier: Previou
     name = PurePosixPath(file).stem
     with open_npz(archive, file) as npz:
         if {"adj_data", "adj_matrix.data"} & set(npz.names):
-            parts, used = _benchmark(npz, name, reading)
+            parsed, used = _benchmark(npz, name, reading)
         elif {"edges", "node_features"} <= set(npz.names):
-            parts, used = _heterophilous(npz, name, reading)
+            parsed, used = _heterophilous(npz, name, reading)
         elif is_one_file(archive) and {"format", "shape", "data"} <= set(npz.names):
             return read_matrices([_saved_by_scipy(npz)], reading, name)
         else:
@@ -38,31 +38,31 @@ def read_npz(archive: Archive, file: str, reading: ReadOptions, earlier: Previou
         named = set(named_in(reading)) - set(reading.ignore)
         spare = {key: npz[key] if key in named else None for key in npz.names if not key.startswith(used)}
         for key, values in spare.items():
-            if values is not None and values.shape[:1] != tuple(parts.n_node):
+            if values is not None and values.shape[:1] != tuple(parsed.n_node):
                 raise InputError(f"{npz.where}: {key!r} has shape {values.shape}. Choose one with a row per node.")
-        parts.add_named(parts.nodes, spare, reading)
-    return assemble(parts, reading)
+        parsed.add_named(parsed.nodes, spare, reading)
+    return assemble(parsed, reading)
 
 
-def _benchmark(npz: Npz, name: str, reading: ReadOptions) -> tuple[Parts, tuple[str, ...]]:
-    """The graph, and how the keys that it was made of begin."""
-    parts = adjacency_parts([_matrix(npz, "adj", "adj_matrix")], name, npz.where)
+def _benchmark(npz: Npz, name: str, reading: ReadOptions) -> tuple[ParsedGraphs, tuple[str, ...]]:
+    """Return the graph in gnn-benchmark's layout, and the prefixes of the keys that were used."""
+    parsed = parse_adjacency_matrices([_matrix(npz, "adj", "adj_matrix")], name, npz.where)
     features, labels = _matrix(npz, "attr", "attr_matrix"), _matrix(npz, "labels", "labels")
     for key, found in (("attr_matrix", features), ("labels", labels)):
         if key in npz.names and found is None:
-            parts.notes.append(f"{key} not used: it is a pickle, which is never read")
+            parsed.notes.append(f"{key} not used: it is a pickle, which is never read")
     if features is not None:
-        parts.nodes["x"] = features
+        parsed.nodes["x"] = features
     if labels is not None:
-        _add_labels(parts, labels, _texts(npz.get("class_names")), reading)
+        _add_labels(parsed, labels, _texts(npz.get("class_names")), reading)
     used = ("adj_", *(f"attr_{part}" for part in (*_CSR, "matrix")), "labels", "class_names")
-    if len(ids := _texts(npz.get("node_names"))) == len(set(ids)) == parts.n_node[0]:
-        parts.ids["node"], used = np.array(ids, str), (*used, "node_names")
-    return parts, used
+    if len(ids := _texts(npz.get("node_names"))) == len(set(ids)) == parsed.n_node[0]:
+        parsed.ids["node"], used = np.array(ids, str), (*used, "node_names")
+    return parsed, used
 
 
 def _matrix(npz: Npz, short: str, long: str) -> Any:
-    """The sparse matrix `short_data`... or `long.data`..., or else the dense one `long`, or `None`."""
+    """Return the sparse matrix in `<short>_*` or `<long>.*`, else the dense one `<long>`, else `None`."""
     for prefix in (f"{short}_", f"{long}."):
         if f"{prefix}data" in npz.names:
             return _compressed(npz, prefix, sparse.csr_array)
@@ -84,21 +84,21 @@ def _compressed(npz: Npz, prefix: str, kind: Any) -> Any:
     return matrix
 
 
-def _add_labels(parts: Parts, labels: Any, names: list[str], reading: ReadOptions) -> None:
-    """Class numbers, or a matrix of flags. With at most one flag in each row, those are classes too."""
+def _add_labels(parsed: ParsedGraphs, labels: Any, names: list[str], reading: ReadOptions) -> None:
+    """Add class numbers or a matrix of flags as the labels. Flags with at most one in each row are classes too."""
     if labels.ndim == 2 and labels.shape[1] > MAX_LABELS:
-        raise InputError(f"{parts.where} has over {MAX_LABELS:,} labels, which is the limit. Use fewer.")
+        raise InputError(f"{parsed.where} has over {MAX_LABELS:,} labels, which is the limit. Use fewer.")
     labels, names = dense(labels), names if len(set(names)) == len(names) else []
-    parts.add_labels(
+    parsed.add_labels(
         "node", "labels", labels, reading.unlabelled, names if labels.shape[1:] == (len(names),) else ()
     )
-    target = parts.targets["node"]
+    target = parsed.targets["node"]
     if target.kind == "multi-label" and (labels.sum(axis=1) <= 1).all():
         codes = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
         classes = target.names if len(names) == len(target.names) else tuple(map(str, range(labels.shape[1])))
-        parts.targets["node"] = Target.of_classes("labels", Categories(codes, classes))
+        parsed.targets["node"] = Target.of_classes("labels", Categories(codes, classes))
     elif target.kind == "classes" and all(name.isdecimal() and int(name) < len(names) for name in target.names):
-        parts.targets["node"] = replace(target, names=tuple(names[int(name)] for name in target.names))
+        parsed.targets["node"] = replace(target, names=tuple(names[int(name)] for name in target.names))
 
 
 def _texts(array: np.ndarray | None) -> list[str]:
@@ -107,22 +107,22 @@ def _texts(array: np.ndarray | None) -> list[str]:
     return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in array.tolist()]
 
 
-def _heterophilous(npz: Npz, name: str, reading: ReadOptions) -> tuple[Parts, tuple[str, ...]]:
+def _heterophilous(npz: Npz, name: str, reading: ReadOptions) -> tuple[ParsedGraphs, tuple[str, ...]]:
     ends, features = npz["edges"], np.atleast_1d(npz["node_features"])
     if ends.ndim != 2 or 2 not in ends.shape:
         raise InputError(f"{npz.where}: 'edges' has shape {ends.shape}. Give a row of two nodes for each edge.")
     ends = ends if ends.shape[1] == 2 else ends.T
-    parts = Parts(name, np.array([len(features)]), ends, {"x": features}, where=npz.where)
+    parsed = ParsedGraphs(name, np.array([len(features)]), ends, {"x": features}, where=npz.where)
     if "node_labels" in npz.names:
-        parts.add_labels("node", "node_labels", npz["node_labels"], reading.unlabelled)
-        if (target := parts.targets["node"]).kind == "classes":
-            parts.targets["node"] = replace(target, metric="roc-auc" if len(target.names) == 2 else "accuracy")
+        parsed.add_labels("node", "node_labels", npz["node_labels"], reading.unlabelled)
+        if (target := parsed.targets["node"]).kind == "classes":
+            parsed.targets["node"] = replace(target, metric="roc-auc" if len(target.names) == 2 else "accuracy")
     if _MASKS[0] in npz.names:
         masks = [np.atleast_2d(npz[key]) for key in _MASKS]
-        parts.add_split("node", [mask[:1].astype(bool).ravel() for mask in masks], npz.where)
+        parsed.add_split("node", [mask[:1].astype(bool).ravel() for mask in masks], npz.where)
         if len(masks[0]) > 1:
-            parts.notes.append(f"the first of {len(masks[0])} splits is used")
-    return parts, ("edges", "node_features", "node_labels", *_MASKS)
+            parsed.notes.append(f"the first of {len(masks[0])} splits is used")
+    return parsed, ("edges", "node_features", "node_labels", *_MASKS)
 
 
 def _saved_by_scipy(npz: Npz) -> Any:

@@ -1,6 +1,7 @@
 """The Open Graph Benchmark's folders (Hu et al. 2020), for nodes, links and graphs."""
 
 import csv
+import io
 import re
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -13,9 +14,10 @@ from graphssl.data.atoms import ATOM, BOND, are_codes, as_columns
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.arrays import open_npz
-from graphssl.data.readers.assembly import Parts, assemble, require_node_count
-from graphssl.data.readers.atom_codes import take_codes
+from graphssl.data.readers.assembly import ParsedGraphs, assemble, require_node_count
+from graphssl.data.readers.atom_codes import decode_atom_codes
 from graphssl.data.readers.benchmarks.ogb_splits import read_links, read_split
+from graphssl.data.readers.encoding import decode_text
 from graphssl.data.readers.numbers import read_numbers
 from graphssl.data.storage.catalogue import OGB, ogb_name
 from graphssl.data.targets import Target
@@ -28,7 +30,7 @@ _IN_NPZ = {"edge_index": "edge", "num_nodes_list": "num_node_list", "num_edges_l
 
 
 def read_ogb(archive: Archive, root: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """The data set whose `raw/`, `split/` and `mapping/` follow the prefix `root`."""
+    """Read the data set whose `raw/`, `split/` and `mapping/` folders follow the prefix `root`."""
     if root.endswith("/") and not archive.zipped:  # Its splits lie deeper than this folder was searched.
         archive, root = Archive(archive.path / root), ""
     where = archive.describe(f"{root}raw")
@@ -38,8 +40,8 @@ def read_ogb(archive: Archive, root: str, reading: ReadOptions, earlier: Previou
             "Give an edge list and one node table, with the type as a column."
         )
     name, raw = _name(archive, root), _raw(archive, f"{root}raw/")
-    parts = _structure(name, raw, where)
-    molecules = _mapping(archive, rf"{re.escape(root)}mapping/mol", len(parts.n_node), parts.notes)
+    parsed = _structure(name, raw, where)
+    molecules = _mapping(archive, rf"{re.escape(root)}mapping/mol", len(parsed.n_node), parsed.notes)
     metric = OGB[name].metric if name in OGB else None
 
     level: Level
@@ -47,31 +49,33 @@ def read_ogb(archive: Archive, root: str, reading: ReadOptions, earlier: Previou
         if (labels := raw.pop(f"{level}_label", None)) is not None:
             names = list(molecules)[: list(molecules).index("smiles")] if "smiles" in molecules else []
             names = names if level == "graph" and len(names) == labels.shape[1] else []
-            parts.add_labels(
+            parsed.add_labels(
                 level, names[0] if len(names) == 1 else f"{level}_label", labels, reading.unlabelled, names
             )
-            parts.targets[level] = _with_metric(parts.targets[level], metric)
-    _add_attributes(parts, raw, reading)
-    take_codes(parts, reading, earlier)
+            parsed.targets[level] = _with_metric(parsed.targets[level], metric)
+    _add_attributes(parsed, raw, reading)
+    decode_atom_codes(parsed, reading, earlier)
 
-    ids = list(_mapping(archive, rf"{re.escape(root)}mapping/nodeidx2\w+", parts.n_node.sum(), parts.notes).items())
+    ids = list(
+        _mapping(archive, rf"{re.escape(root)}mapping/nodeidx2\w+", parsed.n_node.sum(), parsed.notes).items()
+    )
     if len(ids) == 2 and len(set(ids[1][1])) == len(ids[1][1]):
-        parts.ids["node"] = np.array(ids[1][1], str)
-        parts.notes.append(f"node ids from {ids[1][0]!r} in mapping/")
+        parsed.ids["node"] = np.array(ids[1][1], str)
+        parsed.notes.append(f"node ids from {ids[1][0]!r} in mapping/")
 
-    split, split_where = read_split(archive, root, parts.notes)
+    split, split_where = read_split(archive, root, parsed.notes)
     links = None
     if isinstance(split.get("test"), dict):
-        links = read_links(split, parts, metric, split_where)
+        links = read_links(split, parsed, metric, split_where)
     elif split:
-        level = "graph" if "graph" in parts.targets else "node"
-        parts.add_split(level, [np.ravel(split[part]) for part in ("train", "valid", "test")], split_where)
+        level = "graph" if "graph" in parsed.targets else "node"
+        parsed.add_split(level, [np.ravel(split[part]) for part in ("train", "valid", "test")], split_where)
     smiles = np.array([text.strip() for text in molecules["smiles"]], object) if "smiles" in molecules else None
-    return replace(assemble(parts, reading), links=links, smiles=smiles)
+    return replace(assemble(parsed, reading), links=links, smiles=smiles)
 
 
 def _name(archive: Archive, root: str) -> str:
-    """OGB's name for it, if the release note or the folder gives one."""
+    """Return OGB's name for the data set if the release note or the folder gives one, and else the folder's."""
     folders = [PurePosixPath(root).name, archive.path.stem, archive.path.parent.name if archive.zipped else ""]
     notes = [name for name in archive.names if name.startswith(f"{root}RELEASE_v")]
     stated = [word for note in notes for word in re.findall(r"ogb[nlg]-\w+", archive.read(note).decode("latin1"))]
@@ -79,7 +83,7 @@ def _name(archive: Archive, root: str) -> str:
 
 
 def _raw(archive: Archive, folder: str) -> dict[str, np.ndarray]:
-    """Every matrix in `raw/`, by its name with underscores."""
+    """Return every matrix in `raw/` by its file's name, with underscores for hyphens."""
     raw: dict[str, np.ndarray] = {}
     for file in archive.names:
         if not (match := re.fullmatch(rf"{re.escape(folder)}([\w-]+)\.(csv|csv\.gz|npz)", file)):
@@ -97,8 +101,8 @@ def _raw(archive: Archive, folder: str) -> dict[str, np.ndarray]:
     return raw
 
 
-def _structure(name: str, raw: dict[str, np.ndarray], where: str) -> Parts:
-    """Node numbers start again in each graph, and are made to run on."""
+def _structure(name: str, raw: dict[str, np.ndarray], where: str) -> ParsedGraphs:
+    """Return the nodes and edges. The files number each graph's nodes from 0, and here the numbers run on."""
     for key in _COUNTS:
         if key not in raw or raw[key].dtype.kind not in "iu" or raw[key].shape[1:] != (2 if key == "edge" else 1,):
             raise InputError(f"{where} has no usable {key.replace('_', '-')}.csv.gz. Get the data set again.")
@@ -119,20 +123,20 @@ def _structure(name: str, raw: dict[str, np.ndarray], where: str) -> Parts:
                 f"0 to {n_node[graph[row]] - 1}. Correct or remove the edge."
             )
         ends = ends + (np.cumsum(n_node) - n_node)[graph, None]
-    return Parts(name, n_node, ends, where=where)
+    return ParsedGraphs(name, n_node, ends, where=where)
 
 
-def _add_attributes(parts: Parts, raw: dict[str, Any], reading: ReadOptions) -> None:
+def _add_attributes(parsed: ParsedGraphs, raw: dict[str, Any], reading: ReadOptions) -> None:
     for name, values in raw.items():
-        what, count = ("edge", len(parts.ends)) if name.startswith("edge") else ("node", parts.n_node.sum())
+        what, count = ("edge", len(parsed.ends)) if name.startswith("edge") else ("node", parsed.n_node.sum())
         if len(values) != count and name.startswith(what):
             raise InputError(
-                f"{parts.where}: {name} has {len(values):,} rows for {count:,} {what}s. Get the data set again."
+                f"{parsed.where}: {name} has {len(values):,} rows for {count:,} {what}s. Get the data set again."
             )
     atoms, bonds = raw.get("node_feat"), raw.get("edge_feat")
     if atoms is not None and bonds is not None and are_codes(atoms, ATOM) and are_codes(bonds, BOND):
-        parts.nodes |= as_columns(raw.pop("node_feat").astype(np.uint8), ATOM)
-        parts.edges |= as_columns(raw.pop("edge_feat").astype(np.uint8), BOND)
+        parsed.nodes |= as_columns(raw.pop("node_feat").astype(np.uint8), ATOM)
+        parsed.edges |= as_columns(raw.pop("edge_feat").astype(np.uint8), BOND)
     # OGB's own loader gives integers where a file holds whole numbers.
     if "node_feat" in raw and raw["node_feat"].shape[1] <= 2 and (raw["node_feat"] % 1 == 0).all():
         raw["node_feat"] = raw["node_feat"].astype(np.int64)
@@ -140,14 +144,14 @@ def _add_attributes(parts: Parts, raw: dict[str, Any], reading: ReadOptions) -> 
     roles = {"node_feat": "x", "edge_feat": "edge_features", "edge_weight": "weight", "edge_reltype": "edge_type"}
     if reading.time_column is None:
         roles |= {name: "time" for name in ("node_year", "edge_year") if name not in reading.label + reading.ignore}
-    for table, on_edges in ((parts.nodes, False), (parts.edges, True)):
+    for table, on_edges in ((parsed.nodes, False), (parsed.edges, True)):
         own = {name: values for name, values in raw.items() if name.startswith("edge") == on_edges}
         table |= {roles[name]: own.pop(name) for name in roles if name in own}
-        parts.add_named(table, own, reading)
+        parsed.add_named(table, own, reading)
 
 
 def _with_metric(target: Target, metric: str | None) -> Target:
-    """OGB's metric where it suits these labels, and else the one that OGB uses for their kind."""
+    """Give the labels their data set's metric if it suits them, and else the one that OGB uses for their kind."""
     if target.kind == "regression":
         return replace(target, metric="rmse")
     if target.kind == "classes" and len(target.names) > 2:
@@ -156,13 +160,13 @@ def _with_metric(target: Target, metric: str | None) -> Target:
 
 
 def _mapping(archive: Archive, pattern: str, count: int, notes: list[str]) -> dict[str, tuple[str, ...]]:
-    """The columns of the one table in `mapping/` that `pattern` names, if it has `count` rows."""
+    """Return the columns of the table in `mapping/` that matches `pattern`, if it has `count` rows."""
     files = [name for name in archive.names if re.fullmatch(rf"{pattern}\.csv(\.gz)?", name)]
     if not files:
         return {}
     try:
-        with archive.text(files[0]) as text:
-            header, *rows = filter(None, csv.reader(text))
+        text = decode_text(archive.read(files[0]), archive.describe(files[0]))
+        header, *rows = filter(None, csv.reader(io.StringIO(text, newline=None)))
         if len(rows) == count:
             return dict(zip(header, zip(*rows, strict=True), strict=True))
     except InputError:

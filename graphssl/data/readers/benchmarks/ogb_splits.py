@@ -9,7 +9,7 @@ from jaxtyping import Int
 
 from graphssl.data.edges import checked_ends
 from graphssl.data.readers.archive import Archive
-from graphssl.data.readers.assembly import Parts
+from graphssl.data.readers.assembly import ParsedGraphs
 from graphssl.data.readers.numbers import read_numbers
 from graphssl.data.readers.torch_files import read_torch_file
 from graphssl.data.targets import GivenLinks, HeldLinks
@@ -20,7 +20,10 @@ _OFFICIAL = ("scaffold", "time", "sales_ranking", "species", "target", "throughp
 
 
 def read_split(archive: Archive, root: str, notes: list[str]) -> tuple[dict[str, Any], str]:
-    """The parts `valid`, `test` and, but for links, `train`; and their folder. No folder gives no parts."""
+    """Return the split's parts, and its folder.
+
+    A split of links has no `train` part, and no folder gives no parts.
+    """
     files = [name for name in archive.names if name.startswith(f"{root}split/") and not name.endswith("/")]
     folders = sorted({str(PurePosixPath(name).parent) for name in files if name.endswith((".csv", ".gz", ".pt"))})
     if not folders:
@@ -51,16 +54,16 @@ def read_split(archive: Archive, root: str, notes: list[str]) -> tuple[dict[str,
     return split if isinstance(split["test"], dict) else split | {"train": part("train")}, where
 
 
-def read_links(split: Mapping[str, Any], parts: Parts, metric: str | None, where: str) -> GivenLinks:
-    """The pairs stay as published, even those that were also joined during the training period."""
-    validation, test = (_held(split[name], parts.n_node, f"{where}, {name} part") for name in ("valid", "test"))
-    nodes = int(parts.n_node.sum())
+def read_links(split: Mapping[str, Any], parsed: ParsedGraphs, metric: str | None, where: str) -> GivenLinks:
+    """Return the held-out links as published, even those that were also joined during the training period."""
+    validation, test = (_held(split[name], parsed.n_node, f"{where}, {name} part") for name in ("valid", "test"))
+    nodes = int(parsed.n_node.sum())
     edges, held = (
         np.sort(ends.min(axis=1) * nodes + ends.max(axis=1))
-        for ends in (parts.ends, np.vstack([validation.pairs, test.pairs]))
+        for ends in (parsed.ends, np.vstack([validation.pairs, test.pairs]))
     )
     if again := int(np.sum(np.searchsorted(edges, held) < np.searchsorted(edges, held, "right"))):
-        parts.notes.append(f"{again:,} validation and test links repeat a training edge, as published")
+        parsed.notes.append(f"{again:,} validation and test links repeat a training edge, as published")
     return GivenLinks(validation, test, metric or (None if test.rivals is None else "mrr"))
 
 

@@ -22,7 +22,7 @@ VALIDATION_NODES = 500
 
 
 def read_planetoid(archive: Archive, prefix: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """The data set whose files are `<prefix>.allx`, `<prefix>.graph` and so on.
+    """Read the data set whose files are `<prefix>.allx`, `<prefix>.graph` and so on.
 
     Test ids that the files skip become nodes without features or a label.
     """

@@ -10,7 +10,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.arrays import read_npy
-from graphssl.data.readers.assembly import Parts, assemble
+from graphssl.data.readers.assembly import ParsedGraphs, assemble
 from graphssl.errors import InputError
 
 MARKER = "train_graph.json"
@@ -25,8 +25,8 @@ class _Graph(msgspec.Struct):
     links: list[_Link]
 
 
-def read_node_link(archive: Archive, prefix: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """The files `<prefix>train_graph.json`, `_feats.npy`, `_labels.npy` and `_graph_id.npy`, and so on.
+def read_ppi(archive: Archive, prefix: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
+    """Read `<prefix>train_graph.json`, `_feats.npy`, `_labels.npy` and `_graph_id.npy`, and so for each part.
 
     A link names two rows of its part's arrays. Whole graphs are held out, so the split is inductive.
     """
@@ -49,12 +49,14 @@ def read_node_link(archive: Archive, prefix: str, reading: ReadOptions, earlier:
         raise InputError(f"{where}: the parts differ in their numbers of features or labels. Get them again.")
 
     name = archive.path.stem
-    parts = Parts(name, np.concatenate(sizes), np.vstack(ends), {"x": np.concatenate(features)}, where=where)
-    parts.add_labels("node", "labels", np.concatenate(labels), reading.unlabelled)
-    if parts.targets["node"].kind == "multi-label":
-        parts.targets["node"] = replace(parts.targets["node"], metric="micro-f1")
-    parts.add_split("node", rows, where)
-    return assemble(parts, reading)
+    parsed = ParsedGraphs(
+        name, np.concatenate(sizes), np.vstack(ends), {"x": np.concatenate(features)}, where=where
+    )
+    parsed.add_labels("node", "labels", np.concatenate(labels), reading.unlabelled)
+    if parsed.targets["node"].kind == "multi-label":
+        parsed.targets["node"] = replace(parsed.targets["node"], metric="micro-f1")
+    parsed.add_split("node", rows, where)
+    return assemble(parsed, reading)
 
 
 def _links(archive: Archive, file: str, nodes: int) -> np.ndarray:

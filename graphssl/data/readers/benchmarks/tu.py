@@ -21,7 +21,7 @@ _CHANGED = "node_labels_changed"
 
 
 def read_tu(archive: Archive, prefix: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """The data set whose files are `<prefix>_A.txt`, `<prefix>_graph_indicator.txt` and so on."""
+    """Read the data set whose files are `<prefix>_A.txt`, `<prefix>_graph_indicator.txt` and so on."""
 
     def file(part: str) -> str:
         return f"{prefix}_{part}.txt"
@@ -60,7 +60,7 @@ def read_tu(archive: Archive, prefix: str, reading: ReadOptions, earlier: Previo
     graph_ids = graph_of_node[np.cumsum(n_node) - 1]
 
     def of_graphs(values: np.ndarray) -> np.ndarray:
-        """The files keep a row for a graph that has no nodes."""
+        """Drop the rows that the files keep for graphs without nodes."""
         if len(values) > len(graph_ids) and len(values) == graph_ids[-1] and graph_ids[0] >= 1:
             notes.append(f"{counted(len(values) - len(graph_ids), 'graph')} without nodes dropped")
             return values[graph_ids - 1]

@@ -13,7 +13,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.graph_files.markup import assemble_markup
 from graphssl.data.readers.graph_files.opening import damaged, format_suffix, graph_name, read_start, read_xml
-from graphssl.data.readers.graph_files.records import GraphRecords, records_parts
+from graphssl.data.readers.graph_files.records import GraphRecords, parse_records
 from graphssl.errors import InputError
 
 _SPACE = "{http://www.gexf.net/1.2draft}"
@@ -51,10 +51,10 @@ def read_gexf(archive: Archive, file: str, reading: ReadOptions, earlier: Previo
     except (nx.NetworkXError, ValueError, KeyError, TypeError) as error:
         raise damaged(where, "GEXF", error) from None
 
-    parts = records_parts([records], graph_name(file))
+    parsed = parse_records([records], graph_name(file))
     if changing := sorted(of_nodes.changing | of_edges.changing):
-        parts.notes.append(f"of the values of {', '.join(changing)} over time, the earliest is used")
-    return assemble_markup(parts, reading, earlier, drawing=("networkx_key",))
+        parsed.notes.append(f"of the values of {', '.join(changing)} over time, the earliest is used")
+    return assemble_markup(parsed, reading, earlier, drawing=("networkx_key",))
 
 
 class _Attributes:

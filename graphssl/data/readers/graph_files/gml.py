@@ -10,9 +10,9 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.assembly import named_in
 from graphssl.data.readers.attributes import LABEL_NAMES
-from graphssl.data.readers.graph_files.markup import assemble_markup, take_ids
+from graphssl.data.readers.graph_files.markup import assemble_markup, use_as_ids
 from graphssl.data.readers.graph_files.opening import MAX_NESTING, damaged, graph_name, read_text, too_deep
-from graphssl.data.readers.objects.networkx_graphs import networkx_parts
+from graphssl.data.readers.objects.networkx_graphs import parse_networkx
 from graphssl.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,16 +26,16 @@ _TOKENS = re.compile(
 
 def read_gml(archive: Archive, file: str, reading: ReadOptions, earlier: PreviousRun) -> Dataset:
     where = archive.describe(file)
-    parts = networkx_parts([_parse(read_text(archive, file), where)])
-    parts.name, parts.where = graph_name(file), where
+    parsed = parse_networkx([_parse(read_text(archive, file), where)])
+    parsed.name, parsed.where = graph_name(file), where
     # igraph numbers its nodes, and keeps what the user called them in `name`.
-    take_ids(parts, ["label"] if earlier.format_1 else ["label", "name"], reading)
+    use_as_ids(parsed, ["label"] if earlier.format_1 else ["label", "name"], reading)
     # In Newman's collection, and the many GML files that follow it, a node's class is its `value`.
-    labels = {name for name in LABEL_NAMES if _holds_classes(parts.nodes.get(name, []))}
-    unnamed = {*labels, *({"value"} & set(parts.nodes))} - set(named_in(reading))
+    labels = {name for name in LABEL_NAMES if _holds_classes(parsed.nodes.get(name, []))}
+    unnamed = {*labels, *({"value"} & set(parsed.nodes))} - set(named_in(reading))
     if not reading.label and unnamed == {"value"}:
         reading = structs.replace(reading, label=("value",))
-    return assemble_markup(parts, reading, earlier, weights=("weight", "value"))
+    return assemble_markup(parsed, reading, earlier, weights=("weight", "value"))
 
 
 def _holds_classes(values: list[object]) -> bool:
@@ -50,7 +50,7 @@ def _parse(text: str, where: str) -> "nx.Graph":
     depth = 0
 
     def mended(match: re.Match[str]) -> str:
-        """networkx refuses repeated edges, `NaN` and line breaks in text, and reads 1e-05 as the number 1."""
+        """Rewrite a token for networkx, which refuses repeated edges, `NaN` and line breaks, and misreads 1e-05."""
         nonlocal depth
         token = match[0]
         if match["special"]:

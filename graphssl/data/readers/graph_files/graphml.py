@@ -1,4 +1,4 @@
-"""GraphML to networkx graphs, without what networkx would drop or merge in silence."""
+"""GraphML, read by networkx after the file is rewritten so that networkx drops and merges nothing."""
 
 import warnings
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.graph_files.markup import assemble_markup
 from graphssl.data.readers.graph_files.opening import damaged, format_suffix, graph_name, read_start, read_xml
-from graphssl.data.readers.objects.networkx_graphs import networkx_parts
+from graphssl.data.readers.objects.networkx_graphs import parse_networkx
 from graphssl.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,9 +23,9 @@ def read_graphml(archive: Archive, file: str, reading: ReadOptions, earlier: Pre
     if format_suffix(file) == ".xml" and "<graphml" not in read_start(archive, file):
         return None
     where = archive.describe(file)
-    parts = networkx_parts(_parse(read_xml(archive, file, "GraphML"), where))
-    parts.name, parts.where = graph_name(file), where
-    return assemble_markup(parts, reading, earlier)
+    parsed = parse_networkx(_parse(read_xml(archive, file, "GraphML"), where))
+    parsed.name, parsed.where = graph_name(file), where
+    return assemble_markup(parsed, reading, earlier)
 
 
 def _parse(root: ElementTree.Element, where: str) -> "list[nx.Graph]":
@@ -39,7 +39,7 @@ def _parse(root: ElementTree.Element, where: str) -> "list[nx.Graph]":
         for key in root.iter(_KEY):
             key.attrib.setdefault("attr.name", key.get("id", ""))
         reader = GraphMLReader(force_multigraph=True)
-        with warnings.catch_warnings(action="ignore"):  # About ports, and keys without a type.
+        with warnings.catch_warnings(action="ignore"):  # networkx warns of ports and untyped keys.
             keys, defaults = reader.find_graphml_keys(root)
             graphs = [reader.make_graph(_flat(graph, where), keys, defaults) for graph in root.findall(_GRAPH)]
     except InputError:

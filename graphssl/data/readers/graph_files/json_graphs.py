@@ -8,7 +8,7 @@ from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.assembly import named_in
-from graphssl.data.readers.graph_files.markup import assemble_markup, take_ids
+from graphssl.data.readers.graph_files.markup import assemble_markup, use_as_ids
 from graphssl.data.readers.graph_files.opening import (
     MAX_NESTING,
     damaged,
@@ -17,11 +17,11 @@ from graphssl.data.readers.graph_files.opening import (
     read_text,
     too_deep,
 )
-from graphssl.data.readers.graph_files.records import GraphRecords, records_parts
+from graphssl.data.readers.graph_files.records import GraphRecords, parse_records
 from graphssl.errors import InputError
 
 _EDGES = ("edges", "links")
-_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
+_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("Source", "Target"), ("From", "To"))
 # What d3's force layout, and what sigma.js or vis.js, add to every node to draw it.
 _DRAWING = (
     {"index", "x", "y", "vx", "vy"},
@@ -44,7 +44,7 @@ def read_json(archive: Archive, file: str, reading: ReadOptions, earlier: Previo
         raise damaged(where, "JSON", error) from None
     del text
     _check_depth(content, where)
-    if not (graphs := _graphs(content, is_one_file(archive))):
+    if not (graphs := _graphs(content, is_one_file(archive)) or (is_one_file(archive) and _bare_graph(content))):
         if not is_one_file(archive):
             return None
         raise InputError(
@@ -52,22 +52,22 @@ def read_json(archive: Archive, file: str, reading: ReadOptions, earlier: Previo
             "have a 'source' and a 'target'."
         )
     try:
-        parts = records_parts([_records(graph, where) for graph in graphs], graph_name(file))
+        parsed = parse_records([_records(graph, where) for graph in graphs], graph_name(file))
     except (TypeError, AttributeError, KeyError) as error:
         raise damaged(where, "node-link JSON", repr(error)) from None
-    if "SUID" in parts.nodes:  # Cytoscape numbers the nodes anew in every session.
-        take_ids(parts, ["name"], reading)
-        parts.edges.pop("name", None)
-    drawing = {key for keys in _DRAWING if keys <= set(parts.nodes) for key in keys}
+    if "SUID" in parsed.nodes:  # Cytoscape numbers the nodes anew in every session.
+        use_as_ids(parsed, ["name"], reading)
+        parsed.edges.pop("name", None)
+    drawing = {key for keys in _DRAWING if keys <= set(parsed.nodes) for key in keys}
     drawing |= {"fx", "fy"} if drawing else set()
-    ids = parts.ids["node"].tolist()
+    ids = parsed.ids["node"].tolist()
     for name in ("name", "value"):  # networkx's layout for Cytoscape repeats the id in both.
-        if name not in named_in(reading) and list(map(_name, parts.nodes.get(name, ()))) == ids:
-            del parts.nodes[name]
-    # Lists of names or of objects, which are no vectors.
-    for table in (parts.nodes, parts.edges):
+        if name not in named_in(reading) and list(map(_name, parsed.nodes.get(name, ()))) == ids:
+            del parsed.nodes[name]
+    # Lists of names or of objects are no vectors, so they are left out too.
+    for table in (parsed.nodes, parsed.edges):
         drawing |= {name for name, values in table.items() if any(map(_is_list_of_others, values))}
-    return assemble_markup(parts, reading, earlier, weights=("weight", "value"), drawing=drawing)
+    return assemble_markup(parsed, reading, earlier, weights=("weight", "value"), drawing=drawing)
 
 
 def _is_list_of_others(value: Any) -> bool:
@@ -86,7 +86,7 @@ def _check_depth(content: Any, where: str) -> None:
 def _graphs(content: Any, may_lack_nodes: bool) -> list[dict[str, Any]]:
     """Return the objects that hold a graph's nodes and edges, without what is wrapped around them."""
     if isinstance(content, list) and content and all(isinstance(item, dict) for item in content):
-        if all("data" in item and "nodes" not in item for item in content):  # Cytoscape's flat list of elements.
+        if all("data" in item and "nodes" not in item for item in content):  # Cytoscape lists them so.
             nodes = [item for item in content if "source" not in _flat(item) or "target" not in _flat(item)]
             edges = [item for item in content if "source" in _flat(item) and "target" in _flat(item)]
             return [{"nodes": nodes, "edges": edges}] if edges else []
@@ -103,6 +103,24 @@ def _graphs(content: Any, may_lack_nodes: bool) -> list[dict[str, Any]]:
         if graphs := _graphs(content.get(key), may_lack_nodes):
             return [{"directed": content.get("directed"), **graph} for graph in graphs]
     return []
+
+
+def _bare_graph(content: Any) -> list[dict[str, Any]]:
+    """Return the graph in a list of pairs, or in networkx's dict of lists or of dicts, if it is one."""
+    if isinstance(content, list):
+        are_pairs = all(isinstance(edge, list) and len(edge) == 2 for edge in content)
+        ends = [end for edge in content for end in edge] if are_pairs else []
+        return [{"edges": content}] if ends and all(type(end) in (str, int) for end in ends) else []
+    if not isinstance(content, dict) or not all(isinstance(others, list | dict) for others in content.values()):
+        return []
+    edges = [
+        [node, other, others[other] if isinstance(others, dict) else {}]
+        for node, others in content.items()
+        for other in others
+    ]
+    # Feature lists and records have this shape too, but do not consist of the keys.
+    is_graph = edges and all(type(other) in (str, int) and str(other) in content for _, other, _ in edges)
+    return [{"nodes": list(content), "edges": edges}] if is_graph else []
 
 
 def _end_keys(edge: Mapping[str, Any]) -> tuple[str, str] | None:
@@ -159,7 +177,7 @@ def _records(graph: dict[str, Any], where: str) -> GraphRecords:
 def _id_key(nodes: list[dict[str, Any]], ends: set[str | None]) -> str | None:
     """Return the attribute that the edges refer to, or else one that names every node."""
     unique = {}
-    for key in ("id", "key", "name", "label"):
+    for key in ("id", "key", "name", "label", "Id", "ID", "Name", "Label"):
         if len(names := {_name(node.get(key)) for node in nodes} - {None}) == len(nodes):
             unique[key] = names
     referred_to = next((key for key, names in unique.items() if ends <= names), None)

@@ -59,7 +59,7 @@ def _sizes_and_body(text: str, is_dense: bool, where: str) -> tuple[list[int], s
 
 
 def _coordinates(sizes: list[int], body: str, symmetry: str, where: str) -> sparse.csr_array:
-    """Go by the entries, as the banner often says `pattern` above values, or `symmetric` above both triangles."""
+    """Read a sparse matrix by its entries, since the banner often misstates their values or their symmetry."""
     if (count := body.count("\n") + bool(body)) != sizes[2]:
         raise damaged(where, _FORM, f"it states {sizes[2]:,} entries and has {count:,}")
     width = len(body[: body.find("\n") % (len(body) + 1)].split())

@@ -1,5 +1,6 @@
 """What the readers of one-file graph formats share: the limits, and the file's bytes, text or XML tree."""
 
+import io
 import re
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
@@ -32,18 +33,20 @@ def is_one_file(archive: Archive) -> bool:
     return sum(not name.endswith("/") for name in archive.names) == 1
 
 
-def read_bytes(archive: Archive, file: str) -> bytes:
+def _read_within_limit(archive: Archive, file: str) -> bytes:
     where = archive.describe(file)
     with archive.open(file) as stream:
-        content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+        content = io.BytesIO()
+        while content.tell() <= MAX_BYTES and (block := stream.read(2**24)):
+            content.write(block)
+    if content.tell() > MAX_BYTES:
         raise InputError(f"{where} is over {MAX_BYTES // 2**30} GiB, the limit for its format. Give an edge list.")
-    return content
+    return content.getvalue()
 
 
 def read_text(archive: Archive, file: str) -> str:
     """Return the file's text, with a line feed at every line's end."""
-    text = decode_text(read_bytes(archive, file), archive.describe(file))
+    text = decode_text(_read_within_limit(archive, file), archive.describe(file))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -55,7 +58,7 @@ def read_start(archive: Archive, file: str) -> str:
 
 def read_xml(archive: Archive, file: str, form: str) -> ElementTree.Element:
     """Return the root of a file that is within the limits. `form` names the format in a message."""
-    where, raw = archive.describe(file), read_bytes(archive, file)
+    where, raw = archive.describe(file), _read_within_limit(archive, file)
     # An editor may save a file in another encoding, and leave its first line saying UTF-8.
     is_declared = re.match(rb"""(?i)<\?xml[^>]*encoding=["'](?!utf)""", raw)
     content = raw if is_declared else decode_text(raw, where).lstrip()

@@ -12,9 +12,10 @@ import numpy as np
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
-from graphssl.data.readers.assembly import Parts, require_node_count
-from graphssl.data.readers.graph_files.markup import assemble_markup, take_ids
+from graphssl.data.readers.assembly import ParsedGraphs, require_node_count
+from graphssl.data.readers.graph_files.markup import assemble_markup, use_as_ids
 from graphssl.data.readers.graph_files.opening import damaged, graph_name, read_start, read_text
+from graphssl.data.readers.graph_files.records import by_name
 from graphssl.errors import InputError
 
 _CELLS = re.compile(r'"([^"]*)"|(\S+)')
@@ -45,18 +46,30 @@ def read_pajek(archive: Archive, file: str, reading: ReadOptions, earlier: Previ
 
     weights, arrows, kinds = ([edge[place] for edge in edges] for place in (2, 3, 4))
     backward = [row for row, arrow in enumerate(arrows) if not arrow] if any(arrows) else []
-    parts = Parts(graph_name(file), np.array([count]), np.vstack([ends, ends[backward, ::-1]]) - 1, where=where)
-    parts.directed, parts.ids["node"] = any(arrows) or None, np.arange(1, count + 1)
-    parts.edges["weight"] = [*weights, *(weights[row] for row in backward)]
+    parsed = ParsedGraphs(
+        graph_name(file), np.array([count]), np.vstack([ends, ends[backward, ::-1]]) - 1, where=where
+    )
+    parsed.directed, parsed.ids["node"] = any(arrows) or None, np.arange(1, count + 1)
+    parsed.edges["weight"] = [*weights, *(weights[row] for row in backward)]
     if any(kinds):
-        parts.edges["edge_type"] = [*kinds, *(kinds[row] for row in backward)]
+        parsed.edges["edge_type"] = [*kinds, *(kinds[row] for row in backward)]
     if len(captions) == count:
-        parts.nodes["name"] = [captions.get(node) for node in range(1, count + 1)]
-        take_ids(parts, ["name"], reading)
+        parsed.nodes["name"] = [captions.get(node) for node in range(1, count + 1)]
+        use_as_ids(parsed, ["name"], reading)
+    parsed.nodes |= (attributes := _attributes(vertices, count))
     if unused := sorted(set(names) - {"*network", "*vertices", *_EDGE_SECTIONS}):
-        parts.notes.append(f"{', '.join(unused)} not used")
-    data = assemble_markup(parts, reading, earlier, drawing=("name",))
+        parsed.notes.append(f"{', '.join(unused)} not used")
+    data = assemble_markup(parsed, reading, earlier, drawing=("name", *attributes))
     return replace(data, sides=np.arange(count) >= first_side) if 0 < first_side < count else data
+
+
+def _attributes(vertices: list[list[str]], count: int) -> dict[str, list[str | None]]:
+    """Return the pairs of a name and a value that follow a vertex's position and shape, as networkx writes them."""
+    found: dict[int, dict[str, str]] = {}
+    for row in vertices:
+        if len(row) > 6 and row[4].isalpha():
+            found[int(row[0])] = dict(zip(row[5::2], row[6::2], strict=False))
+    return by_name([found.get(node, {}) for node in range(1, count + 1)]) if found else {}
 
 
 def _sections(text: str) -> list[tuple[list[str], list[list[str]]]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.data.readers.assembly import Parts
+from graphssl.data.readers.assembly import ParsedGraphs
 from graphssl.errors import InputError
 
 
@@ -41,7 +41,7 @@ class GraphRecords:
         self.arrows.append(arrow)
 
 
-def records_parts(graphs: Sequence[GraphRecords], name: str) -> Parts:
+def parse_records(graphs: Sequence[GraphRecords], name: str) -> ParsedGraphs:
     """Join the graphs. One directed edge makes them all directed, and the other edges then point both ways."""
     directed = any(any(graph.arrows) for graph in graphs)
     ids: list[str] = []
@@ -52,7 +52,7 @@ def records_parts(graphs: Sequence[GraphRecords], name: str) -> Parts:
         ends += [own, own[backward, ::-1]]
         edges += [*graph.edges, *(graph.edges[row] for row in backward)]
         ids += [f"{position}:{node}" if len(graphs) > 1 else node for node in graph.numbers]
-    return Parts(
+    return ParsedGraphs(
         name,
         np.array([len(graph.nodes) for graph in graphs], np.int64),
         np.vstack(ends),

@@ -9,7 +9,7 @@ from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.assembly import assemble
-from graphssl.data.readers.graph_files.adjacency_lists import neighbour_parts
+from graphssl.data.readers.graph_files.adjacency_lists import parse_neighbours
 from graphssl.data.readers.graph_files.opening import graph_name, read_text
 from graphssl.errors import InputError
 
@@ -37,8 +37,8 @@ def read_sif(archive: Archive, file: str, reading: ReadOptions, earlier: Previou
             )
         rows.append([cells[0], *cells[2:]])
         kinds += cells[1:2] * (len(cells) - 2)
-    parts = neighbour_parts(rows, where)
-    parts.name = graph_name(file)
+    parsed = parse_neighbours(rows, where)
+    parsed.name = graph_name(file)
     if kinds:
-        parts.edges["edge_type"] = Categories.of(np.array(kinds, object))
-    return assemble(parts, reading)
+        parsed.edges["edge_type"] = Categories.of(np.array(kinds, object))
+    return assemble(parsed, reading)

@@ -10,8 +10,8 @@ from scipy import sparse
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.edges import checked_ends
-from graphssl.data.readers.assembly import Parts, assemble
-from graphssl.data.readers.atom_codes import take_codes
+from graphssl.data.readers.assembly import ParsedGraphs, assemble
+from graphssl.data.readers.atom_codes import decode_atom_codes
 from graphssl.errors import InputError
 
 
@@ -20,7 +20,7 @@ def is_graphs_tuple(value: object) -> bool:
 
 
 def read_graphs_tuples(tuples: Sequence[Any], reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """Unpadded tuples, each of one graph or a batch.
+    """Read unpadded tuples, each of one graph or of a batch.
 
     `nodes` is an array (the feature `x`) or a dict of arrays, and `globals` an array (the label `y`) or a
     dict. `edges` is an array (the feature `edge_features`) or a dict, whose `weight` is the weight.
@@ -58,7 +58,7 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: ReadOptions, earlier: Pre
         for graph in tuples
     ]
     by_name = _joined(of_edges, "edge_features", [part.shape[1] for part in ends], "edge")
-    parts = Parts(
+    parsed = ParsedGraphs(
         "graphs" if len(n_node) > 1 else "graph",
         n_node,
         np.concatenate(ends, axis=1).T,
@@ -66,8 +66,8 @@ def read_graphs_tuples(tuples: Sequence[Any], reading: ReadOptions, earlier: Pre
         edges=by_name | {"weight": np.concatenate(weights)},
         graphs=_joined([graph.globals for graph in tuples], "y", [len(size) for size in sizes], "graph"),
     )
-    take_codes(parts, reading, earlier)
-    return assemble(parts, reading)
+    decode_atom_codes(parsed, reading, earlier)
+    return assemble(parsed, reading)
 
 
 def _ends_in_padding(graph: Any, ends: Int[np.ndarray, "2 edges"]) -> bool:
@@ -87,7 +87,7 @@ def _ends_in_padding(graph: Any, ends: Int[np.ndarray, "2 edges"]) -> bool:
 
 
 def _joined(fields: Sequence[Any], default_name: str, counts: Sequence[int], level: str) -> dict[str, Any]:
-    """One field of every tuple, as arrays by name."""
+    """Concatenate one field of all the tuples, and return its arrays by name."""
     named = [{} if f is None else dict(f) if isinstance(f, Mapping) else {default_name: f} for f in fields]
     if any(set(part) != set(named[0]) for part in named):
         raise InputError("The GraphsTuples have different features or labels. Give all of them the same.")

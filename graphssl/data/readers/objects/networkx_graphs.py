@@ -1,4 +1,4 @@
-"""networkx graphs: one, or a list of them."""
+"""Reading a networkx graph, or a list of them."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,8 +7,8 @@ import numpy as np
 
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.dataset import Dataset
-from graphssl.data.readers.assembly import Parts, assemble
-from graphssl.data.readers.atom_codes import take_codes
+from graphssl.data.readers.assembly import ParsedGraphs, assemble
+from graphssl.data.readers.atom_codes import decode_atom_codes
 from graphssl.data.readers.graph_files.records import by_name
 from graphssl.data.readers.text_attributes import parse_texts
 from graphssl.errors import InputError
@@ -18,15 +18,17 @@ if TYPE_CHECKING:
 
 
 def read_networkx(graphs: "Sequence[nx.Graph]", reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    parts = networkx_parts(graphs)
-    parts.add_weights = not earlier.format_1
-    parse_texts(parts, reading, earlier)
-    take_codes(parts, reading, earlier)
-    return assemble(parts, reading)
+    parsed = parse_networkx(graphs)
+    parsed.add_weights = not earlier.format_1
+    parse_texts(parsed, reading, earlier)
+    decode_atom_codes(parsed, reading, earlier)
+    return assemble(parsed, reading)
 
 
-def networkx_parts(graphs: "Sequence[nx.Graph]") -> Parts:
-    """Every attribute by its name, with `None` where a row lacks it. An edge without a `weight` has weight 1.
+def parse_networkx(graphs: "Sequence[nx.Graph]") -> ParsedGraphs:
+    """Collect every attribute by name, with `None` where a row lacks it.
+
+    An edge without a `weight` has weight 1.
 
     In a collection, a node's id is `<position of its graph>:<node>`, and one directed graph makes all directed.
     """
@@ -46,7 +48,7 @@ def networkx_parts(graphs: "Sequence[nx.Graph]") -> Parts:
     edges = by_name(of_edges)
     if "weight" in edges:
         edges["weight"] = [values.get("weight", 1.0) for values in of_edges]
-    return Parts(
+    return ParsedGraphs(
         str(graphs[0].name or "graph") if len(graphs) == 1 else "graphs",
         np.array([len(graph) for graph in graphs], np.int64),
         np.array(ends, np.int64).reshape(-1, 2),

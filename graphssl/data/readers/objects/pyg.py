@@ -11,9 +11,9 @@ from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.edges import checked_ends
-from graphssl.data.readers.assembly import Parts, assemble, named_in, require_node_count
-from graphssl.data.readers.atom_codes import take_codes
-from graphssl.errors import InputError
+from graphssl.data.readers.assembly import ParsedGraphs, assemble, named_in, require_node_count
+from graphssl.data.readers.atom_codes import decode_atom_codes
+from graphssl.errors import InputError, keyword
 
 # The fields that are features, weights or times, and their names in a `Dataset`.
 _ROLES = {
@@ -27,7 +27,7 @@ _STRUCTURE = ("edge_index", "num_nodes", "batch", "ptr")
 
 
 def is_pyg_data(value: object) -> bool:
-    """A data set has `indices()`, and lends itself its graphs' fields."""
+    """Return whether this is one `Data` or `Batch`. A data set has the same fields, but also `indices()`."""
     if callable(getattr(value, "indices", None)):
         return False
     kinds = (("src", "dst", "t"), ("node_types", "edge_types"), ("edge_index",))
@@ -35,7 +35,7 @@ def is_pyg_data(value: object) -> bool:
 
 
 def read_pyg(items: Sequence[Any], reading: ReadOptions, earlier: PreviousRun) -> Dataset:
-    """Each item is one graph or a batch. Fields without a role are used only if a setting names them."""
+    """Read items that are each one graph or a batch. A field without a role is used only if an option names it."""
     fields = [_fields(item, f"Data {position}") for position, item in enumerate(items)]
     if has_events := not earlier.format_1 and all(map(_holds_events, fields)):
         fields = list(map(_of_events, fields))
@@ -52,7 +52,7 @@ def read_pyg(items: Sequence[Any], reading: ReadOptions, earlier: PreviousRun) -
         ends.append(checked_ends(index[0], index[1], sizes[-1], where).T + first)
         first += int(sizes[-1].sum())
     n_node = np.concatenate(sizes)
-    parts = Parts("graphs" if len(n_node) > 1 else "graph", n_node, np.vstack(ends))
+    parsed = ParsedGraphs("graphs" if len(n_node) > 1 else "graph", n_node, np.vstack(ends))
 
     counts = {"node": [size.sum() for size in sizes], "edge": list(map(len, ends)), "graph": list(map(len, sizes))}
     found: dict[str, dict[str, Any]] = {"node": {}, "edge": {}, "graph": {}}
@@ -64,31 +64,31 @@ def read_pyg(items: Sequence[Any], reading: ReadOptions, earlier: PreviousRun) -
         elif name in (*_ROLES["node"], *all_roles["edge"], *_MASKS, "y") and name not in reading.ignore:
             raise InputError(
                 f"The field {name!r} needs a row of one width for each node, edge or graph, in every Data. "
-                f"Correct it, or use ignore=[{name!r}]."
+                f"Correct it, or use {keyword('ignore', name)}."
             )
         else:
-            parts.add_named(parts.graphs, {name: None} if name not in reading.label else {}, reading)
+            parsed.add_named(parsed.graphs, {name: None} if name not in reading.label else {}, reading)
 
-    _add_labels_and_split(parts, found, reading)
+    _add_labels_and_split(parsed, found, reading)
     smiles = found["graph"].pop("smiles", None)
     for name in ("z", "node_type"):
         if name in found["node"] and found["node"][name].size == first:
             found["node"][name] = Categories.of(found["node"][name].ravel())
     named = named_in(reading)
-    for level, table in (("node", parts.nodes), ("edge", parts.edges), ("graph", parts.graphs)):
+    for level, table in (("node", parsed.nodes), ("edge", parsed.edges), ("graph", parsed.graphs)):
         roles = {
             name: role for name, role in all_roles[level].items() if name in found[level] and name not in named
         }
         table |= {role: found[level].pop(name) for name, role in roles.items()}
-        parts.add_named(table, found[level], reading)
+        parsed.add_named(table, found[level], reading)
     # In syntax trees, as OGB gives them, `x` holds each node's type and attribute.
-    take_codes(parts, reading, earlier, are_codes=any("node_is_attributed" in own for own in fields))
+    decode_atom_codes(parsed, reading, earlier, are_codes=any("node_is_attributed" in own for own in fields))
     if not earlier.format_1 and not any("edge_index" in own for own in fields):
         raise InputError(
             f"No Data has an edge_index, among its fields {', '.join(list(fields[0])[:10])}. Set it; for graphs "
             "without edges, to an empty tensor of shape (2, 0)."
         )
-    return replace(assemble(parts, reading), smiles=smiles)
+    return replace(assemble(parsed, reading), smiles=smiles)
 
 
 def _holds_events(fields: Mapping[str, np.ndarray]) -> bool:
@@ -130,12 +130,12 @@ def _array(value: Any) -> np.ndarray:
         value = (value.float() if "bfloat" in str(getattr(value, "dtype", "")) else value).numpy()
     try:
         return np.atleast_1d(value)
-    except (TypeError, ValueError, RuntimeError):  # Ragged lists, and lists of tensors on a GPU.
+    except (TypeError, ValueError, RuntimeError):  # It is a ragged list, or a list of tensors on a GPU.
         return np.full((0, 0), None)
 
 
 def _sizes(fields: Mapping[str, np.ndarray], where: str) -> Int[np.ndarray, " graphs"]:
-    """Never from the edges, which would lose isolated nodes."""
+    """Return each graph's number of nodes. It is never inferred from the edges, which would lose isolated nodes."""
     if "ptr" in fields:
         return np.diff(fields["ptr"]).astype(np.int64)
     if (batch := fields.get("batch")) is not None:
@@ -151,7 +151,7 @@ def _sizes(fields: Mapping[str, np.ndarray], where: str) -> Int[np.ndarray, " gr
 
 
 def _joined(name: str, arrays: Sequence[Any], counts: Mapping[str, Sequence[int]]) -> tuple[str | None, Any]:
-    """Whether a field has a row for each node, edge or graph, and those rows."""
+    """Return whether a field has a row for each node, each edge or each graph, and its concatenated rows."""
     if name.startswith("edge_"):  # A graph without edges may lack the field, or give it any shape.
         pairs = [(array, count) for array, count in zip(arrays, counts["edge"], strict=True) if count]
         arrays, counts = [array for array, _ in pairs], {"edge": [count for _, count in pairs]}
@@ -172,14 +172,14 @@ def _joined(name: str, arrays: Sequence[Any], counts: Mapping[str, Sequence[int]
     return level, np.concatenate(arrays)
 
 
-def _add_labels_and_split(parts: Parts, found: Mapping[str, dict[str, Any]], reading: ReadOptions) -> None:
+def _add_labels_and_split(parsed: ParsedGraphs, found: Mapping[str, dict[str, Any]], reading: ReadOptions) -> None:
     level: Level
     for level in ("node", "graph"):
         if "y" in found[level]:
-            parts.add_labels(level, "y", found[level].pop("y"), reading.unlabelled)
+            parsed.add_labels(level, "y", found[level].pop("y"), reading.unlabelled)
     if {"train_mask", "test_mask"} <= set(found["node"]):
         masks = [found["node"].pop(name, None) for name in _MASKS]
         masks = [None if mask is None else mask.reshape(len(mask), -1).astype(bool) for mask in masks]
-        parts.add_split("node", [None if mask is None else mask[:, 0] for mask in masks], "The masks")
+        parsed.add_split("node", [None if mask is None else mask[:, 0] for mask in masks], "The masks")
         if (count := max(mask.shape[1] for mask in masks if mask is not None)) > 1:
-            parts.notes.append(f"the first of {count} splits is used")
+            parsed.notes.append(f"the first of {count} splits is used")

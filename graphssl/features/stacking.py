@@ -1,4 +1,4 @@
-"""Encoded features side by side in one float32 matrix, which is mapped if it is large."""
+"""Stacking encoded features side by side in one float32 matrix, which is memory-mapped if it is large."""
 
 from itertools import groupby
 
@@ -10,17 +10,17 @@ from graphssl.data.columns import Matrix, dense
 from graphssl.runtime import memmap
 
 
-def side_by_side(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
-    """The result starts at a multiple of 64 bytes, so JAX on a CPU uses it without a copy."""
+def hstack_dense(parts: list[Matrix]) -> Float[np.ndarray, "rows width"]:
+    """Stack the parts in a dense matrix. It starts at a multiple of 64 bytes, so JAX on a CPU needs no copy."""
     first = parts[0]
     if len(parts) == 1 and isinstance(first, np.ndarray) and first.flags.carray and first.ctypes.data % 64 == 0:
         return first
     joined = memmap.zeros_anywhere((first.shape[0], sum(part.shape[1] for part in parts)))
-    fill(joined, parts)
+    hstack_into(joined, parts)
     return joined
 
 
-def fill(joined: Float[np.ndarray, "rows width"], parts: list[Matrix]) -> None:
+def hstack_into(joined: Float[np.ndarray, "rows width"], parts: list[Matrix]) -> None:
     runs: list[Matrix] = []
     for is_sparse, group in groupby(parts, sparse.issparse):
         alike = list(group)
@@ -29,7 +29,7 @@ def fill(joined: Float[np.ndarray, "rows width"], parts: list[Matrix]) -> None:
         np.concatenate([dense(run[block]) for run in runs], axis=1, out=joined[block])
 
 
-def sparse_side_by_side(parts: list[sparse.csr_array]) -> sparse.csr_array:
+def hstack_sparse(parts: list[sparse.csr_array]) -> sparse.csr_array:
     rows, entries = parts[0].shape[0], sum(part.nnz for part in parts)
     if 4 * entries <= memmap.MOST_BYTES_IN_MEMORY:
         return sparse.hstack(parts, format="csr")
