@@ -127,7 +127,7 @@ def _with_sampler(plan: EvaluationPlan, explicit: frozenset[str], verbose: bool)
     """Choose the sampler that suits the encoder on the first split. Every row, seed and fold then takes it."""
     settings = plan.settings
     tuning = replace(settings.tuning, devices=DeviceMesh(settings.tuning.devices).size)
-    training = resolve_sampler(plan.sampling_spec(), tuning.run(settings.main.seed), explicit)
+    training = resolve_sampler(plan.sampling_spec(), tuning.run(settings.main.seed), explicit, verbose=verbose)
     return dataclasses.replace(
         plan, settings=dataclasses.replace(settings, tuning=with_fields_of(tuning, training))
     )

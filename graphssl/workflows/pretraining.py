@@ -35,7 +35,7 @@ from graphssl.training.needs import sampling_spec
 from graphssl.training.objective import Objective, Setup
 from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.encoder import PretrainedEncoder
-from graphssl.workflows.holding_out import visible_part
+from graphssl.workflows.holding_out import PretrainingData, visible_part
 from graphssl.workflows.inputs import fit_inputs
 
 logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def run_pretraining(
     )
     epochs_before = _epochs_done(run, settings.run.epochs)
 
-    with run.locked(data, fingerprint, config):
+    with run.locked(data, fingerprint + _holding_out_fingerprint(visible, inputs), config):
         if verbose:
             size = f"{architecture.encoder.upper()} {architecture.depth}x{architecture.width}"
             logger.info("Training a %s with %s", size, settings.method)
@@ -125,11 +125,23 @@ def _set_up(
 ) -> tuple[PretrainSettings, Sampler, Objective]:
     """Choose the sampler, and build it and the objective. The settings come back with the sampler's own."""
     spec = sampling_spec(inputs, encoder, settings)
-    training = resolve_sampler(spec, structs.replace(settings.run, devices=mesh.size), settings.explicit)
+    training = resolve_sampler(
+        spec, structs.replace(settings.run, devices=mesh.size), settings.explicit, verbose=verbose
+    )
     sampler, rng = build_sampler(spec, training), np.random.default_rng([training.seed, 1])
     steps, is_sampled = training.epochs * sampler.steps, training.sampler != "full"
     setup = Setup(encoder, inputs, settings.options, steps, rng, is_sampled)
     return replace(settings, run=training), sampler, loaded(METHODS[settings.method].objective)(setup)
+
+
+def _holding_out_fingerprint(visible: PretrainingData, inputs: Inputs) -> str:
+    """Return a digest of what is left after holding out, or "" if nothing is held out or format 1 saved none.
+
+    Changed labels or times can move a split, and a resumed run would then hold out what its first epochs saw.
+    """
+    if visible.held_out is None or visible.data.format_1:
+        return ""
+    return inputs.schema.narrow(visible.data).fingerprint()
 
 
 def _epochs_done(run: Run, most: int) -> int:
