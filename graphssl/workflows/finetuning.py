@@ -131,12 +131,3 @@ def _with_sampler(plan: EvaluationPlan, explicit: frozenset[str], verbose: bool)
     return dataclasses.replace(
         plan, settings=dataclasses.replace(settings, tuning=with_fields_of(tuning, training))
     )
-
-
-# TRANSITIONAL
-_typed = run_finetuning
-
-
-def run_finetuning(encoder, source, request, *rest, **more):
-    request = FinetuneRequest().updated(**request) if isinstance(request, dict) else request
-    return _typed(encoder, source, request, *rest, **more)
