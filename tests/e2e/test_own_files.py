@@ -27,12 +27,13 @@ def test_notes_count_in_the_singular(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "directed", "said"),
     [
-        ("a,b,1\nb,a,1\nb,c,1\nc,d,1", None, ["with 1 pair listed both ways and 2 one way; --directed"]),
+        ("a,b,1\nb,a,1\nb,c,1\nc,d,1", None, ["with 1 pair listed both ways and 2 one way; `directed=True`"]),
         ("a,b,1\nb,a,2", None, ["1 edge listed with different weights: their sum", "and 0 one way"]),
         ("a,b,1\nb,a,2\nb,c,1", True, []),
         ("a,b,1\nb,a,1\nb,c,1\nc,b,1", None, []),
         ("a,b,1\nb,c,1", None, []),
     ],
+    ids=["some both ways", "unequal weights", "directed", "all both ways", "all one way"],
 )
 def test_lost_directions_and_weights_are_noted(tmp_path, rows, directed, said):
     found = load(tmp_path, f"source,target,weight\n{rows}", directed=directed).notes[2:]
@@ -95,7 +96,7 @@ def test_write_table_of_r(tmp_path):
 
 
 def test_a_doubtful_decimal_mark_is_noted(tmp_path):
-    assert "--decimal comma makes it 1234" in notes(load(tmp_path, "source;target;weight\na;b;1.234\nb;c;12"))
+    assert "`decimal='comma'` makes it 1234" in notes(load(tmp_path, "source;target;weight\na;b;1.234\nb;c;12"))
 
 
 def test_what_would_be_misread_is_refused(tmp_path):

@@ -14,8 +14,8 @@ from tests.paths import ROOT
 pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="the limit on mappings is Linux's")
 
 HOST = """
-import gc, json, os, signal, sys
-import jax, networkx as nx, numpy as np
+import csv, gc, json, logging, os, random, signal, sys, threading
+import jax, matplotlib, networkx as nx, numpy as np
 
 traces = []
 @jax.jit
@@ -26,7 +26,11 @@ def own(x):
 def settings():
     handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     variables = {name: value for name, value in os.environ.items() if name.startswith(("JAX", "XLA", "MALLOC"))}
-    return [handlers, gc.get_threshold(), variables, {name: jax.config.values[name] for name in options}]
+    loggers = [(log.level, list(log.handlers), log.propagate) for log in map(logging.getLogger, ("", "graphssl"))]
+    generators = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
+    limits = sys.getrecursionlimit(), csv.field_size_limit(), np.geterr(), np.get_printoptions()
+    others = [loggers, generators, limits, os.getcwd(), threading.active_count(), dict.copy(matplotlib.rcParams)]
+    return [*others, handlers, gc.get_threshold(), variables, {name: jax.config.values[name] for name in options}]
 
 def mappings():
     return len(open("/proc/self/maps").readlines())
@@ -40,7 +44,9 @@ from graphssl import extend
 from graphssl.runtime import compiler
 
 graph = nx.path_graph(9)
-graphssl.pretrain(graph, "dgi", encoder="gcn", width=4, epochs=1).embed(graph)
+graphssl.inspect(graph)
+graphssl.pretrain(graph, "dgi", encoder="gcn", width=4, epochs=1, out=sys.argv[1]).embed(graph)
+graphssl.write_report(sys.argv[1], graph)
 counts = [mappings()]
 compiler._MOST_MAPPINGS = 0
 compiler.make_room_for_programs()
@@ -51,27 +57,32 @@ for _ in range(2):
 jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compiled.append(event))
 own(np.float32(2))
 tuned = "graphssl.cli.process" in sys.modules
-same = settings() == before
-print(json.dumps({"same": same, "tuned": tuned, "again": [len(traces), compiled], "counts": counts}))
+changed = [index for index, (now, then) in enumerate(zip(settings(), before)) if now != then]
+print(json.dumps({"changed": changed, "tuned": tuned, "again": [len(traces), compiled], "counts": counts}))
 """
 
 
 @pytest.fixture(scope="module")
-def host():
-    done = subprocess.run([sys.executable, "-c", HOST], cwd=ROOT, capture_output=True)
+def host(tmp_path_factory):
+    done = subprocess.run(
+        [sys.executable, "-c", HOST, tmp_path_factory.mktemp("run")], cwd=ROOT, capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
     return json.loads(done.stdout)
 
 
-def test_signals_allocator_and_jax_settings_stay_as_they_were(host):
-    assert host["same"]
+@pytest.mark.slow
+def test_signals_allocator_loggers_and_library_settings_stay_as_they_were(host):
+    assert host["changed"] == []
     assert not host["tuned"]
 
 
+@pytest.mark.slow
 def test_the_hosts_programs_are_neither_traced_nor_compiled_again(host):
     assert host["again"] == [1, []]
 
 
+@pytest.mark.slow
 def test_graphssls_own_programs_give_their_mappings_back(host):
     held, left = host["counts"]
     assert held - left > 100

@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Shaped
 
 from graphssl.runtime.printable import one_line
-from graphssl.runtime.text_tables import table  # noqa: F401
 
 MOST_ROWS = 20
 
