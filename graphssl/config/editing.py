@@ -26,7 +26,9 @@ def with_settings(original: bytes, settings: bytes) -> bytes:
 
 
 def _edit_in_place(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
-    for key, node in reversed(yaml.compose(text, yaml.SafeLoader).value):
+    mapping = yaml.compose(text, yaml.SafeLoader)
+    assert mapping is not None
+    for key, node in reversed(mapping.value):
         name = key.value
         if name in new and new[name] == old[name]:
             continue

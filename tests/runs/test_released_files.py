@@ -23,7 +23,7 @@ def inputs(tmp_path_factory):
 
 @pytest.fixture
 def released(inputs, tmp_path):
-    """Gives a copy of a released folder whose recorded paths lead to the tables of this test."""
+    """Return a function that copies a released folder, so that its recorded paths lead to these tables."""
 
     def copy(name):
         folder = shutil.copytree(RELEASED / name, tmp_path / name)

@@ -72,7 +72,7 @@ def copy(study, tmp_path):
 
 @pytest.fixture
 def fitted(monkeypatch):
-    """Lists the rows that are fitted and the runs that are trained. No map is drawn."""
+    """List the rows that are fitted and the runs that are trained. No map is drawn."""
     calls, predict, pretrain = [], StudyEvaluator.predictions, runner.run_pretraining
     monkeypatch.setattr(reporting, "embedding_map", lambda *_: None)
     monkeypatch.setattr(
@@ -206,6 +206,7 @@ def test_graphs_under_folds_are_all_tested(tu_folder, tmp_path, fitted):
         (["--fan-out", "5", "5"], "one number"),
         (["--resume"], "no run to resume"),
     ],
+    ids=["method", "option", "budget", "link budget", "task", "metric", "inductive", "fan-out", "resume"],
 )
 def test_mistakes_are_refused_before_anything_is_written(files, tmp_path, capsys, flags, message):
     reading = [f"--{name}={value}" for name, value in files[1].items()]
@@ -228,6 +229,7 @@ def test_a_study_is_neither_overwritten_nor_changed_midway(copy, data, tmp_path)
             graphssl.compare(**arguments)
 
 
+@pytest.mark.slow
 def test_in_a_browser_labels_stay_text_and_nothing_is_fetched(study, tmp_path):
     (tmp_path / "control.html").write_text('<img src="absent.png">')
     with browser.chromium() as session:
@@ -284,7 +286,11 @@ def test_tensorboard_gets_each_runs_losses_once(copy, fitted, monkeypatch):
         graphssl.compare(out=copy / "new", tensorboard=True)
 
 
-@pytest.mark.parametrize("settings", [{}, {"probe": "svm"}, {"mode": "scratch", "epochs": 3, **ENCODER}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"probe": "svm"}, {"mode": "scratch", "epochs": 3, **ENCODER}],
+    ids=["logistic", "svm", "scratch"],
+)
 def test_a_fine_tunings_confusion_gives_its_accuracy(study, data, tmp_path, fitted, settings):
     results = graphssl.finetune(**{"encoder": study.checkpoint} | settings, data=data, out=tmp_path)
     counts = confusion_of(page := graphssl.write_report(tmp_path))
