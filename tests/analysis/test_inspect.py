@@ -260,7 +260,11 @@ def test_test_labels_do_not_choose_the_method():
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@pytest.mark.parametrize("name", ["it's my $HOME; data", "-dash", "line\nbreak's \u202e"])
+@pytest.mark.parametrize(
+    "name",
+    ["it's my $HOME; data", "-dash", "line\nbreak's \u202e"],
+    ids=["shell signs", "dash", "control characters"],
+)
 def test_the_printed_command_reads_the_same_data(tmp_path, tu_folder, monkeypatch, capsys, name):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tu_folder, name)
@@ -317,6 +321,7 @@ def test_molecules_get_no_central_atoms():
     assert "1 of 4 rows rejected" in str(summary)
 
 
+@pytest.mark.slow
 def test_inspect_imports_no_jax(tu_folder):
     code = "import sys, graphssl.cli.inspect as cli; cli.inspect(sys.argv[1:]); assert 'jax' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code, "--data", tu_folder], capture_output=True, text=True)

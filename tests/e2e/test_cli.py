@@ -102,6 +102,7 @@ def test_flags_win_over_the_config_and_it_over_the_defaults(tmp_path):
         (nx.random_geometric_graph(9, 0.9, seed=0), {}, "gcn"),
         ([nx.path_graph(9), nx.path_graph(4)], {}, "gin"),
     ],
+    ids=["bare", "ids", "width", "sampler", "depth", "fan-out", "identity", "large", "features", "collection"],
 )
 def test_nodes_with_only_degrees_get_an_encoder_that_reaches_far(data, flags, encoder):
     assert prepare_pretraining(data, PretrainRequest.parse(flags))[1].architecture.encoder == encoder
@@ -245,8 +246,9 @@ def test_control_characters_in_names_stay_text(run):
     assert r"a\x1b[2Jb holds no data set" in run("pretrain", "--data", "a\x1b[2Jb")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "arguments", [["--help"], *([name, "--help"] for name in COMMANDS), ["pretrain", "--oops"]]
+    "arguments", [["--help"], *([name, "--help"] for name in COMMANDS), ["pretrain", "--oops"]], ids=" ".join
 )
 def test_help_and_mistyped_flags_import_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "graphssl", *arguments]

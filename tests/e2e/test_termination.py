@@ -42,6 +42,7 @@ def test_two_processes_save_and_end(tmp_path, tu_folder, launch, signalled):
     assert graphssl.load(folder).manifest.training.epochs == epochs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wait", "said"), [("time.sleep(600)", "Interrupted.\n"), (IN_C, "")], ids=["python", "c"])
 def test_a_command_that_is_not_training_ends(tmp_path, wait, said):
     (plugin := tmp_path / "waits.py").write_text(WAITS.format(wait))

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="th
 HOST = """
 import csv, gc, json, logging, os, random, signal, sys, threading
 import jax, matplotlib, networkx as nx, numpy as np
+import rich.style  # Importing it draws a random number.
 
 traces = []
 @jax.jit
