@@ -32,3 +32,9 @@ def test_tables_in_different_encodings_join(tmp_path, encoding):
     assert list(weighted(data)) == [("Léa", "Zoë")]
     assert values(data.columns["price"]) == [1.5, 2.5]
     assert notes(data).count("read as Windows-1252") == 1 + (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_no_mark(tmp_path, encoding):
+    (tmp_path / "edges.txt").write_bytes("from\tto\r\nZoë\tŁukasz\r\n".encode(encoding))
+    assert load_data(tmp_path / "edges.txt").ids().tolist() == ["Zoë", "Łukasz"]

@@ -39,8 +39,11 @@ def test_a_date_is_the_time_under_any_name(tmp_path, typed, meant):
     assert data.edges.times[0] == pd.Timestamp(meant).timestamp()
 
 
-def test_unix_times_under_a_german_name_are_the_time(tmp_path):
-    assert load(tmp_path, "source,target,Zeitstempel\na,b,1600000000\n").edges.times[0] == 1_600_000_000
+@pytest.mark.parametrize(
+    ("name", "number"), [("Zeitstempel", 1600000000), ("order_date", 45322), ("Datum", 202401)]
+)
+def test_a_number_that_is_a_date_under_the_name_of_one_is_the_time(tmp_path, name, number):
+    assert load(tmp_path, f"source,target,{name}\na,b,{number}\n").edges.times[0] == number
 
 
 def test_of_two_times_in_one_order_the_earlier_is_taken():

@@ -13,10 +13,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler
 
 from graphssl import load_data
+from graphssl.config.reading import ReadRequest
 from graphssl.data.columns import Categories, dense
-from graphssl.features.input_features import MAX_EDGE_TYPES, fit_column
+from graphssl.features.fitting import MAX_EDGE_TYPES, fit_column
 from graphssl.features.schema import Schema, fit_schema, without_ids
-from graphssl.workflows.datasets import data_for, recorded_settings
+from graphssl.runs.recorded_reading import reading_settings
+from graphssl.workflows.datasets import read_for_encoder
 from tests.messages import refused
 from tests.tables import load, notes, shared, values
 
@@ -94,35 +96,35 @@ def test_new_tables_are_read_as_the_encoder_s_own_were(tmp_path):
     new = folder(tmp_path / "new", edges="r,q,p\n5,d,b\n", nodes=nodes)
     unseen = encoded(manifest, data)[[1, 0]]
     unseen[1, 2:4] = 0
-    for later in (data_for(manifest, new, {}), load_data(new, **given)):
+    for later in (read_for_encoder(manifest, new), load_data(new, **given)):
         assert (later.ids().tolist(), later.edges.weights.tolist()) == (["b", "d"], [5, 5])
         np.testing.assert_array_equal(encoded(manifest, later), unseen)
-    found = data_for(manifest, new, {})
+    found = read_for_encoder(manifest, new)
     assert load_data(found.source, **found.reading).fingerprint() == found.fingerprint()
     short = folder(tmp_path / "short", edges=PATH, nodes="id,plan,vip\na,x,x\nb,x,x\nc,x,x\n")
     with refused("needs the feature 'age'"):
-        encoded(manifest, data_for(manifest, short, {}))
+        encoded(manifest, read_for_encoder(manifest, short))
 
 
 def test_the_recorded_data_takes_another_label_unless_that_was_a_feature(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     load(tmp_path, PATH, nodes=NODES)
     data = load_data("edges.csv", nodes="nodes.csv", label="fraud", ignore="churn")
-    assert recorded_settings(data, {"nodes": "nodes.csv"})["nodes"] == str(tmp_path.resolve() / "nodes.csv")
+    assert reading_settings(data)["nodes"] == str(tmp_path.resolve() / "nodes.csv")
     manifest = saved(data)
     monkeypatch.chdir(tmp_path.parent)
     for source in (None, tmp_path / "edges.csv"):
-        assert data_for(manifest, source, {}).labels().tolist() == ["1", "0", "0"]
-        other = data_for(manifest, source, {"label": ("churn",)})
+        assert read_for_encoder(manifest, source).labels().tolist() == ["1", "0", "0"]
+        other = read_for_encoder(manifest, source, ReadRequest.parse({"label": ("churn",)}))
         assert (other.labels().tolist(), other.fingerprint()) == (["0", "1", "1"], data.fingerprint())
     with refused("Pretrain again with --ignore plan"):
-        encoded(manifest, data_for(manifest, None, {"label": ("PLAN",)}))
+        encoded(manifest, read_for_encoder(manifest, None, ReadRequest.parse({"label": ("PLAN",)})))
 
 
 def test_new_rows_without_a_header_may_lack_the_label(tmp_path):
     data = load(tmp_path, PATH, nodes="a,1,red\nb,2,blue\nc,3,red\n")
     assert data.labels().tolist() == ["red", "blue", "red"]
-    new = data_for(saved(data), folder(tmp_path / "new", edges=PATH, nodes="a,1\nb,2\nc,3\n"), {})
+    new = read_for_encoder(saved(data), folder(tmp_path / "new", edges=PATH, nodes="a,1\nb,2\nc,3\n"))
     assert new.fingerprint() == data.fingerprint()
 
 
@@ -202,10 +204,10 @@ def test_rejected_smiles_are_explained_and_the_labels_stay_aligned(tmp_path, cac
 
 def test_an_encoder_of_molecules_takes_other_labels_and_one_molecule(tmp_path, cache):
     manifest = saved(load(tmp_path, "mol,grade,active\nCCO,A,1\nCCN,B,0\n", smiles_column="mol", label="active"))
-    other = data_for(manifest, folder(tmp_path / "other", m="smiles,logp\nCO,0.5\nCN,1.5\n"), {})
+    other = read_for_encoder(manifest, folder(tmp_path / "other", m="smiles,logp\nCO,0.5\nCN,1.5\n"))
     assert (other.targets["graph"].kind, encoded(manifest, other).shape[0]) == ("regression", 4)
     (tmp_path / "one.smi").write_text("CCO ethanol\n")
-    assert data_for(manifest, tmp_path / "one.smi", {}).ids().tolist() == ["ethanol"]
+    assert read_for_encoder(manifest, tmp_path / "one.smi").ids().tolist() == ["ethanol"]
 
 
 def test_public_molecules_have_their_published_counts(cache):

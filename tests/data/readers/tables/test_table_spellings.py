@@ -140,7 +140,6 @@ def test_what_could_be_read_two_ways_is_refused(tmp_path):
     ("name", "content", "message"),
     [
         ("e.csv", b"from,to\na,\x81\n", "not text in UTF-8, UTF-16 or Windows-1252"),
-        ("e.csv", PATH.encode("utf-16-le"), "zero bytes"),
         ("e.csv.gz", gzip.compress(PATH.encode())[:-9], "cut off"),
         ("e.parquet", b"PAR1", "not a Parquet file"),
         ("e.xlsx", b"PK", "not a workbook"),

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from graphssl import load_data
-from graphssl.workflows.datasets import first_data
+from graphssl.config.reading import ReadRequest
+from graphssl.workflows.datasets import read_training_data
 from tests.messages import refused
 from tests.tables import load, notes, save, shared, values, weighted
 
@@ -189,7 +190,7 @@ def test_missing_nodes_can_be_added_with_blanks(tmp_path):
 def test_a_split_column_is_the_split_and_no_feature(tmp_path, split):
     nodes = "id,part,label\na,TEST,x\nb,Train,x\nc,val,z\nd,,z\ne,train,z\n"
     path = load(tmp_path, PATH, nodes=nodes).source
-    data = first_data(path, {"nodes": tmp_path / "nodes.csv", "split": split})
+    data = read_training_data(path, ReadRequest.parse({"nodes": tmp_path / "nodes.csv"}), split)
     found = data.targets["node"].split
     assert [part.tolist() for part in (found.train, found.validation, found.test)] == [[1, 4], [2], [0]]
     assert not data.columns

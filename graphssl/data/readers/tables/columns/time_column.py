@@ -1,5 +1,6 @@
 """Finding the column that says when each edge, node or graph appeared."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
+from graphssl.config.reading import ReadOptions
 from graphssl.data import names
 from graphssl.data.readers.tables.columns.dates import parse_dates, parse_times
 from graphssl.data.readers.tables.columns.numbers import BLANK
@@ -20,6 +22,7 @@ _MOMENTS = names.word_set(
     """time timestamp datetime date ts dt at on when epoch unixtime tstamp day year
     datum zeit zeitstempel zeitpunkt jahr fecha año année anno ano tijd дата время год 时间 日期 时间戳 日付"""
 )
+_DATES = names.word_set("date datetime datum fecha дата 日期 日付")
 _YEARS = names.word_set("year jahr año année anno ano год")
 _UNITS = names.word_set("utc unix ms s sec secs seconds millis ns iso local gmt of")
 _APPEARED = names.word_set(
@@ -142,7 +145,9 @@ def _kind_of_time(sample: Table, name: str, rows: RowKind, context: ReadContext)
         return None
     numbers = np.array(texts.to_pylist(), np.float64)
     is_day = matches(texts, r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d").all()
-    if is_named and (is_day or (numbers >= _UNIX_FROM).all()):
+    # Under the name of a date, 45322 is a spreadsheet's count of days and 202401 is a month.
+    is_coarse = not words.isdisjoint(_DATES) and matches(texts, r"[2-5]\d{4}(\.\d+)?|(19|20)\d\d[01]\d").all()
+    if is_named and (is_day or is_coarse or (numbers >= _UNIX_FROM).all()):
         return "date"
     if (
         is_named
@@ -153,3 +158,11 @@ def _kind_of_time(sample: Table, name: str, rows: RowKind, context: ReadContext)
         return "year"
     is_step = names.key(name) in (_STEPS if rows == "edge" else _STEPS[:1]) or "timestamp" in names.key(name)
     return "step" if is_step else None
+
+
+def time_among_texts(columns: Mapping[str, Sequence[str]], rows: RowKind, where: str) -> tuple[str | None, bool]:
+    """Return which of these attributes a table would take for the time, and whether it would stay a feature too."""
+    cells = {name: pa.array(texts, TEXT) for name, texts in columns.items()}
+    table = Table(where, where, cells, np.arange(1, len(next(iter(cells.values()))) + 1), unit="row", separator=",")
+    found = time_column(table, ReadContext(ReadOptions(), ReadOptions()), rows)
+    return found, found in table.unassigned

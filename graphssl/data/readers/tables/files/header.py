@@ -80,7 +80,7 @@ def _table(name: str, cells: RawTable, hints: HeaderHints) -> Table:
 
     if hints.role != "data" and (table := read_label_lists(name, cells, header)):
         return table
-    arrays = split_columns(cells, len(header or sample[0]), bool(header))
+    arrays = split_columns(cells, len(header or sample[0]), bool(header) and not hints.format_1)
     if header and hints.role == "data" and header[1:2] == header[:1] and names.is_id(header[0]):
         header = [f"{header[0]}_1", f"{header[0]}_2", *header[2:]]  # LDBC writes `Person.id|Person.id`.
     columns = {}

@@ -1,5 +1,6 @@
 """Splitting text into rows of cells. Every cell stays text, and every row knows its line."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -64,17 +65,17 @@ def require_size(path: AnyPath, unpacked: int) -> None:
     require_unpackable(str(path), packed_size(path), unpacked, "If that is right, save it without compression.")
 
 
-def read_text(path: AnyPath, notes: list[str] | None = None) -> str:
-    return decode_text(read_bytes(path), str(path), notes)
+def read_text(path: AnyPath) -> str:
+    return decode_text(read_bytes(path), str(path))
 
 
-def read_lines(path: AnyPath, notes: list[str]) -> pa.Array:
+def read_lines(path: AnyPath, notes: list[str], format_1: bool = False) -> pa.Array:
     """Return a file's lines. The CR of a CRLF may stay for `tidy` to trim, which saves a copy of the text."""
-    text = read_text(path, notes)
-    if re.match(r"\0?([^\0]\0){4}", text):
-        raise InputError(
-            f"{path} has zero bytes between its letters, as UTF-16 without a mark does. Save it as UTF-8."
-        )
+    content = read_bytes(path)
+    if re.match(rb"\0?([^\0]\0){4}", content) and not format_1:  # SQL Server's bcp writes UTF-16 without a mark.
+        content = (codecs.BOM_UTF16_LE if content[0] else codecs.BOM_UTF16_BE) + content
+    text = decode_text(content, str(path), notes)
+    del content
     if "\r" in text and (text.count("\r") > text.count("\r\n") or '"' in text):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return pc.split_pattern(pa.array([text], TEXT), "\n").values

@@ -16,8 +16,8 @@ from graphssl.errors import InputError
 _LEAST_SHORT_ROWS = 5
 
 
-def split_columns(cells: RawTable, width: int, has_header: bool) -> list[pa.Array]:
-    """Return the columns of rows that have `width` cells. A ragged row is refused."""
+def split_columns(cells: RawTable, width: int, may_stop_early: bool) -> list[pa.Array]:
+    """Return the columns of rows that have `width` cells. Unless rows `may_stop_early`, a short one is refused."""
     require_width(cells.where, width)
     starts, values = as_numpy(cells.rows.offsets), cells.rows.values
     widths = np.diff(starts)
@@ -28,7 +28,7 @@ def split_columns(cells: RawTable, width: int, has_header: bool) -> list[pa.Arra
         is_short = widths < min(width, needed.max())
         # Some programs leave off a row's last cells if they are blank. Between spaces, any cell could be missing.
         is_habit = is_short & (np.bincount(widths)[widths] >= _LEAST_SHORT_ROWS) & (widths > 1)
-        is_habit &= has_header and cells.separator != " "
+        is_habit &= may_stop_early and cells.separator != " "
         if is_habit.any():
             cells.notes.append(f"{counted(int(is_habit.sum()), 'row')} stop early, so their last cells are blank")
         if (bad := np.flatnonzero((needed > width) | (is_short & ~is_habit))).size:

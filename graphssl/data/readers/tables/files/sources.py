@@ -82,7 +82,7 @@ def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Ra
         )
     else:
         notes: list[str] = []
-        return split_lines(str(path), read_lines(path, notes), notes, format_1)
+        return split_lines(str(path), read_lines(path, notes, format_1), notes, format_1)
     columns, index = read_parquet(path, parts, partitions, with_index, format_1)
     rows = len(next(iter(columns.values()), ()))
     return _typed(display_name(path, role), str(path), columns, np.arange(rows) + 1, index=index)
