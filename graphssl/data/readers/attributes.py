@@ -71,6 +71,8 @@ def _times(name: str, values: Any, what: str) -> Float[np.ndarray, " rows"]:
     """Return numbers as they are, and dates as seconds since 1970. A date without a time zone counts as UTC."""
 
     def number(value: Any) -> float:
+        if value != value:  # It is NaN, or pandas' NaT.
+            return np.nan
         if isinstance(value, str):
             value = datetime.fromisoformat(value)
         if isinstance(value, datetime) and value.tzinfo is not None:

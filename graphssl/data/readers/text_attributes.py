@@ -1,7 +1,7 @@
 """Attributes that hold numbers, dates or vectors as text, read as a table's cells are."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,9 +12,13 @@ from graphssl.data.readers.assembly import ParsedGraphs, named_in
 from graphssl.data.readers.attributes import LABEL_NAMES, TIME_NAMES, TYPE_NAMES
 from graphssl.errors import InputError
 
-_BLANKS = {"", "\\n", "#n/a", "<na>"}
+_BLANKS = {"", "\\n", "#n/a", "<na>", "nat"}
 # A few small whole numbers that are stored as text were meant to be categories.
 _MOST_CODES, _LARGEST_CODE = 20, 1000
+_SAMPLED_ROWS = 1000
+
+_Level = Literal["node", "edge", "graph"]
+_Moment = int | float | date | np.number | np.datetime64
 
 
 def parse_texts(parsed: ParsedGraphs, reading: ReadOptions, earlier: PreviousRun) -> None:
@@ -23,8 +27,9 @@ def parse_texts(parsed: ParsedGraphs, reading: ReadOptions, earlier: PreviousRun
         return
     where = parsed.where or parsed.name
     texts = (*reading.categorical, *earlier.reading.categorical, *TYPE_NAMES)
-    for table in (parsed.nodes, parsed.edges, parsed.graphs):
-        _take_time(table, reading, earlier, where)
+    _take_time(parsed.nodes, "node", reading, earlier, where)
+    _take_time(parsed.edges, "edge", reading, earlier, where)
+    _take_time(parsed.graphs, "graph", reading, earlier, where)
     for table in (parsed.nodes, parsed.edges):
         # Beside an `x`, `y` may be a position.
         labels = reading.label or [name for name in LABEL_NAMES if name != "y" or "x" not in table]
@@ -38,7 +43,8 @@ def parse_texts(parsed: ParsedGraphs, reading: ReadOptions, earlier: PreviousRun
 
 
 def _holds_text(values: Any) -> bool:
-    return isinstance(values, list) and any(isinstance(value, str) for value in values)
+    """Return whether these values need parsing. Date objects are parsed from their text too."""
+    return isinstance(values, list) and any(isinstance(value, str | date | np.datetime64) for value in values)
 
 
 def _are_iso(values: list[Any]) -> bool:
@@ -73,23 +79,42 @@ def _parse_numbers(name: str, values: list[Any], were_numbers: bool, where: str)
     return [None if np.isnan(number) else number for number in column[:, 0].tolist()]
 
 
-def _take_time(table: dict[str, Any], reading: ReadOptions, earlier: PreviousRun, where: str) -> None:
-    """Read the time in any spelling that tables know, and call it `time` if it goes by another of their names."""
+def _take_time(
+    table: dict[str, Any], level: _Level, reading: ReadOptions, earlier: PreviousRun, where: str
+) -> None:
+    """Read the time in any spelling that tables know, and call it `time` if a table would take it for the time."""
     wanted = TIME_NAMES if reading.time_column is None else (reading.time_column,)
-    found = [name for name in wanted if name in table]
-    if not found and reading.time_column is None:
+    name, stays_feature = next((name for name in wanted if name in table), None), False
+    if name is None and reading.time_column is None:
         spare = [name for name in table if name not in (*named_in(reading), *earlier.features)]
-        found = [name for usual in names.TIME for name in spare if names.key(name) == usual]
-    if not found or found[0] in (*reading.ignore, *reading.label):
+        name = next((name for usual in names.TIME for name in spare if names.key(name) == usual), None)
+        if name is None:
+            name, stays_feature = _time_by_content({name: table[name] for name in spare}, level, where)
+    if name is None or name in (*reading.ignore, *reading.label):
         return
-    values = table[found[0]]
-    if _holds_text(values) and not _are_iso(values):
-        column = _as_cells(found[0], values, where)
+    values = table[name]
+    if isinstance(values, list) and any(isinstance(value, str) for value in values) and not _are_iso(values):
+        column = _as_cells(name, values, where)
         values = column[:, 0].tolist() if isinstance(column, np.ndarray) and column.shape[1] == 1 else values
-    if found[0] in wanted:
-        table[found[0]] = values
-    elif _are_iso(values) or all(
-        isinstance(value, int | float | date | np.number | np.datetime64 | None) for value in values
-    ):
-        del table[found[0]]
+    if name in wanted:
+        table[name] = values
+    elif _are_iso(values) or all(isinstance(value, _Moment | None) for value in values):
         table["time"] = values
+        if not stays_feature:
+            del table[name]
+
+
+def _time_by_content(table: dict[str, Any], level: _Level, where: str) -> tuple[str | None, bool]:
+    """Return the attribute, such as `created_at`, that a table would take for the time, and if it stays a feature."""
+    samples = {}
+    for name, values in table.items():
+        # With a month and a day beside the year, a table would make a new column, which no attribute is.
+        if isinstance(values, list) and names.key(name) not in (*LABEL_NAMES, "weight", "month", "day"):
+            sample = values[:: len(values) // _SAMPLED_ROWS + 1]
+            if all(isinstance(value, str | _Moment | None) for value in sample):
+                samples[name] = ["" if value is None or value != value else str(value) for value in sample]
+    if not samples:
+        return None, False
+    from graphssl.data.readers.tables.columns.time_column import time_among_texts  # Arrow is slow to import.
+
+    return time_among_texts(samples, level, where)
