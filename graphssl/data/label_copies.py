@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -154,8 +155,8 @@ def _shared(column: Column, members: list[Int[np.ndarray, " rows"]], lacking: np
         codes = np.array([each.codes for each in (first, *others) if isinstance(each, Categories)])
         varies = np.mean(((codes != codes.max(axis=0)) & (codes >= 0)).any(axis=0)) > STRAY_SHARE
         return Categories(np.where(varies | lacking, -1, codes.max(axis=0)), first.names)
-    differences = sum(abs(first - each) > 0 for each in others if not isinstance(each, Categories))
-    varies = np.asarray((differences > 0).sum(axis=0)) > STRAY_SHARE * first.shape[0]  # type: ignore[attr-defined]
+    differences: Any = sum(abs(first - each) > 0 for each in others if not isinstance(each, Categories))
+    varies = np.asarray((differences > 0).sum(axis=0)) > STRAY_SHARE * first.shape[0]
     if isinstance(first, np.ndarray):
         return np.where(varies | np.reshape(lacking, (-1, 1)), np.nan, first)
     return sparse.csr_array(first.multiply(~varies))
@@ -208,5 +209,5 @@ def _one_hot_copies(
         ones = dense(members @ (column[:, places] == 1).astype(float))
         for marked, place in np.argwhere((ones == sizes[:, None]) & (ones == used[places])):
             found[name if column.shape[1] == 1 else f"{name}[{places[place]}]"] = marked
-    is_complete = len(set(found.values())) >= max(np.count_nonzero(sizes) - 1, 2)
+    is_complete = len(set(found.values())) >= max(int(np.count_nonzero(sizes)) - 1, 2)
     return [name for name in found if name not in settled] if is_complete else []

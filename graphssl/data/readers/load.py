@@ -1,4 +1,4 @@
-"""`load_data`: resolving a name or a path, and reading it through the parse cache."""
+"""The entry to the readers: resolving a name or a path, and reading it through the parse cache."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec import structs
 
-from graphssl.config.fields import build, convert_all, fields_of
 from graphssl.config.reading import FILES, PreviousRun, ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.label_copies import without_dimensions
@@ -29,40 +28,6 @@ from graphssl.runtime import files
 OBJECTS = "(Python objects)"
 
 
-def load_data(
-    source: Any = digits.NAME,
-    *,
-    label: str | Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    directed: bool | None = None,
-    **reading: Any,
-) -> Dataset:
-    """Read and check one graph or a collection.
-
-    Args:
-        source: A known name such as "cora", which is downloaded once; the path of an edge list, a table of
-            SMILES, or a file or folder in another format; a pandas frame of edges or SMILES; a networkx graph,
-            a `jraph.GraphsTuple` or a PyG `Data`, or a list of them; or a SciPy matrix. A path that exists
-            wins over a name, unless it holds a run. Default: the built-in digits.
-        label: The columns or attributes to predict. Default: `label`, `labels` or `y`.
-        ignore: Node or edge features to leave out, or the edges' `weight`.
-        directed: Whether an edge points from its first node to its second. Default: as a networkx graph or
-            a `Dataset` says, and otherwise not.
-        **reading: Any other flag of reading, such as `id_column="account"` or `split="column:part"`.
-            `nodes` and `graph_labels` take a path or a frame, and `features` also an array or a dict.
-
-    Raises:
-        InputError: The data is missing, damaged or inconsistent.
-    """
-    given = {"label": label, "ignore": ignore if isinstance(ignore, str) else list(ignore), "directed": directed}
-    if (split := reading.pop("split", None)) is not None:
-        if (column := split_column(split)) is None:
-            raise InputError(f"load_data takes only `split='column:NAME'`. Give {split!r} to pretrain or finetune.")
-        reading["split_column"] = column
-    chosen = build(ReadOptions, convert_all(given | reading, fields_of([ReadOptions])))
-    return require_ignored(read_data(source, chosen), chosen.ignore)
-
-
 def split_column(split: Any) -> str | None:
     """Return the name in the rule `column:NAME`, or `None` for any other rule."""
     kind, _, name = str(split).partition(":")
@@ -70,6 +35,7 @@ def split_column(split: Any) -> str | None:
 
 
 def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
+    """Return the data, after checking that it had every feature that was to be ignored."""
     for name in ignore:
         if name not in data.ignored:
             raise unknown("column to ignore", name, [*data.columns, *data.edges.columns, "weight"])
@@ -77,7 +43,7 @@ def require_ignored(data: Dataset, ignore: Sequence[str]) -> Dataset:
 
 
 def read_data(source: Any, reading: ReadOptions, earlier: PreviousRun | None = None) -> Dataset:
-    """Read as `load_data` does and log the warnings, but let `ignore` name features that the data lacks."""
+    """Read any source and log its warnings. `ignore` may name features that the data lacks."""
     data = _cached_or_parsed(source, reading, earlier or PreviousRun())
     logged = source.notes if isinstance(source, Dataset) else ()
     log_warnings(note for note in data.warnings if note not in logged)

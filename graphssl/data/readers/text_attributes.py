@@ -105,7 +105,7 @@ def _take_time(
 
 
 def _time_by_content(table: dict[str, Any], level: _Level, where: str) -> tuple[str | None, bool]:
-    """Return the attribute, such as `created_at`, that a table would take for the time, and if it stays a feature."""
+    """Return the attribute that a table would take for the time, and whether it would stay a feature too."""
     samples = {}
     for name, values in table.items():
         # With a month and a day beside the year, a table would make a new column, which no attribute is.

@@ -86,11 +86,11 @@ def _held(part: Any, n_node: Int[np.ndarray, " graphs"], where: str) -> HeldLink
             f"{where} holds {', '.join(map(str, arrays)) or 'no arrays'}. Give edge and edge_neg, or source_node, "
             "target_node and target_node_neg. The splits of knowledge graphs are not read."
         )
-    held, rivals = (
+    held, negatives = (
         checked_ends(arrays["source_node"], arrays["target_node"], n_node, where).T,
         arrays["target_node_neg"],
     )
-    shaped = rivals.ndim == 2 and len(rivals) == len(held) and rivals.size and rivals.dtype.kind in "iu"
-    if not shaped or rivals.min() < 0 or rivals.max() >= n_node.sum():
+    shaped = negatives.ndim == 2 and len(negatives) == len(held) and negatives.size and negatives.dtype.kind in "iu"
+    if not shaped or negatives.min() < 0 or negatives.max() >= n_node.sum():
         raise InputError(f"{where}: target_node_neg needs a row of node numbers for each link. Get it again.")
-    return HeldLinks(held, rivals=rivals.astype(np.int64))
+    return HeldLinks(held, rivals=negatives.astype(np.int64))

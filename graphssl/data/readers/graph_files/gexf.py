@@ -88,7 +88,7 @@ class _Attributes:
         for listed in element.findall(f"{_SPACE}attvalues"):
             for value in listed:
                 value.attrib.setdefault("for", value.get("id", ""))
-            keys = [value.get("for") for value in listed]
+            keys = [value.get("for", "") for value in listed]
             if len(set(keys)) < len(keys):  # The last one listed is kept, and a later value would tell the future.
                 self.changing |= {self.keys[key]["title"] for key in set(keys) if keys.count(key) > 1}
                 listed[:] = sorted(listed, key=lambda value: _order(_start(value)), reverse=True)

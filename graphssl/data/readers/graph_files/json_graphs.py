@@ -113,7 +113,7 @@ def _bare_graph(content: Any) -> list[dict[str, Any]]:
         return [{"edges": content}] if ends and all(type(end) in (str, int) for end in ends) else []
     if not isinstance(content, dict) or not all(isinstance(others, list | dict) for others in content.values()):
         return []
-    edges = [
+    edges: list[list[Any]] = [
         [node, other, others[other] if isinstance(others, dict) else {}]
         for node, others in content.items()
         for other in others
@@ -188,7 +188,7 @@ def _id_key(nodes: list[dict[str, Any]], ends: set[str | None]) -> str | None:
 
 def _edges(graph: dict[str, Any], nodes: list[dict[str, Any]], where: str) -> list[tuple[Any, Any, dict[str, Any]]]:
     """Return each edge's source, target and attributes."""
-    listed = next((graph[key] for key in _EDGES if graph.get(key)), [])
+    listed: list[Any] = next((graph[key] for key in _EDGES if graph.get(key)), [])
     if not listed and "adjacency" in graph:
         if len(graph["adjacency"]) != len(nodes):
             raise InputError(f"{where} needs a list in 'adjacency' for each node. Export it again.")
