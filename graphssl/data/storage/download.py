@@ -93,6 +93,7 @@ def fetch(name: str) -> Path:
         import pooch
 
         logger.info("Downloading %s", url)
+        level = pooch.get_logger().level
         pooch.get_logger().setLevel(logging.WARNING)
         try:
             with watcher.get()(file.name) as show:
@@ -106,4 +107,6 @@ def fetch(name: str) -> Path:
                 f"Could not download {url} ({cause}). Check the {check}, save the file as {file} yourself, "
                 "or give `data=` the path of a copy."
             ) from error
+        finally:
+            pooch.get_logger().setLevel(level)
     return path
