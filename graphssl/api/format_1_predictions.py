@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -31,8 +32,9 @@ def recompute_predictions(run: SavedRun, encoder: PretrainedEncoder, data: Datas
         raise InputError("After folds, the model that is kept was trained on every label.")
     saved = run.finetuning_request().explicit_values() if run.is_finetuning else {"split": results.split}
     of_data = {"checkpoint", "data", *fields_of([ReadOptions])}
-    settings = {name: value for name, value in saved.items() if name not in of_data}
-    probed = finetune(encoder, data, **settings | {"seed": results.seeds[0], "seeds": 1, "no_refit": True})
+    settings: dict[str, Any] = {name: value for name, value in saved.items() if name not in of_data}
+    settings.update(seed=results.seeds[0], seeds=1, no_refit=True)
+    probed = finetune(encoder, data, **settings)
     return ScoredPredictions(f"seed {results.seeds[0]}", probed.names, {title: probed.outputs["test"].pooled()})
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from graphssl.cli.flags import Parser, defaults_text
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.run_flags import RunFlags, run_parser
-from graphssl.cli.terminal import for_terminal, scoring_progress
+from graphssl.cli.terminal import scoring_progress
 from graphssl.config.finetuning import DEFAULTS, DROPOUT_OF_MANY, GROUPS, MANY_FEATURES, FinetuneRequest
 from graphssl.runtime.printable import printable
 
@@ -32,7 +32,7 @@ def finetune(arguments: Sequence[str]) -> None:
     ):
         results = finetuning.finetune(**settings, out=folder, config=flags.config, resume=flags.resume, **callbacks)
     if writes:
-        print(f"\n{for_terminal(results)}\n\n{_what_is_saved(results)} in {printable(folder)}")
+        print(f"\n{printable(results)}\n\n{_what_is_saved(results)} in {printable(folder)}")
 
 
 def _parser() -> Parser:

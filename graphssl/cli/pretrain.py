@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from graphssl.cli.flags import Parser, defaults_text
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.run_flags import RunFlags, run_parser, settings_that_methods_default
-from graphssl.cli.terminal import for_terminal, progress_bar, scoring_progress
+from graphssl.cli.terminal import progress_bar, scoring_progress
 from graphssl.config.architecture import Architecture
 from graphssl.config.fields import Group, fields_of
 from graphssl.config.groups import DataSettings, RunSettings, Scale
@@ -16,6 +16,7 @@ from graphssl.config.options import Method
 from graphssl.config.pretraining import MethodChoice, PretrainRequest, PretrainSettings
 from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
+from graphssl.runtime.printable import printable
 
 if TYPE_CHECKING:
     from graphssl.data.dataset import Dataset
@@ -61,7 +62,7 @@ def pretrain(arguments: Sequence[str]) -> None:
     except InputError as error:
         logger.warning("The encoder is saved, but was not scored. %s", error)
     else:
-        print(f"\n{for_terminal(results)}")
+        print(f"\n{printable(results)}")
 
 
 def _parser() -> Parser:
