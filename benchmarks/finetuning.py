@@ -78,9 +78,14 @@ def table_row(name: str, results: dict) -> str:
 
     sign = -1 if results["kind"] == "regression" else 1
     other = max(rows.keys() - {"pretrained", "scratch"}, key=lambda row: sign * rows[row]["validation"])
-    low, high = (scale * results["differences"][verdict["baseline"]][end] for end in ("low", "high"))
+
+    def tested(answer: dict) -> str:
+        low, high = (scale * results["differences"][answer["baseline"]][end] for end in ("low", "high"))
+        return f"{answer['outcome']} ({low:+.{digits}f} to {high:+.{digits}f})"
+
     cells = [name, results["mode"], results["metric"], len(results["seeds"]), cell("pretrained"), cell("scratch")]
-    cells += [f"{cell(other)} {other}", f"{verdict['outcome']} ({low:+.{digits}f} to {high:+.{digits}f})"]
+    cells += [f"{cell(other)} {other}", tested(verdict) if verdict["question"] == "pretraining" else ""]
+    cells += [f"{results['best_model']['baseline']}: {tested(results['best_model'])}"]
     return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -106,8 +111,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.studies) - {*STUDIES, "shuffled"}:
         parser.error(f"there is no study {min(unknown)}")
-    print("| study | mode | metric | seeds | pretrained | scratch | best other baseline | verdict |")
-    print("|---|---|---|--:|--:|--:|---|---|")
+    print("| study | mode | metric | seeds | pretrained | scratch | best other baseline ", end="")
+    print("| pretraining | against the strongest baseline |")
+    print("|---|---|---|--:|--:|--:|---|---|---|")
     for name in arguments.studies or [*STUDIES, "shuffled"]:
         if name == "shuffled":
             print(f"\nOn digits with shuffled labels: {dict(shuffled_labels(pretrained('digits', arguments.out)))}")
@@ -115,7 +121,7 @@ def main() -> None:
         pretraining, flags = STUDIES[name]
         if pretraining:
             flags += f" --checkpoint {shlex.quote(str(pretrained(pretraining, arguments.out).resolve()))}"
-        run("finetune", flags, arguments.out / name, "results.json")
+        run("finetune", f"{flags} --no-refit", arguments.out / name, "results.json")
         print(table_row(name, json.loads((arguments.out / name / "results.json").read_text())), flush=True)
 
 

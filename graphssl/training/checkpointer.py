@@ -1,11 +1,10 @@
-"""What a run keeps on disk while it trains: `config.yaml`, `metrics.jsonl` and the state for resuming."""
+"""What a run keeps on disk while it trains: `metrics.jsonl` and the state for resuming."""
 
 import json
 from pathlib import Path
 
 import jax
 import numpy as np
-import yaml
 
 from graphssl.errors import InputError
 from graphssl.runtime import files
@@ -28,8 +27,7 @@ STATE_KEYS = {
 class TrainCheckpointer:
     """Only the newest state is kept. The one before is removed once the new one is whole."""
 
-    def __init__(self, folder: Path, config: bytes | None = None) -> None:
-        self._config_path, self._config = folder / files.CONFIG, config
+    def __init__(self, folder: Path) -> None:
         self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
         self._folder.mkdir(parents=True, exist_ok=True)
 
@@ -42,17 +40,10 @@ class TrainCheckpointer:
         Nothing is written unless the state could be read.
         """
         state = self._read(fresh) if self.saved_epoch() else fresh
-        if self._config is not None and not self._has_config(self._config):
-            files.write_atomically(self._config_path, self._config)
         if self._metrics.exists():
             lines = self._metrics.read_bytes().splitlines(keepends=True)
             files.write_atomically(self._metrics, b"".join(lines[: int(state.epoch)]))
         return state
-
-    def _has_config(self, config: bytes) -> bool:
-        """Return whether `config.yaml` has these settings already, perhaps with a user's comments."""
-        path = self._config_path
-        return path.exists() and yaml.safe_load(path.read_bytes()) == yaml.safe_load(config)
 
     def _read(self, fresh: TrainState) -> TrainState:
         path, expected = state_files.saved_states(self._folder)[self.saved_epoch()], _by_name(fresh)

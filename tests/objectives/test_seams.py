@@ -52,8 +52,8 @@ WITH_A_NEW_FOLDER = """
 import sys
 import graphssl.objectives
 graphssl.objectives.__path__.append(sys.argv[1])
-from graphssl.config.pretraining import given_settings
-assert given_settings({"method": "short-stroll", "strides": "5"}, None)["strides"] == 5
+from graphssl.config.pretraining import PretrainRequest
+assert PretrainRequest.parse({"method": "short-stroll", "strides": "5"}).value("strides") == 5
 assert "jax" not in sys.modules
 
 import networkx as nx

@@ -60,12 +60,6 @@ def test_one_changed_bit_is_noticed(tmp_path):
         TrainCheckpointer(tmp_path).begin(state(0))
 
 
-def test_comments_in_an_unchanged_config_stay(tmp_path):
-    (tmp_path / "config.yaml").write_text("lr: 0.1  # Best so far.\n")
-    TrainCheckpointer(tmp_path, b"lr: 0.1\n").begin(state(0))
-    assert "Best so far" in (tmp_path / "config.yaml").read_text()
-
-
 def test_a_users_files_among_the_states_stay(tmp_path):
     shutil.copytree(RELEASED / "gcn" / "state", folder := tmp_path / "state")
     mine = {"notes.txt", "2024/plot.png", "3/notes.txt"}

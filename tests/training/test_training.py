@@ -28,6 +28,7 @@ from graphssl.training.checkpointer import TrainCheckpointer
 from graphssl.training.objective import Objective, Setup
 from tests import models
 from tests.graphs import SMALL_FLAGS, SMALL_RUN, cpu_only, inputs_of, random_graph, typed_graph
+from tests.messages import refused
 from tests.paths import ROOT
 
 
@@ -74,8 +75,8 @@ def test_without_patience_the_last_weights_are_kept():
 
 def test_patience_and_best_weights_survive_a_resume(tmp_path):
     losses = [5, 4, 6, 3, 3, 7, 4, 1]
-    train(losses, TrainCheckpointer(tmp_path, b""), patience=3, epochs=5)
-    outcome, steps, rows = train(losses, TrainCheckpointer(tmp_path, b""), patience=3)
+    train(losses, TrainCheckpointer(tmp_path), patience=3, epochs=5)
+    outcome, steps, rows = train(losses, TrainCheckpointer(tmp_path), patience=3)
     assert (outcome.ending, outcome.epochs, steps) == ("stopped early", 7, 4)
     assert rows == train(losses, patience=3)[2][5:]
 
@@ -87,7 +88,7 @@ class Exploding(Scripted):
 
 
 def test_a_loss_that_is_not_finite_keeps_the_state_before_it(tmp_path):
-    (encoder, sampler), checkpointer = parts(), TrainCheckpointer(tmp_path, b"")
+    (encoder, sampler), checkpointer = parts(), TrainCheckpointer(tmp_path)
     outcome = loop.train(encoder, Exploding([1] * 9), sampler, RunSettings(epochs=9, lr=1.0), checkpointer)
     assert (outcome.ending, outcome.epochs, checkpointer.saved_epoch()) == ("diverged", 5, 5)
     assert encoder.blocks[0].layer.linear.bias[0] == pytest.approx(5, abs=1e-3)
@@ -254,7 +255,7 @@ def test_metrics_have_a_line_for_each_epoch(run_folder):
 )
 def test_resume_refuses_another_run_and_changes_nothing(tmp_path, run_folder, changes, message):
     folder = shutil.copytree(run_folder, tmp_path / "run")
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         graphssl.pretrain(out=folder, resume=True, **changes)
     for name in ("config.yaml", "metrics.jsonl", "encoder.safetensors"):
         assert (folder / name).read_bytes() == (run_folder / name).read_bytes()
