@@ -1,6 +1,5 @@
 """The encoder's settings. A checkpoint records all of them."""
 
-import logging
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -10,8 +9,6 @@ from msgspec.structs import replace
 from graphssl.config.fields import Group, one_of
 from graphssl.config.registry import LAYERS
 from graphssl.errors import InputError, keyword
-
-logger = logging.getLogger(__name__)
 
 _LAYER_OF_SETTING = {
     "aggregation": "sage",
@@ -75,12 +72,14 @@ class Architecture(Group, frozen=True):
         """The most edges of a node that makes two-hop edges, or 0 if there are none."""
         return self.two_hop_cap if self.two_hop_edges else 0
 
-    def warn_of_unused(self, defaults: Mapping[str, Any]) -> None:
-        """Warn of each setting that differs from the defaults and has no effect."""
-        for setting, requirement in self._unmet_requirements().items():
-            plain = getattr(Architecture(), setting)
-            if getattr(self, setting) not in (plain, defaults.get(setting, plain)):
-                logger.warning("%s has no effect without %s.", keyword(setting), requirement)
+    def unused_settings(self, defaults: Mapping[str, Any]) -> tuple[str, ...]:
+        """Return a warning for each setting that differs from the defaults and has no effect."""
+        plain = Architecture()
+        return tuple(
+            f"{keyword(name)} has no effect without {requirement}."
+            for name, requirement in self._unmet_requirements().items()
+            if getattr(self, name) not in (getattr(plain, name), defaults.get(name, getattr(plain, name)))
+        )
 
     def as_untrained(self) -> "Architecture":
         """Return it with defaults for the settings that do not change what an untrained encoder computes."""

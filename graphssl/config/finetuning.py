@@ -185,6 +185,7 @@ class Finetuning:
     tuning: Tuning
     links: LinkSettings
     architecture: Architecture
+    warnings: tuple[str, ...] = ()  # Each names a setting that has no effect.
 
     @property
     def trains(self) -> bool:
@@ -209,16 +210,13 @@ class FinetuneRequest(ReadRequest):
     links: LinkSettings = field(default_factory=LinkSettings)
     architecture: Architecture = field(default_factory=Architecture)
 
-    def resolve(
-        self, pretrained: Architecture | None, *, collection: bool, features: int, verbose: bool = True
-    ) -> Finetuning:
+    def resolve(self, pretrained: Architecture | None, *, collection: bool, features: int) -> Finetuning:
         """Fill in what is unset with the defaults for the task, which must be set.
 
         Args:
             pretrained: The checkpoint's architecture, if there is a checkpoint.
             collection: Whether the data is a collection of graphs.
             features: How many numbers the data gives each node.
-            verbose: Whether to warn of settings that have no effect.
         """
         task = self.main.task
         assert task is not None
@@ -231,9 +229,9 @@ class FinetuneRequest(ReadRequest):
         if pretrained is not None:
             return Finetuning(main, self.reading, tuning, self.links, self._regularised(pretrained, defaults))
         architecture = self.completed(self.architecture, defaults)
-        if verbose:
-            architecture.warn_of_unused(defaults)
-        return Finetuning(main, self.reading, tuning, self.links, architecture)
+        return Finetuning(
+            main, self.reading, tuning, self.links, architecture, architecture.unused_settings(defaults)
+        )
 
     def _needs_head(self) -> bool:
         """Return whether the task, or a setting of the training loop, asks for a trained head as the probe."""

@@ -38,6 +38,7 @@ class PretrainSettings:
     architecture: Architecture
     options: MethodOptions
     explicit: frozenset[str] = frozenset()  # These settings were set, so the sampler may not adjust them.
+    warnings: tuple[str, ...] = ()  # Each names a setting that has no effect.
 
     def to_yaml(self) -> bytes:
         """Return the content of `config.yaml`."""
@@ -69,19 +70,16 @@ class PretrainRequest(ReadRequest):
     def method(self) -> str:
         return self.choice.method
 
-    def resolve(self, *, collection: bool, featureless: bool = False, verbose: bool = True) -> PretrainSettings:
+    def resolve(self, *, collection: bool, featureless: bool = False) -> PretrainSettings:
         """Fill in what is unset with the method's defaults for this kind of data.
 
         Args:
             collection: Whether the data is a collection of graphs.
             featureless: Whether it is one graph, not a large one, whose nodes have no features.
-            verbose: Whether to warn of settings that have no effect.
         """
         self._require_own_options()
         defaults = self._defaults(collection, featureless)
         architecture = self.completed(self.architecture, defaults)
-        if verbose:
-            architecture.warn_of_unused(defaults)
         return PretrainSettings(
             self.method,
             self.completed(self.data, defaults),
@@ -90,6 +88,7 @@ class PretrainRequest(ReadRequest):
             architecture,
             self.completed(self.options[self.method], defaults),
             self.explicit,
+            architecture.unused_settings(defaults),
         )
 
     def _require_own_options(self) -> None:

@@ -90,6 +90,9 @@ def design_study(source: Any, request: StudyRequest, folder: Path, resume: bool 
     seed, methods = request.run.seed, request.study.methods
     pretrainings = [resolve_pretraining(data, request.for_pretraining(method, seed)) for method in methods]
     plan = prepare_finetuning(None, data, request.for_scoring(seed, scratch=True))
+    for warning in dict.fromkeys(warning for each in pretrainings for warning in each.warnings):
+        if warning not in plan.settings.warnings:  # Preparing the plan has logged those.
+            logger.warning("%s", warning)
     visible_part(data, pretrainings[0])  # Pretraining refuses some splits that a model from scratch takes.
     if request.study.task != "link" and not request.study.no_budgets:
         request = request.updated(budgets=choose_budgets(request.study.budgets, plan.trials))

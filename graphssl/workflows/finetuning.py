@@ -113,8 +113,10 @@ def prepare_finetuning(
         encoder.manifest.architecture if encoder else None,
         collection=data.is_collection,
         features=sum(column.shape[1] for column in data.columns.values() if not isinstance(column, Categories)),
-        verbose=verbose,
     )
+    if verbose:
+        for warning in settings.warnings:
+            logger.warning("%s", warning)
     plan = plan_evaluation(encoder, data, settings, held_out, verbose=verbose)
     return _with_sampler(plan, request.explicit, verbose) if settings.trains else plan
 

@@ -53,18 +53,20 @@ def prepare_pretraining(
     if source is None:
         source = digits.NAME if request.data.data is None else request.data.data
     data = read_training_data(source, request, request.data.split, format_1=run.is_format_1)
-    settings = resolve_pretraining(data, request, verbose=verbose)
+    settings = resolve_pretraining(data, request)
     if verbose:
         logger.info("%s", data.with_notes())
+        for warning in settings.warnings:
+            logger.warning("%s", warning)
     return data, settings
 
 
-def resolve_pretraining(data: Dataset, request: PretrainRequest, *, verbose: bool = True) -> PretrainSettings:
+def resolve_pretraining(data: Dataset, request: PretrainRequest) -> PretrainSettings:
     """Fill in what the user left unset with the method's defaults for this data."""
     is_small_graph = not data.is_collection and data.num_nodes <= LARGE_NODES
     featureless = is_small_graph and not without_ids(data, warn=False).columns
     request = with_recorded_reading(request, data)
-    return request.resolve(collection=data.is_collection, featureless=featureless, verbose=verbose)
+    return request.resolve(collection=data.is_collection, featureless=featureless)
 
 
 @jax.enable_x64(False)

@@ -1,5 +1,6 @@
 """A request knows what the user left unset, and gives that the defaults for the data and the method."""
 
+import networkx as nx
 import pytest
 
 from graphssl.config.architecture import Architecture
@@ -8,6 +9,8 @@ from graphssl.config.methods import METHODS
 from graphssl.config.pretraining import PretrainRequest
 from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.config.study import StudyRequest
+from graphssl.errors import as_flags
+from graphssl.workflows.pretraining import prepare_pretraining
 from tests.messages import refused
 
 
@@ -50,3 +53,9 @@ def test_a_study_hands_each_setting_to_the_runs_that_it_is_for():
     assert request.for_scoring(2).explicit_values() == scoring | {"mode": "linear"}
     from_scratch = scoring | {"mode": "scratch", "epochs": 7, "width": 8}
     assert request.for_scoring(2, scratch=True).explicit_values() == from_scratch
+
+
+@pytest.mark.parametrize(("encoder", "warns"), [("gcn", True), ("gat", False)], ids=["gcn", "gat"])
+def test_a_setting_without_effect_gets_a_warning(caplog, encoder, warns):
+    prepare_pretraining(nx.path_graph(9), PretrainRequest.parse({"encoder": encoder, "heads": 2}))
+    assert ("--heads has no effect without --encoder gat" in as_flags(caplog.text)) == warns

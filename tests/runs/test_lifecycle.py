@@ -112,6 +112,7 @@ def test_a_resumed_run_cannot_hold_out_nodes_that_its_first_epochs_saw(tables, t
 def test_a_study_describes_its_data_once_and_passes_on_its_failures(data, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("graphssl.objectives.bgrl.loss.BGRL", lambda _: 1 / 0)
     settings = {"methods": ["dgi", "bgrl"], "seeds": 2, "no_budgets": True, "no_scratch": True, **SMALL}
+    settings["heads"] = 2  # It has no effect on any of the encoders, which is said once.
     failures = []
     with caplog.at_level(logging.INFO, "graphssl"):
         design = design_study(data, StudyRequest.parse(settings), tmp_path)
