@@ -3,19 +3,16 @@
 import csv
 import gzip
 import io
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from graphssl import load_data
 from graphssl.data.columns import Categories, dense
 
 
 def load(folder, edges, **given):
-    """`load_data` of texts, each written to a file that is named after its keyword."""
+    """Write each text to a file that is named after its keyword, and load the files."""
     (folder / "edges.csv").write_text(edges, "utf-8", newline="")
     for key in ("nodes", "graph_labels"):
         if isinstance(text := given.get(key), str):
@@ -25,7 +22,7 @@ def load(folder, edges, **given):
 
 
 def save(stem, header, rows, form):
-    """Rows of text, as a path or a frame."""
+    """Save rows of text in this form, and return the path or the frame."""
     if form in ("frame", "parquet", "xlsx", "indexed"):
         frame = pd.DataFrame(rows, columns=header)
         if form == "frame":
@@ -54,7 +51,7 @@ def values(column):
 
 
 def weighted(data):
-    """Each edge by its ids, which are sorted unless it is directed."""
+    """Return each edge's weight by its two ids, which are sorted unless the graph is directed."""
     ids, edges = data.ids("node").tolist(), data.edges
     order = tuple if data.directed else lambda pair: tuple(sorted(pair))
     return {order((ids[edges.senders[at]], ids[edges.receivers[at]])): edges.weights[at] for at in edges.listed()}
@@ -62,10 +59,3 @@ def weighted(data):
 
 def notes(data):
     return "; ".join(data.notes)
-
-
-def shared(name):
-    path = Path(os.environ.get("GRAPHSSL_DATA", "."), name)
-    if not path.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not in GRAPHSSL_DATA")
-    return path

@@ -9,7 +9,7 @@ from graphssl import load_data
 from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
 from tests.messages import refused
-from tests.tables import load, notes, shared, weighted
+from tests.tables import load, notes, weighted
 
 
 def rows(header, row):
@@ -57,7 +57,7 @@ def test_flags_name_ends_that_no_guess_would_take(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["qualifying", "status", "drivers", "circuits"])
-def test_no_table_of_formula_1_is_guessed_to_be_edges(name):
+def test_no_table_of_formula_1_is_guessed_to_be_edges(shared, name):
     with refused("Cannot tell which columns"):
         load_data(shared(f"relational/Formula1/{name}.csv"))
 

@@ -13,7 +13,7 @@ from graphssl import load_data
 from graphssl.data.readers import archive
 from graphssl.data.storage import parse_cache
 from tests.messages import refused
-from tests.tables import shared, values, weighted
+from tests.tables import values, weighted
 
 EDGES, NODES = "from,to\na,b\nb,c\n", "id,age\nc,3\nb,2\na,1\n"
 PATH = [("a", "b"), ("b", "c")]
@@ -137,7 +137,7 @@ def test_the_cache_sees_a_new_part(tmp_path, monkeypatch, given):
     assert load_data(source, nodes=nodes).num_nodes == 4
 
 
-def test_a_folder_of_a_databases_tables_is_not_guessed():
+def test_a_folder_of_a_databases_tables_is_not_guessed(shared):
     with refused(r"'qualifying\.csv', .*'results\.csv' in .* could each be --data"):
         load_data(shared("relational/Formula1"))
     with refused(r"'paper_authors\.csv', 'paper_subjects\.csv' in .* could each be --data"):

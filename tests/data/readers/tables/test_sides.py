@@ -9,7 +9,7 @@ from graphssl.config.reading import PreviousRun, ReadOptions
 from graphssl.data.readers.load import read_data
 from graphssl.workflows.pairs import node_numbers, read_pairs
 from tests.messages import refused
-from tests.tables import load, shared, values, weighted
+from tests.tables import load, values, weighted
 
 # Five of one thing and three of another, each numbered from 1.
 ROWS = "1,1\n1,2\n2,2\n3,1\n3,3\n4,2\n5,3\n5,1\n4,3\n"
@@ -201,7 +201,7 @@ def test_a_run_of_format_1_gets_the_nodes_that_it_had(tmp_path):
 
 
 @pytest.mark.parametrize("nodes", [None, "drivers.csv"])
-def test_drivers_are_no_races(nodes):
+def test_drivers_are_no_races(shared, nodes):
     folder = shared("relational/Formula1")
     given = {"nodes": folder / nodes, "label": "nationality"} if nodes else {}
     data = load_data(folder / "results.csv", source_column="driverId", destination_column="raceId", **given)

@@ -20,7 +20,7 @@ from graphssl.features.schema import Schema, fit_schema, without_ids
 from graphssl.runs.recorded_reading import reading_settings
 from graphssl.workflows.datasets import read_for_encoder
 from tests.messages import refused
-from tests.tables import load, notes, shared, values
+from tests.tables import load, notes, values
 
 PATH = "source,target\na,b\nb,c\n"
 NODES = "who,age,plan,vip,fraud,churn\na,20,gold,yes,1,0\nb,,7,no,0,1\nc,40,gold,maybe,0,1\n"
@@ -31,7 +31,7 @@ def through_json(value, kind):
 
 
 def saved(data):
-    """What a checkpoint keeps of its data."""
+    """Return what a checkpoint keeps of its data."""
     reading = through_json(data.reading, dict)
     record = SimpleNamespace(source=data.source, ignored=data.ignored, reading=reading, format_1=False)
     return SimpleNamespace(data=record, schema=through_json(fit_schema(without_ids(data)), Schema))
@@ -210,7 +210,7 @@ def test_an_encoder_of_molecules_takes_other_labels_and_one_molecule(tmp_path, c
     assert read_for_encoder(manifest, tmp_path / "one.smi").ids().tolist() == ["ethanol"]
 
 
-def test_public_molecules_have_their_published_counts(cache):
+def test_public_molecules_have_their_published_counts(shared, cache):
     bbbp = load_data(shared("molecules/BBBP"))
     assert (bbbp.num_graphs, bbbp.num_nodes, bbbp.num_edges, bbbp.targets["graph"].name) == (
         2_039,
@@ -225,7 +225,7 @@ def test_public_molecules_have_their_published_counts(cache):
 
 
 @pytest.mark.parametrize(("name", "label"), [("HIV/HIV.csv", "HIV_active"), ("Tox21/tox21.csv", None)])
-def test_the_start_of_a_large_public_file_has_the_labels_that_pandas_reads(tmp_path, cache, name, label):
+def test_the_start_of_a_large_public_file_has_the_labels_that_pandas_reads(shared, tmp_path, cache, name, label):
     path = tmp_path / "start.csv"
     path.write_bytes(b"\n".join(shared(f"molecules/{name}").read_bytes().split(b"\n")[:200]))
     data, frame = load_data(path, label=label), pd.read_csv(path)

@@ -11,7 +11,7 @@ from graphssl import load_data
 from graphssl.config.reading import ReadRequest
 from graphssl.workflows.datasets import read_training_data
 from tests.messages import refused
-from tests.tables import load, notes, save, shared, values, weighted
+from tests.tables import load, notes, save, values, weighted
 
 FORMS = ["csv", "tsv", "txt", "csv.gz", "semicolons", "quoted", "parquet", "xlsx", "frame", "indexed"]
 AWKWARD = ["007", "7", "NA", "9007199254740993", "-5", "1e3", "a b", 'say "x"', "x,y;z", "Zoë", "true", "1.0"]
@@ -312,7 +312,7 @@ def test_a_folder_tells_graph_labels_from_node_labels(tmp_path):
         ("ppi/node2vec_PPI", None, (3_890, 37_845), [], 50),
     ],
 )
-def test_public_tables_have_their_published_counts(name, label, counts, widths, classes):
+def test_public_tables_have_their_published_counts(shared, name, label, counts, widths, classes):
     data = load_data(shared(name), label=label)
     assert (data.num_nodes, data.num_edges) == counts
     assert [column.shape[1] for column in data.columns.values() if hasattr(column, "shape")] == widths
