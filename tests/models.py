@@ -6,29 +6,29 @@ from flax import nnx
 
 import graphssl
 from graphssl.config.methods import METHODS
-from graphssl.config.pretraining import given_settings, resolve
+from graphssl.config.pretraining import PretrainRequest
 from graphssl.config.registry import loaded
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.choice import build_sampler, resolve_sampler
 from graphssl.sampling.packing import assemble
+from graphssl.training.needs import sampling_spec
 from graphssl.training.objective import Setup
 from graphssl.workflows.inputs import fit_inputs
-from graphssl.workflows.pretraining import sampling_spec
 
 KEY = jax.random.key(0, impl="philox4x32")
 STEPS = 4
 
 
 def model(source, method, **flags):
-    """The pair, and its inputs."""
+    """Return an encoder with its objective, and their inputs."""
     return model_and_settings(source, method, **flags)[:2]
 
 
 def sampled_model(source, method, **flags):
-    """The pair, and the sampler that a run would have."""
+    """Return an encoder with its objective, and the sampler that a run would have."""
     pair, inputs, settings = model_and_settings(source, method, **flags)
     work = sampling_spec(inputs, pair[0], settings)
-    return pair, build_sampler(work, resolve_sampler(work, settings.run, settings.given))
+    return pair, build_sampler(work, resolve_sampler(work, settings.run, settings.explicit))
 
 
 def batch_at(sampler, step=0, level=0, shard=0):
@@ -38,7 +38,7 @@ def batch_at(sampler, step=0, level=0, shard=0):
 
 def model_and_settings(source, method, **flags):
     data = graphssl.load_data(source)
-    settings = resolve(given_settings({"method": method, "width": 8, **flags}, None), collection=data.is_collection)
+    settings = PretrainRequest.parse({"method": method, "width": 8, **flags}).resolve(collection=data.is_collection)
     inputs = fit_inputs(data, settings)
     encoder = Encoder(inputs.schema.shape, settings.architecture, 0)
     setup = Setup(encoder, inputs, settings.options, STEPS, np.random.default_rng(0))

@@ -1,1 +1,1 @@
-"""Probes and the baselines that a pretrained encoder has to beat."""
+"""Tasks, the predictors that are fitted to them, and the comparison of their scores."""

@@ -1,127 +1,170 @@
-"""One row beside its baselines, on the same splits and seeds."""
+"""Aggregating predictions into scores, for `finetune` and `compare` alike.
 
-from collections.abc import Callable, Sequence
+A table answers two questions apart: did pretraining help this encoder, and what is the best model?
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from graphssl.evaluation.fitting import Fit
-from graphssl.evaluation.metrics import NAMES, Metric, mean_defined
-from graphssl.evaluation.problems import Problem
-from graphssl.evaluation.questions import best_model, effect_of_pretraining
-from graphssl.evaluation.rows import Evaluator
-from graphssl.evaluation.verdict import Answered, Best, Difference, Verdict, differences, outcome_of
+from graphssl.evaluation.answers import FoldPredictions, Predictions, PredictionTable
+from graphssl.evaluation.metrics import METRIC_NAMES, Metric, mean_defined
+from graphssl.evaluation.verdict import (
+    BestModel,
+    Difference,
+    Effect,
+    Groups,
+    OnDraws,
+    Role,
+    Standing,
+    Verdict,
+    outcome_of,
+    paired_differences,
+)
 
 _USUAL_K = 20
+# These are in order from the worst for the first row to the best.
+_STANDINGS: dict[Effect, Standing] = {
+    "hurt": "worse",
+    "no clear difference": "no clear difference",
+    "helped": "better",
+}
 
 
 @dataclass(frozen=True)
 class Row:
-    """A test score for each seed: a fraction, or an error in the label's unit. No `std` if nothing varied."""
+    """One predictor's scores, each of which is a fraction or an error in the label's unit.
+
+    Attributes:
+        mean: The mean of `values`.
+        std: Their standard deviation, or `None` if they do not vary.
+        values: The test score of each seed, which under folds is the mean over its folds.
+        validation: The mean validation score.
+    """
 
     mean: float
     std: float | None
     values: list[float]
     validation: float
 
-
-class Trial(NamedTuple):
-    """Seeds on one split share their problem."""
-
-    seed: int
-    fold: int
-    problem: Problem
-
-
-class Kept(NamedTuple):
-    """The first row's fit that is best on validation data."""
-
-    seed: int
-    problem: Problem
-    fit: Fit
-    test: float
+    @classmethod
+    def of(cls, by_seed: Mapping[int, Predictions], metric: Metric) -> Self:
+        tests = np.array([predictions.score(metric) for predictions in by_seed.values()])
+        validation = mean_defined(np.array([predictions.validation for predictions in by_seed.values()]))
+        std = float(tests.std(ddof=1)) if np.ptp(tests) > 0 else None
+        return cls(float(tests.mean()), std, tests.tolist(), float(validation))
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The first row of a table against all others. `Results` describes the fields."""
+
+    seeds: list[int]
+    splits_vary: bool
+    roles: dict[str, Role]
     rows: dict[str, Row]
-    differences: dict[str, Difference]
-    verdict: Verdict
-    best: Best
-    # Each row's mean test score by every metric that its outputs allow.
     metrics: dict[str, dict[str, float]]
-    varied: list[str]
-    kept: Kept
-    fits: list[Fit]  # Of the first row, without their weights.
-    answered: list[Answered]  # Under the kept seed, for each fold.
+    differences: dict[str, Difference]
+    verdict: Verdict | None
+    best_model: BestModel | None
 
 
-def compare(
-    evaluator: Evaluator,
-    trials: Sequence[Trial],
+def compare_rows(
+    table: PredictionTable,
+    metric: Metric,
+    *,
+    roles: Mapping[str, Role],
     control: str | None,
-    on_score: Callable[[int, int], None] | None = None,
+    seeded: Collection[str],
+    splits_vary: bool,
+    groups: Groups = None,
+    on_draws: OnDraws | None = None,
 ) -> Comparison:
-    """Fit and score every row. With folds, a seed's score is the mean over its folds.
+    """Score every row, and judge the first against the others. Without a baseline there is no verdict.
 
-    `control` is the row that differs from the first by pretraining alone, if there is one.
+    Args:
+        table: The predictions of each row, on the same seeds and splits.
+        metric: The metric of the scores and the verdict.
+        roles: The role of each row. All rows but the pretrained ones are baselines.
+        control: The row that differs from the first by pretraining alone, if there is one.
+        seeded: The rows that another seed changes even on the same split.
+        splits_vary: Whether the seeds have different splits.
+        groups: The group of each item, if some are copies of others.
+        on_draws: Called with the progress of the bootstrap.
     """
-    first = trials[0].problem
-    metric, names = first.metric, evaluator.names(first)
-    subject, one_split = names[0], all(trial.problem is first for trial in trials)
-    fits: dict[str, list[Fit]] = {name: [] for name in names}
-    answered, kept = [], None
-    for seed, fold, drawn in trials:
-        problem = drawn if one_split else replace(drawn)  # What a copy caches goes with it.
-        for name in names:
-            repeats = one_split and fits[name] and not evaluator.is_seeded(name)
-            fit = fits[name][0] if repeats else evaluator.fit(name, problem, seed, fold)
-            if name == subject and (
-                kept is None or metric.sign * fit.validation > metric.sign * kept.fit.validation
-            ):
-                kept = Kept(seed, problem, fit, metric(problem.questions("test").truth, fit.outputs))
-            fits[name].append(replace(fit, encoder=None, head=None))
-            if on_score:
-                on_score(sum(map(len, fits.values())), len(names) * len(trials))
-        answered.append(Answered(seed, problem.questions("test"), {name: fits[name][-1].outputs for name in names}))
-    assert kept is not None
+    subject = next(iter(table))
+    seeds = list(table[subject])
+    differences, test_items = paired_differences(table, subject, metric, groups, on_draws)
+    rows = {name: Row.of(by_seed, metric) for name, by_seed in table.items()}
+    metrics = {name: _all_metrics(by_seed, metric) for name, by_seed in table.items()}
+    best = best_model(rows, differences, roles, metric)
+    if best is None:
+        return Comparison(seeds, splits_vary, dict(roles), rows, metrics, differences, None, None)
 
-    seeds = len({trial.seed for trial in trials})
-    rows = {}
-    for name in names:
-        tests = _scores(answered, name, metric).reshape(seeds, -1).mean(axis=1)
-        std = float(tests.std(ddof=1)) if seeds > 1 and (evaluator.is_seeded(name) or not one_split) else None
-        validation = mean_defined(np.array([fit.validation for fit in fits[name]]))
-        rows[name] = Row(float(tests.mean()), std, tests.tolist(), float(validation))
-    values = {name: row.values for name, row in rows.items()}
-    found, items = differences(answered, values, subject, metric, evaluator.progress("intervals"))
-    best = best_model({name: row.validation for name, row in rows.items()}, found, metric)
-    against, splits = control or best.baseline, ["splits"] * (seeds > 1 and not one_split)
-    seeded = seeds > 1 and (evaluator.is_seeded(subject) or evaluator.is_seeded(against))
-    covers = ["test items", *splits, *["seeds"] * seeded]
-    if control:
-        outcome = effect_of_pretraining(answered, subject, found[control], metric)
-        verdict = Verdict(outcome, control, covers, items, "pretraining")
-    else:
-        verdict = Verdict(outcome_of(found[against], metric), against, covers, items)
-    weights = "random weights" if evaluator.settings.trains else "untrained encoder's weights"
-    varied = [*["split"] * len(splits), *[weights] * (seeds > 1)]
-    metrics = {name: all_metrics(answered, name, metric) for name in names}
-    of_kept = [part for part in answered if part.seed == kept.seed]
-    return Comparison(rows, found, verdict, best, metrics, varied, kept, fits[subject], of_kept)
+    baseline, covers = control or best.baseline, ["test items"]
+    if len(seeds) > 1 and splits_vary:
+        covers.append("splits")
+    if len(seeds) > 1 and (subject in seeded or baseline in seeded):
+        covers.append("seeds")
+    outcome = outcome_of(differences[baseline], metric)
+    if control and outcome == "helped" and not _beats_constant_guess(table[subject], metric, groups):
+        outcome = "no clear difference"
+    verdict = Verdict(outcome, baseline, covers, test_items, "pretraining" if control else "baselines")
+    return Comparison(seeds, splits_vary, dict(roles), rows, metrics, differences, verdict, best)
 
 
-def _scores(answered: Sequence[Answered], name: str, metric: Metric) -> np.ndarray:
-    return np.array([metric(part.questions.truth, part.outputs[name]) for part in answered])
+def best_model(
+    rows: Mapping[str, Row], differences: Mapping[str, Difference], roles: Mapping[str, Role], metric: Metric
+) -> BestModel | None:
+    """Choose the best row and the strongest baseline by their validation scores.
+
+    The best of many epochs flatters a trained row's validation score. So if the strongest baseline is trained
+    from scratch, the first row also meets the strongest frozen one, and the worse result stands.
+    """
+    ranked = sorted(rows, key=lambda name: -metric.merit(rows[name].validation))
+    if not (baselines := [name for name in ranked if name in differences and roles[name] != "pretrained"]):
+        return None
+    frozen = [name for name in baselines if roles[name] != "scratch"]
+    outcomes = {name: outcome_of(differences[name], metric) for name in (baselines[0], *frozen[:1])}
+    hardest = min(outcomes, key=lambda name: list(_STANDINGS).index(outcomes[name]))
+    return BestModel(ranked[0], hardest, _STANDINGS[outcomes[hardest]])
 
 
-def all_metrics(answered: Sequence[Answered], name: str, metric: Metric) -> dict[str, float]:
-    names = list(NAMES[metric.kind])
-    if metric.kind == "links":  # MRR asks other questions than the rest.
-        enough = all(np.sum(part.questions.truth == 0) > _USUAL_K for part in answered)
-        names = [] if metric.name == "mrr" else names[:2] + [f"hits@{_USUAL_K}"] * enough
-    means = {
-        other: mean_defined(_scores(answered, name, replace(metric, name=other))) for other in (*names, metric.name)
+def _beats_constant_guess(by_seed: Mapping[int, Predictions], metric: Metric, groups: Groups) -> bool:
+    """Return whether a row has clearly learned something. On labels that are noise, overfitting less wins too."""
+    if metric.kind == "links":
+        return True
+    guesses = {
+        seed: Predictions(np.nan, [_constant_guess(fold, metric) for fold in predictions.folds])
+        for seed, predictions in by_seed.items()
     }
-    return {other: float(mean) for other, mean in means.items() if not np.isnan(mean)}
+    differences, _ = paired_differences({"row": by_seed, "guess": guesses}, "row", metric, groups)
+    return outcome_of(differences["guess"], metric) == "helped"
+
+
+def _constant_guess(fold: FoldPredictions, metric: Metric) -> FoldPredictions:
+    """Give every item the classes' shares, or each column's mean or, for MAE, its median."""
+    if metric.kind == "classes":
+        guess = np.bincount(fold.truth, minlength=fold.outputs.shape[1]) / len(fold.truth)
+    else:
+        middle = np.ma.median if metric.name == "mae" else np.ma.mean
+        guess = middle(np.ma.masked_invalid(fold.truth), axis=0).filled(0)
+    return fold._replace(outputs=np.tile(guess, (len(fold.outputs), 1)))
+
+
+def _all_metrics(by_seed: Mapping[int, Predictions], metric: Metric) -> dict[str, float]:
+    """Return a row's mean test score by every metric that its outputs allow."""
+    folds, names = [fold for each in by_seed.values() for fold in each.folds], list(METRIC_NAMES[metric.kind])
+    if metric.name == "mrr":  # It ranks other pairs than the rest.
+        names = []
+    elif metric.kind == "links":
+        names = ["roc-auc", "average-precision"]
+        if all(np.sum(fold.truth == 0) > _USUAL_K for fold in folds):
+            names.append(f"hits@{_USUAL_K}")
+    means = {
+        name: mean_defined(np.array([replace(metric, name=name)(fold.truth, fold.outputs) for fold in folds]))
+        for name in (*names, metric.name)
+    }
+    return {name: float(mean) for name, mean in means.items() if not np.isnan(mean)}

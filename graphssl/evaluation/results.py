@@ -11,21 +11,49 @@ import msgspec
 from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.titles import KIND_TITLES, PROBE_TITLES, ROW_TITLES
-from graphssl.evaluation.verdict import CONFIDENCE, LEAST_ITEMS, Best, Difference, Verdict, outcome_of
+from graphssl.evaluation.verdict import CONFIDENCE, MIN_TEST_ITEMS, BestModel, Difference, Role, Verdict, outcome_of
+from graphssl.runs.migrations.results import migrated_results
 from graphssl.runtime.printable import one_line
 
 FORMAT_VERSION = 2
+
+_PROBE_TITLES = {
+    "logistic": "logistic regression",
+    "svm": "RBF SVM",
+    "knn": "nearest neighbours",
+    "forest": "random forest",
+}
+_KIND_TITLES = {"classes": "classification", "multi-label": "multi-label classification", "links": "prediction"}
 
 
 @dataclass(frozen=True)
 class Results:
     """Scores of an encoder and its baselines. Printing it gives the table and the verdict.
 
-    The first of the `rows` is "pretrained", or in that mode "scratch". Each row has `mean`, `std`, `values`
-    (test scores, one for each seed) and `validation`. `verdict` says whether pretraining helped, and
-    `best_model` which row is best. `model` is the kept `graphssl.Model`, or `None` after a probe that only scores.
-    `docs/checkpoints.md` describes every field.
+    `results.json` holds every field but `model` and `outputs`.
+
+    Attributes:
+        rows: The scores of each predictor, by name. The first is "pretrained", or in that mode "scratch". Each has
+            `mean`, `std`, `values` (a test score for each seed) and `validation`.
+        titles: What the table calls each row.
+        roles: Whether each row is "pretrained", "scratch", "untrained" or another "baseline".
+        metrics: Each row's mean test score by every metric that its outputs allow.
+        differences: The first row's test score less each other row's, with its interval.
+        verdict: Whether pretraining helped.
+        best_model: Which row is best, and how the first row stands against the strongest baseline.
+        averaged: How many labels or classes the metric averages.
+        undefined: Those of them that some test part cannot score.
+        names: The names of the classes, labels or values.
+        tuned_before: Whether the checkpoint had already been trained on labels or links.
+        recorded_sentence: The verdict in the words of a file of format 1.
+        model: The kept `graphssl.Model`, or `None` after a probe that only scores.
+        outputs: The first row's "validation" and "test" outputs under the kept seed.
+
+    Example:
+        ```python
+        results = graphssl.finetune("runs/cora", seeds=5)
+        print(results.rows["pretrained"].mean, results.verdict.outcome)
+        ```
     """
 
     data: str
@@ -42,23 +70,23 @@ class Results:
     label: str | None = None
     positive_class: str | None = None
     head: str | None = None
-    # How many labels or classes the metric averages, and those that some test part cannot score.
     averaged: int = 1
     undefined: list[str] = field(default_factory=list)
     metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     differences: dict[str, Difference] = field(default_factory=dict)
     verdict: Verdict | None = None
     kept: dict[str, Any] | None = None
-    best_model: Best | None = None
-    names: list[str] = field(default_factory=list)  # Of the classes, labels or values.
-    # Whether the checkpoint had been trained on labels or links already.
+    best_model: BestModel | None = None
+    names: list[str] = field(default_factory=list)
     tuned_before: bool = False
+    titles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
+    recorded_sentence: str | None = None
     model: Any = field(default=None, compare=False, repr=False)
-    # The first row's `Predictions` under the kept seed, by part. They are saved in files of their own.
     outputs: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def to_json(self) -> str:
-        """The content of `results.json`."""
+        """Return the content of `results.json`."""
         saved = [each.name for each in fields(self) if each.compare]
         values = {
             name: value for name, value in asdict(replace(self, model=None, outputs={})).items() if name in saved
@@ -72,11 +100,11 @@ class Results:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """What `to_json` wrote."""
+        """Read what `to_json` wrote, in this or an earlier format."""
         try:
             values = json.loads(path.read_bytes(), object_hook=_with_nan)
             if (version := values["format_version"]) <= FORMAT_VERSION:
-                return msgspec.convert(values, cls)
+                return msgspec.convert(migrated_results(values), cls)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
         raise InputError(
@@ -85,18 +113,20 @@ class Results:
 
     @property
     def baselines(self) -> list[str]:
-        return list(self.differences)
+        """The names of the baselines that the first row was compared with."""
+        return [name for name in self.differences if self.roles.get(name) != "pretrained"]
 
     def title(self, name: str) -> str:
-        """Of a row."""
-        if name == "pretrained" and self.tuned_before:
+        """Return what the table calls a row."""
+        if self.tuned_before and self.roles.get(name) == "pretrained":
             return "checkpoint's encoder"
-        return ROW_TITLES.get(name, one_line(name))
+        return one_line(self.titles.get(name, name))
 
     def number(self, value: float, sign: str = "") -> str:
+        """Format a score in percent, or an error in the label's unit."""
         if self.kind != "regression":
             return f"{100 * value:{sign}.1f}"
-        # Four significant digits of the first row, whatever the label's unit.
+        # The first row gets four significant digits, whatever the label's unit.
         power = int(f"{next(iter(self.rows.values())).mean:e}".partition("e")[2] or 0)
         return f"{value:{sign}.{min(max(3 - power, 0), 12)}f}" if power else f"{value:{sign}.3f}"
 
@@ -109,15 +139,16 @@ class Results:
         interval = self.interval(difference)
         return self.number(difference.mean, "+") + (f" ({interval})" if interval else "")
 
-    def against(self, difference: Difference, rival: str) -> str:
+    def against(self, difference: Difference, baseline: str) -> str:
+        """Describe a difference to the `baseline` in words, with its interval."""
         unit = f" {self.metric.upper()}" if self.kind == "regression" else " points"
         interval = self.interval(difference)
         sure = (
             f"{CONFIDENCE:.0%} interval {interval}"
             if interval
-            else f"under {LEAST_ITEMS} test items are too few to tell"
+            else f"under {MIN_TEST_ITEMS} test items are too few to tell"
         )
-        return f"{self.number(difference.mean, '+')}{unit} against {rival} ({sure})"
+        return f"{self.number(difference.mean, '+')}{unit} against {baseline} ({sure})"
 
     @property
     def judges_pretraining(self) -> bool:
@@ -126,12 +157,12 @@ class Results:
 
     @property
     def headline(self) -> str:
-        return self.best_headline if self.best_model and not self.judges_pretraining else self._effect()
+        return self._effect() if self.judges_pretraining else self.best_headline
 
     def _effect(self) -> str:
         assert self.verdict is not None
-        what, outcome = "Training from scratch" if self.mode == "scratch" else "Pretraining", self.verdict.outcome
-        return f"{what} {'made ' * (outcome == 'no clear difference')}{outcome}"
+        outcome = self.verdict.outcome
+        return f"Pretraining made {outcome}" if outcome == "no clear difference" else f"Pretraining {outcome}"
 
     @property
     def best_headline(self) -> str:
@@ -142,13 +173,12 @@ class Results:
     @property
     def sentence(self) -> str:
         """The verdict in plain words: whether pretraining helped, or if the table cannot tell, `best_sentence`."""
-        if self.verdict is None:
-            return ""
-        if self.best_model and not self.judges_pretraining:
+        return self.recorded_sentence or self._sentence()
+
+    def _sentence(self) -> str:
+        if self.verdict is None or not self.judges_pretraining:
             return self.best_sentence
         difference, effect = self.differences[self.verdict.baseline], self._effect()
-        if not self.judges_pretraining:  # Format 1 had one verdict, against the strongest baseline.
-            return f"{effect}: {self._against_strongest(self.verdict.baseline)}."
         control = "the same encoder " + ("trained from scratch" if self.mode == "full" else "untrained")
         is_vetoed = self.verdict.outcome != outcome_of(difference, Metric(self.metric, self.kind))
         veto = ", but it does not clearly beat a constant guess" * is_vetoed
@@ -169,16 +199,17 @@ class Results:
         return f"the {'model that is kept' if self.kept else 'first row'} ({self.title(next(iter(self.rows)))})"
 
     def sentences(self) -> list[str]:
-        """The answers to both questions, as far as the table has them."""
+        """Return the answers to both questions, as far as the table has them."""
         return [self.sentence, self.best_sentence] if self.judges_pretraining else [self.sentence]
 
     def _against_strongest(self, baseline: str) -> str:
-        sign, score = -1 if self.kind == "regression" else 1, self.rows[baseline].validation
+        sign, score = Metric(self.metric, self.kind).sign, self.rows[baseline].validation
         is_first = not any(sign * self.rows[name].validation > sign * score for name in self.baselines)
-        rival = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(baseline)}"
-        return self.against(self.differences[baseline], rival)
+        described = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(baseline)}"
+        return self.against(self.differences[baseline], described)
 
     def heading(self) -> list[str]:
+        """Return the two lines above the table: what was scored, and how."""
         task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
         unit = ", lower is better" if self.kind == "regression" else " in percent"
         of_class = self.positive_class is not None and self.metric not in ("accuracy", "roc-auc")
@@ -186,14 +217,14 @@ class Results:
         probe = (
             "ridge regression"
             if (self.probe, self.kind) == ("logistic", "regression")
-            else PROBE_TITLES.get(self.probe)
+            else _PROBE_TITLES.get(self.probe)
         )
         how = probe or f"{self.head} head"
         if self.mode != "linear":
             how = f"{'fine-tuned' if self.mode == 'full' else 'from scratch'}, {self.head} head"
             how += f", frozen rows by {probe}" if probe else ""
         return [
-            f"{task} {KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
+            f"{task} {_KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
             f"({how}, split {one_line(self.split)}, {self.setting})",
         ]
 
@@ -201,7 +232,7 @@ class Results:
         return "" if row.std is None else f" ± {self.number(row.std)}"
 
     def notes(self) -> list[str]:
-        """How to read the table."""
+        """Return the lines that say how to read the table."""
         lines = []
         if self.tuned_before:
             lines.append("The checkpoint was trained on a task already, so the table cannot judge pretraining.")
@@ -238,7 +269,7 @@ class Results:
 
 
 def _with_nan(values: dict[str, Any]) -> dict[str, Any]:
-    """JSON holds an undefined score as null."""
+    """Turn the nulls that JSON holds for undefined scores back into NaN."""
     if "mean" not in values:
         return values
     scores = {name: nan for name in ("mean", "validation") if values.get(name, 0) is None}

@@ -6,32 +6,32 @@ of its mean over seeds, and Student's t, with Satterthwaite's degrees of freedom
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.special import stdtrit
 
-from graphssl.evaluation.metrics import Metric, Outputs, mean_defined
-from graphssl.evaluation.problems import EvalSet
+from graphssl.errors import InputError
+from graphssl.evaluation.answers import FoldPredictions, PredictionTable
+from graphssl.evaluation.metrics import Metric, mean_defined
 
 CONFIDENCE = 0.95
 DRAWS = 400
 # With fewer test items a bootstrap understates the uncertainty too much.
-LEAST_ITEMS = 20
+MIN_TEST_ITEMS = 20
 _WEIGHTS_PER_BLOCK = 2**22
 # Past this many test items, half the draws are enough.
 _MANY_ITEMS = 50_000
 
-Outcome: TypeAlias = Literal["helped", "hurt", "no clear difference"]
-
-
-class Answered(NamedTuple):
-    """One split's test questions, and each row's outputs."""
-
-    seed: int
-    questions: EvalSet
-    outputs: Mapping[str, Outputs]
+Effect: TypeAlias = Literal["helped", "hurt", "no clear difference"]
+Standing: TypeAlias = Literal["better", "worse", "no clear difference"]
+# A row is a pretrained encoder, the same encoder trained from scratch or left untrained, or another baseline.
+Role: TypeAlias = Literal["pretrained", "scratch", "untrained", "baseline"]
+# Items that are copies of each other share a group, and are resampled together. `None` means that there are none.
+Groups: TypeAlias = Int[np.ndarray, " items"] | None
+# The arguments are the number of bootstrap draws done and their total.
+OnDraws: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ class Difference:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The first row against one `baseline`. The interval `covers` these sources of luck.
+    """The first row against one `baseline`. `covers` lists the sources of luck that the interval allows for.
 
     If the `question` is "pretraining", the baseline is the same encoder without it. Where the table cannot answer
     that, the question is "baselines", and the baseline is the strongest one.
     """
 
-    outcome: Outcome
+    outcome: Effect
     baseline: str
     covers: list[str]
     test_items: int
@@ -59,61 +59,86 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Best:
+class BestModel:
     """The `row` that is best on validation data, and how the first row tests against the strongest `baseline`."""
 
     row: str
     baseline: str
-    outcome: Literal["better", "worse", "no clear difference"]
+    outcome: Standing
 
 
-def differences(
-    answered: Sequence[Answered],
-    values: Mapping[str, Sequence[float]],
-    subject: str,
-    metric: Metric,
-    on_draws: Callable[[int, int], None] | None = None,
-) -> tuple[dict[str, Difference], int]:
-    """Against each other row, and the number of different test items. `values` has a score for each seed."""
-    items = np.unique(np.concatenate([part.questions.items for part in answered]))
-    resampled = _resampled(answered, items, metric, on_draws) if len(items) >= LEAST_ITEMS else None
-    found = {}
-    for name in values.keys() - {subject}:
-        by_seed = np.subtract(values[subject], values[name])
-        mean, seeds = float(by_seed.mean()), len(by_seed)
-        if resampled is None:
-            found[name] = Difference(mean, None, None)
-            continue
-        of_items = np.nanvar(resampled[subject] - resampled[name], ddof=1)
-        of_seeds = by_seed.var(ddof=1) / seeds if seeds > 1 else 0.0
-        shares = np.array([of_items, of_seeds]) / max(of_items + of_seeds, 1e-300)
-        freedom = 1 / max(np.sum(shares**2 / [len(items) - 1, max(seeds - 1, 1)]), 1e-9)
-        reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(of_items + of_seeds))
-        found[name] = Difference(mean, mean - reach, mean + reach)
-    return {name: found[name] for name in values if name != subject}, len(items)
-
-
-def _resampled(
-    answered: Sequence[Answered], items: np.ndarray, metric: Metric, on_draws: Callable[[int, int], None] | None
-) -> dict[str, Float[np.ndarray, " draws"]]:
-    """Each row's mean score over the splits. An item has one Poisson weight in a draw, wherever it is tested."""
-    rng, draws = np.random.default_rng(0), DRAWS // (2 if len(items) > _MANY_ITEMS else 1)
-    places = [np.searchsorted(items, part.questions.items) for part in answered]
-    blocks: dict[str, list[np.ndarray]] = {name: [] for name in answered[0].outputs}
-    for block in np.array_split(np.arange(draws), min(-(-draws * len(items) // _WEIGHTS_PER_BLOCK), draws)):
-        if on_draws:
-            on_draws(int(block[0]), draws)
-        weights = rng.poisson(1, (len(block), len(items))).astype(np.float64)
-        scored: dict[int, np.ndarray] = {}  # A row that no seed changes repeats its outputs.
-        for name, found in blocks.items():
-            for part, place in zip(answered, places, strict=True):
-                if id(outputs := part.outputs[name]) not in scored:
-                    scored[id(outputs)] = metric.weighted(part.questions.truth, outputs, weights[:, place])
-            found.append(mean_defined(np.array([scored[id(part.outputs[name])] for part in answered])))
-    return {name: np.concatenate(found) for name, found in blocks.items()}
-
-
-def outcome_of(difference: Difference, metric: Metric) -> Outcome:
+def outcome_of(difference: Difference, metric: Metric) -> Effect:
+    """Return whether the interval lies wholly on the good or on the bad side of zero."""
     if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
         return "no clear difference"
     return "helped" if metric.sign * difference.mean > 0 else "hurt"
+
+
+def paired_differences(
+    table: PredictionTable, subject: str, metric: Metric, groups: Groups = None, on_draws: OnDraws | None = None
+) -> tuple[dict[str, Difference], int]:
+    """Return the difference of the row `subject` to each other row, and the number of different test items.
+
+    Raises:
+        InputError: Two rows were tested on different items under one seed.
+    """
+    seeds = list(table[subject])
+    _require_same_items(table, subject)
+    folds = {name: [fold for seed in seeds for fold in row[seed].folds] for name, row in table.items()}
+    scores = {name: [row[seed].score(metric) for seed in seeds] for name, row in table.items()}
+    items = np.unique(np.concatenate([fold.items for fold in folds[subject]]))
+    units, unit_of_item = np.unique(items if groups is None else groups[items], return_inverse=True)
+    places = [unit_of_item[np.searchsorted(items, fold.items)] for fold in folds[subject]]
+    resampled = _bootstrap(folds, places, len(units), metric, on_draws) if len(units) >= MIN_TEST_ITEMS else None
+    differences = {}
+    for name in (name for name in table if name != subject):
+        by_seed = np.subtract(scores[subject], scores[name])
+        mean = float(by_seed.mean())
+        if resampled is None:
+            differences[name] = Difference(mean, None, None)
+            continue
+        item_variance = np.nanvar(resampled[subject] - resampled[name], ddof=1)
+        seed_variance = by_seed.var(ddof=1) / len(seeds) if len(seeds) > 1 else 0.0
+        shares = np.array([item_variance, seed_variance]) / max(item_variance + seed_variance, 1e-300)
+        freedom = 1 / max(np.sum(shares**2 / [len(units) - 1, max(len(seeds) - 1, 1)]), 1e-9)
+        margin = float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(item_variance + seed_variance))
+        differences[name] = Difference(mean, mean - margin, mean + margin)
+    return differences, len(units)
+
+
+def _require_same_items(table: PredictionTable, subject: str) -> None:
+    for seed, expected in table[subject].items():
+        for row in table.values():
+            pairs = zip(row[seed].folds, expected.folds, strict=True)
+            if not all(np.array_equal(one.items, other.items) for one, other in pairs):
+                raise InputError(
+                    f"The saved scores of seed {seed} are of different splits, as another NumPy may draw them. "
+                    "Start a new study."
+                )
+
+
+def _bootstrap(
+    folds: Mapping[str, Sequence[FoldPredictions]],
+    places: Sequence[np.ndarray],
+    units: int,
+    metric: Metric,
+    on_draws: OnDraws | None,
+) -> dict[str, Float[np.ndarray, " draws"]]:
+    """Return each row's mean score over its folds in each draw.
+
+    Each of the `units`, an item or a group, has one Poisson weight in a draw, wherever it is tested. `places` gives
+    the unit of each item of each fold.
+    """
+    rng, draws = np.random.default_rng(0), DRAWS // (2 if units > _MANY_ITEMS else 1)
+    means: dict[str, list[np.ndarray]] = {name: [] for name in folds}
+    for block in np.array_split(np.arange(draws), min(-(-draws * units // _WEIGHTS_PER_BLOCK), draws)):
+        if on_draws:
+            on_draws(int(block[0]), draws)
+        weights = rng.poisson(1, (len(block), units)).astype(np.float64)
+        scored: dict[int, np.ndarray] = {}  # A row that no seed changes repeats its outputs.
+        for name, row in folds.items():
+            for fold, place in zip(row, places, strict=True):
+                if id(fold.outputs) not in scored:
+                    scored[id(fold.outputs)] = metric.weighted(fold.truth, fold.outputs, weights[:, place])
+            means[name].append(mean_defined(np.array([scored[id(fold.outputs)] for fold in row])))
+    return {name: np.concatenate(blocks) for name, blocks in means.items()}

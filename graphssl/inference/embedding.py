@@ -30,7 +30,7 @@ _CALIBRATION_BATCHES = 64
 # One graph is embedded a layer at a time if an array of its nodes or messages would hold more values.
 MOST_VALUES_AT_ONCE = 2**25
 # An embedder keeps its batches packed if they have no more edge slots.
-_MOST_KEPT_SLOTS = 2**23
+_MAX_CACHED_SLOTS = 2**23
 
 
 def _goes_by_layer(inputs: Inputs, snapshot: Snapshot) -> bool:
@@ -70,19 +70,19 @@ class Embedder:
         self._count = len(graphs) if level == "graph" else int(data.n_node[graphs].sum())
         # A part takes the budget of the whole if it can, and with it the compiled program.
         self._budget = self._packer.needs(np.vstack([self._members, everything]))
-        self._keeps = False
+        self._caches = False
         self._by_layer: bool | None = None
 
     def _batches(self) -> Iterator[Graph]:
         return (self._packer.pack_one(chunk, self._budget) for chunk in self._members)
 
-    def kept(self) -> "Embedder":
-        """Pack only once, for many calls with encoders of one shape."""
-        self._keeps = len(self._members) == 1 or len(self._members) * self._budget.edges <= _MOST_KEPT_SLOTS
+    def with_cache(self) -> "Embedder":
+        """Return this embedder, set to pack its batches only once for many calls with encoders of one shape."""
+        self._caches = len(self._members) == 1 or len(self._members) * self._budget.edges <= _MAX_CACHED_SLOTS
         return self
 
     @cached_property
-    def _kept(self) -> list[Graph]:
+    def _cached(self) -> list[Graph]:
         return jax.device_put(list(self._batches()))
 
     @cached_property
@@ -109,7 +109,7 @@ class Embedder:
 
     def _in_batches(self, encoder: Snapshot) -> Float[np.ndarray, "rows width"]:
         embeddings, done = np.zeros(0), 0
-        for packed in self._kept if self._keeps else self._batches():
+        for packed in self._cached if self._caches else self._batches():
             real = int(np.asarray(packed.nodes.mask if self._level == "node" else packed.globals.mask).sum())
             rows = np.asarray(_embed_batch(self._level, encoder, self._table, packed))[:real]
             embeddings = embeddings if done else memmap.zeros((self._count, rows.shape[1]))
@@ -170,5 +170,6 @@ class Calibrator:
 
 @jax.enable_x64(False)
 def calibrate(encoder: Encoder, inputs: Inputs) -> None:
+    """Set the statistics of the encoder's batch norms, in place, to those of `inputs`."""
     if nnx.state(encoder, nnx.BatchStat):
         nnx.update(encoder, Calibrator(inputs)(Snapshot.of(encoder)).stats)

@@ -94,7 +94,7 @@ class _ChunkedExecutor:
         self._filled: set[str] = set()
         settings = self._encoder.architecture
         sees_all = calibrating or settings.virtual_node or settings.norm == "pair"
-        # For each hop from the last to the first, the nodes that it computes; and then those of the input.
+        # The list holds the nodes that each hop computes, from the last to the first, and then the input's.
         self._needed = [np.arange(self._data.num_nodes) if rows is None or sees_all else np.unique(rows)]
         for _ in range(self._encoder.hops):
             self._needed.append(self._widened(self._needed[-1]))

@@ -21,7 +21,7 @@ Embeddings = Float[np.ndarray, "rows width"]
 
 
 @jax.jit
-def _of_rows(snapshot: Snapshot, z: Array) -> Array:
+def _row_outputs(snapshot: Snapshot, z: Array) -> Array:
     head = snapshot.module()
     return head(head.prepare(z))
 
@@ -33,25 +33,25 @@ def _ends(snapshot: Snapshot, z: Array) -> tuple[Array, Array]:
 
 
 @jax.jit
-def _of_pairs(snapshot: Snapshot, ends: tuple[Array, Array], pairs: Array) -> Array:
+def _pair_outputs(snapshot: Snapshot, ends: tuple[Array, Array], pairs: Array) -> Array:
     return snapshot.module().join(ends[0][pairs[:, 0]], ends[1][pairs[:, 1]])
 
 
 @jax.jit
-def _of_all(snapshot: Snapshot, ends: tuple[Array, Array], firsts: Array, seconds: Array) -> Array:
+def _all_pair_scores(snapshot: Snapshot, ends: tuple[Array, Array], firsts: Array, seconds: Array) -> Array:
     return snapshot.module().join_all(ends[0][firsts], ends[1][seconds])
 
 
 def _chunks(rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
-    """Of one size, a power of two, so that few programs are compiled. The last is filled up with zeros."""
+    """Yield chunks of one size, a power of two, so that few programs are compiled. Zeros fill up the last."""
     size = min(most, 1 << max(len(rows) - 1, 63).bit_length())
     for start in range(0, max(len(rows), 1), size):
         chunk = rows[start : start + size]
         yield np.concatenate([chunk, np.zeros((size - len(chunk), *rows.shape[1:]), rows.dtype)])
 
 
-def _finished(head: Snapshot, chunks: Iterator[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
-    """In float64, so that confident probabilities do not tie."""
+def _collect(head: Snapshot, chunks: Iterator[Array], count: int, kind: str) -> Float[np.ndarray, "rows outputs"]:
+    """Join the chunks into probabilities or values, in float64 so that confident probabilities do not tie."""
     targets = {name: np.asarray(values) for name, values in head.stats["targets"].items()}
     finished, done = memmap.zeros((count, len(targets["scale"])), np.float64), 0
     for chunk in chunks:
@@ -65,39 +65,40 @@ def _finished(head: Snapshot, chunks: Iterator[Array], count: int, kind: str) ->
 
 
 def predict_rows(head: Snapshot, z: Embeddings, kind: str) -> Float[np.ndarray, "rows outputs"]:
-    """Probabilities, or values."""
-    return _finished(head, (_of_rows(head, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)), len(z), kind)
+    """Return the probabilities or the values for each row of `z`."""
+    return _collect(head, (_row_outputs(head, chunk) for chunk in _chunks(z, PAIRS_PER_CHUNK)), len(z), kind)
 
 
 def predict_pairs(
     head: Snapshot, z: Embeddings, pairs: Int[np.ndarray, "pairs 2"], kind: str
 ) -> Float[np.ndarray, "pairs outputs"]:
+    """Return the probability of a link, or of each of its types, for each pair of rows of `z`."""
     ends = _ends(head, z)
-    chunks = (_of_pairs(head, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK))
-    return _finished(head, chunks, len(pairs), kind)
+    chunks = (_pair_outputs(head, ends, chunk) for chunk in _chunks(pairs.astype(np.int32), PAIRS_PER_CHUNK))
+    return _collect(head, chunks, len(pairs), kind)
 
 
 def best_new_links(
     head: Snapshot,
     z: Embeddings,
-    partners: LinkCandidates,
+    candidates: LinkCandidates,
     sources: Int[np.ndarray, " sources"],
     count: int,
     on_sources: Callable[[int, int], None] | None = None,
 ) -> tuple[Int[np.ndarray, "links 2"], Float[np.ndarray, " links"]]:
-    """For each source in turn, its `count` best partners that no known link leads to, best first."""
-    ends, linked = _ends(head, z), partners.linked()
+    """Return each source's `count` likeliest links that are not known yet, best first, and their scores."""
+    ends, linked = _ends(head, z), candidates.linked()
     size = int(np.clip(SCORES_PER_BLOCK // len(z), 1, 256))
     found = []
     for start in range(0, len(sources), size):
         if on_sources:
             on_sources(start, len(sources))
         block = sources[start : start + size]
-        others = np.flatnonzero(np.isin(partners.group, partners.wanted[block])).astype(np.int32)
+        others = np.flatnonzero(np.isin(candidates.group, candidates.wanted[block])).astype(np.int32)
         firsts = np.resize(block, size).astype(np.int32)
-        parts = [_of_all(head, ends, firsts, chunk) for chunk in _chunks(others, _CANDIDATES_PER_CHUNK)]
+        parts = [_all_pair_scores(head, ends, firsts, chunk) for chunk in _chunks(others, _CANDIDATES_PER_CHUNK)]
         scores = np.concatenate(parts, axis=1)[: len(block), : len(others)]
-        barred = (partners.wanted[block, None] != partners.group[others]) | (block[:, None] == others)
+        barred = (candidates.wanted[block, None] != candidates.group[others]) | (block[:, None] == others)
         scores[barred | linked[block][:, others].toarray()] = -np.inf
         best = np.argpartition(-scores, min(count, len(others)) - 1, axis=1)[:, :count]
         best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1), axis=1), 1)

@@ -1,40 +1,40 @@
-"""Methods and baselines in the order of their validation scores, and paired test intervals for the first."""
+"""Ordering a study's methods and baselines by their validation scores, with all labels and with few."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from graphssl.errors import InputError
-from graphssl.evaluation.answers import Predictions
-from graphssl.evaluation.comparison import Row, all_metrics
+from graphssl.evaluation.answers import PredictionTable
+from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.metrics import Metric, mean_defined
-from graphssl.evaluation.problems import EvalSet
-from graphssl.evaluation.questions import best_model
-from graphssl.evaluation.verdict import Answered, Best, Difference, differences
+from graphssl.evaluation.verdict import Difference, Groups, paired_differences
 
-# By row and then by seed. What failed is absent.
-Collected: TypeAlias = Mapping[str, Mapping[int, Predictions]]
+# Among the rows of a budget, this one holds the best method of each seed.
+BEST_METHOD = "pretrained"
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """`rows` has the methods, the baselines, and last the rows that lack one of the `seeds` and are not ranked."""
+class Ranking(NamedTuple):
+    """A study's rows in order: the methods from the best down, and then the baselines.
 
-    seeds: list[int]
-    rows: dict[str, Row]
-    differences: dict[str, Difference]
-    metrics: dict[str, dict[str, float]]
-    test_items: int
-    best: Best | None  # Unless no baseline was scored.
-    best_seed: int  # Of the first row.
-    answered: list[Answered]
+    Attributes:
+        ranked: The rows that have every seed of the method that finished most.
+        unranked: The rows that lack one of those seeds.
+        best_seed: The seed on which the first row validates best.
+    """
+
+    ranked: PredictionTable
+    unranked: PredictionTable
+    best_seed: int
 
 
 @dataclass(frozen=True)
 class LabelBudget:
-    """The row "pretrained" is, for each seed, the method in `chosen`: the best by the budget's own labels."""
+    """The scores with this many `labels`.
+
+    The row "pretrained" is, for each seed, the method in `chosen`: the one that is best by the budget's own labels.
+    """
 
     labels: int
     chosen: list[str]
@@ -42,75 +42,42 @@ class LabelBudget:
     differences: dict[str, Difference]
 
 
-def rank(
-    collected: Collected,
+def rank(table: PredictionTable, methods: Collection[str], metric: Metric) -> Ranking:
+    """Order the rows by their mean validation score. At least one of the `methods` must have predictions."""
+
+    def in_order(rows: PredictionTable) -> PredictionTable:
+        means = {name: mean_defined(np.array([each.validation for each in rows[name].values()])) for name in rows}
+        order = sorted(rows, key=lambda name: (name not in methods, -metric.merit(float(means[name]))))
+        return {name: rows[name] for name in order}
+
+    seeds = max((sorted(table.get(name, {})) for name in methods), key=len)
+    ranked = in_order(_with_all_seeds(table, seeds))
+    first = next(iter(ranked.values()))
+    best_seed = max(seeds, key=lambda seed: metric.merit(first[seed].validation))
+    return Ranking(ranked, in_order({name: row for name, row in table.items() if name not in ranked}), best_seed)
+
+
+def score_budget(
+    labels: int,
+    table: PredictionTable,
     methods: Collection[str],
+    seeds: Sequence[int],
     metric: Metric,
-    on_draws: Callable[[int, int], None] | None = None,
-) -> Ranking:
-    """On the seeds of the method that finished most. At least one method must have answers."""
-    seeds = max((sorted(collected.get(name, {})) for name in methods), key=len)
-    whole = _having(collected, seeds)
-    rows = {name: _row(list(found.values()), metric) for name, found in {**collected, **whole}.items()}
-    order = sorted(rows, key=lambda n: (n not in whole, n not in methods, -_merit(rows[n].validation, metric)))
-    rows, best = {name: rows[name] for name in order}, order[0]
-    answered = _paired(whole, seeds)
-    ranked = {name: row for name, row in rows.items() if name in whole}
-    found, items = differences(answered, {name: row.values for name, row in ranked.items()}, best, metric, on_draws)
-    against = {name: difference for name, difference in found.items() if name not in methods}
-    return Ranking(
-        seeds,
-        rows,
-        found,
-        {name: all_metrics(answered, name, metric) for name in ranked},
-        items,
-        best_model({name: row.validation for name, row in ranked.items()}, against, metric) if against else None,
-        max(seeds, key=lambda seed: _merit(whole[best][seed].validation, metric)),
-        answered,
-    )
-
-
-def on_budget(
-    labels: int, collected: Collected, methods: Collection[str], seeds: Sequence[int], metric: Metric
+    groups: Groups = None,
 ) -> LabelBudget | None:
-    """The study's own ranking used more labels than the budget has, so it has no say in the choice of method."""
-    whole = _having(collected, seeds)
-    if not (candidates := [name for name in methods if name in whole]):
+    """Compare the best method with the baselines on a budget, or return `None` if no method has all `seeds`.
+
+    The study's own ranking used more labels than the budget has, so it has no say in the choice of method.
+    """
+    table = _with_all_seeds(table, seeds)
+    if not (candidates := [name for name in methods if name in table]):
         return None
-    chosen = [max(candidates, key=lambda name: _merit(whole[name][seed].validation, metric)) for seed in seeds]
-    whole = {"pretrained": {seed: whole[name][seed] for seed, name in zip(seeds, chosen, strict=True)}, **whole}
-    rows = {name: _row(list(found.values()), metric) for name, found in whole.items()}
-    compared = {name: found for name, found in whole.items() if name not in methods}
-    values = {name: rows[name].values for name in compared}
-    return LabelBudget(labels, chosen, rows, differences(_paired(compared, seeds), values, "pretrained", metric)[0])
+    chosen = [max(candidates, key=lambda name: metric.merit(table[name][seed].validation)) for seed in seeds]
+    table = {BEST_METHOD: {seed: table[name][seed] for seed, name in zip(seeds, chosen, strict=True)}, **table}
+    compared = {name: row for name, row in table.items() if name not in methods}
+    rows = {name: Row.of(row, metric) for name, row in table.items()}
+    return LabelBudget(labels, chosen, rows, paired_differences(compared, BEST_METHOD, metric, groups)[0])
 
 
-def _having(collected: Collected, seeds: Sequence[int]) -> Collected:
-    return {name: {s: found[s] for s in seeds} for name, found in collected.items() if found.keys() >= set(seeds)}
-
-
-def _merit(validation: float, metric: Metric) -> float:
-    return -np.inf if np.isnan(validation) else metric.sign * validation
-
-
-def _row(answers: Sequence[Predictions], metric: Metric) -> Row:
-    tests = np.array([each.test(metric) for each in answers])
-    validation = float(mean_defined(np.array([each.validation for each in answers])))
-    return Row(
-        float(tests.mean()), float(tests.std(ddof=1)) if np.ptp(tests) > 0 else None, tests.tolist(), validation
-    )
-
-
-def _paired(collected: Collected, seeds: Sequence[int]) -> list[Answered]:
-    answered = []
-    for seed in seeds:
-        for sheets in zip(*(found[seed].sheets for found in collected.values()), strict=True):
-            truth, items, _ = sheets[0]
-            if not all(np.array_equal(sheet.items, items) for sheet in sheets):
-                raise InputError(
-                    f"The saved scores of seed {seed} are of different splits, as another NumPy may draw them. "
-                    "Start a new study."
-                )
-            outputs = {name: sheet.outputs for name, sheet in zip(collected, sheets, strict=True)}
-            answered.append(Answered(seed, EvalSet(truth, items, items), outputs))
-    return answered
+def _with_all_seeds(table: PredictionTable, seeds: Sequence[int]) -> PredictionTable:
+    return {name: {seed: row[seed] for seed in seeds} for name, row in table.items() if row.keys() >= set(seeds)}

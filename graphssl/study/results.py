@@ -7,13 +7,12 @@ from statistics import fmean
 
 from graphssl.config.architecture import Architecture
 from graphssl.data.wording import counted
-from graphssl.evaluation.questions import STANDINGS
 from graphssl.evaluation.results import Results
-from graphssl.evaluation.verdict import Best
+from graphssl.evaluation.verdict import BestModel
 from graphssl.runs.manifest import Manifest
 from graphssl.runtime.printable import one_line
 from graphssl.runtime.text_tables import table
-from graphssl.study.ranking import LabelBudget
+from graphssl.study.ranking import BEST_METHOD, LabelBudget
 
 STUDY, RUNS, SCORES = "study.json", "runs", "scores"
 REPORT, TABLES, TENSORBOARD = "report.html", "tables", "tensorboard"
@@ -29,6 +28,8 @@ def scores_path(folder: Path, row: str, seed: int, budget: int | None = None) ->
 
 @dataclass(frozen=True)
 class Failure:
+    """A row that could not be pretrained or scored under one seed, and why."""
+
     row: str
     seed: int
     budget: int | None
@@ -78,14 +79,26 @@ def health_cells(methods: Mapping[str, Health]) -> list[list[str]]:
 
 @dataclass(frozen=True)
 class Study(Results):
-    """Several methods beside their baselines. From `graphssl.compare`. Printing it gives tables and verdict.
+    """Several methods beside their baselines, as `graphssl.compare` returns them. Printing it gives the tables.
 
-    It has the fields of `Results`, with a row for each method. The first row is `best`, and `checkpoint` is the
-    folder of its best run, both by validation scores. `docs/compare.md` describes the other fields.
+    It has the fields of `Results`, with a row for each method.
+
+    Attributes:
+        methods: The methods that were asked for.
+        unlabelled: Whether held-out links stood in for labels, because the data has none.
+        budgets: The scores with few labels.
+        diagnostics: Each method's label-free diagnostics.
+        failures: The parts of the study that failed.
+        folder: The study's folder.
+
+    Example:
+        ```python
+        study = graphssl.compare("cora", out="runs/study")
+        encoder = graphssl.load(study.checkpoint)
+        ```
     """
 
     methods: list[str] = field(default_factory=list)
-    titles: dict[str, str] = field(default_factory=dict)
     unlabelled: bool = False
     budgets: list[LabelBudget] = field(default_factory=list)
     diagnostics: dict[str, Health] = field(default_factory=dict)
@@ -94,52 +107,42 @@ class Study(Results):
 
     @property
     def best(self) -> str:
+        """The method with the best validation score, which is the first row."""
         return next(iter(self.rows))
 
     @property
     def checkpoint(self) -> Path:
+        """The folder of that method's run with the best validation score."""
         assert self.kept is not None
         return run_path(self.folder, self.best, self.kept["seed"])
 
-    @property
-    def baselines(self) -> list[str]:
-        return [name for name in self.differences if name not in self.methods]
-
     def title(self, name: str) -> str:
         is_partial = name in self.rows and name not in (self.best, *self.differences)
-        title = one_line(self.titles[name]) if name in self.titles else super().title(name)
+        title = super().title(name)
         return f"{title} (some seeds only, not ranked)" if is_partial else title
 
-    @property
-    def sentence(self) -> str:
+    def _sentence(self) -> str:
         ranked = sum(name in self.methods for name in self.differences) + 1
         first = f"{self.best} ranks first of {ranked} methods on validation data. " if ranked > 1 else ""
-        return first + (super().sentence or "No baseline could be scored.")
+        return first + (super()._sentence() or "No baseline could be scored.")
 
     @property
-    def choice(self) -> Best | None:
-        """`best_model`, or in format 1 what its one verdict says."""
-        if self.best_model or self.verdict is None:
-            return self.best_model
-        return Best(self.best, self.verdict.baseline, STANDINGS[self.verdict.outcome])
-
-    @property
-    def headline(self) -> str:
-        return super().headline if self.judges_pretraining else self.best_headline
+    def choice(self) -> BestModel | None:
+        return self.best_model
 
     @property
     def best_headline(self) -> str:
-        assert self.choice is not None
+        assert self.best_model is not None
         words = {"better": f"Pretrain with {self.best}", "worse": "A baseline is better"}
-        return words.get(self.choice.outcome, "The best method does not clearly beat the best baseline")
+        return words.get(self.best_model.outcome, "The best method does not clearly beat the best baseline")
 
     @property
     def advice(self) -> str:
-        """What to use. The checkpoint's path completes it."""
-        if self.choice is None or self.choice.outcome == "better":
+        """The start of the sentence that says what to use. The checkpoint's path completes it."""
+        if self.best_model is None or self.best_model.outcome == "better":
             return "Use the checkpoint"
-        how = "better" if self.choice.outcome == "worse" else "as good, as far as this test can tell"
-        return f"A baseline is {how}: {self.title(self.choice.baseline)}. The best checkpoint is"
+        how = "better" if self.best_model.outcome == "worse" else "as good, as far as this test can tell"
+        return f"A baseline is {how}: {self.title(self.best_model.baseline)}. The best checkpoint is"
 
     def _first_row(self) -> str:
         return f"the best method ({self.best})"
@@ -150,8 +153,8 @@ class Study(Results):
         if not self.budgets or not (found := self.budgets[0].differences):
             return ""
         name = min(found, key=lambda name: found[name].mean * (-1 if self.kind == "regression" else 1))
-        rival = f"the baseline that tests best there, {self.title(name)}"
-        return f"With only {self.budgets[0].labels:,} labels: {self.against(found[name], rival)}."
+        described = f"the baseline that tests best there, {self.title(name)}"
+        return f"With only {self.budgets[0].labels:,} labels: {self.against(found[name], described)}."
 
     def notes(self) -> list[str]:
         lines = super().notes()
@@ -162,9 +165,9 @@ class Study(Results):
         return lines
 
     def budget_cells(self) -> list[list[str]]:
-        """A column for each budget, under a row of headings."""
+        """Return a table with a column for each budget, under a row of headings."""
         cells = [["labels", *(f"{budget.labels:,}" for budget in self.budgets)]]
-        for name in ("pretrained", *self.rows):
+        for name in (BEST_METHOD, *self.rows):
             rows = [budget.rows.get(name) for budget in self.budgets]
             if any(rows):
                 scores = [self.number(row.mean) + self.spread(row) if row else "" for row in rows]
@@ -172,8 +175,8 @@ class Study(Results):
         return cells
 
     def gain_cells(self) -> list[list[str]]:
-        """Of the chosen method at each budget: over scratch, and over the other baseline that validates best."""
-        frozen = [name for name in self.baselines if not name.startswith("scratch")]
+        """Return the chosen method's gain at each budget over scratch, and over the best other baseline."""
+        frozen = [name for name in self.baselines if self.roles[name] != "scratch"]
         scratch = [name for name in self.baselines if name not in frozen]
         cells = []
         for name in (*scratch[:1], *frozen[:1]):

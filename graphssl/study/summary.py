@@ -7,97 +7,116 @@ from pathlib import Path
 from graphssl.config.architecture import Architecture
 from graphssl.config.study import StudySettings
 from graphssl.errors import InputError
-from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.answers import PredictionTable
+from graphssl.evaluation.comparison import Row, compare_rows
+from graphssl.evaluation.evaluator import Evaluator, control_role
 from graphssl.evaluation.plan import EvaluationPlan
-from graphssl.evaluation.questions import effect_of_pretraining
-from graphssl.evaluation.verdict import Verdict, outcome_of
+from graphssl.evaluation.summary import build_results
+from graphssl.evaluation.verdict import OnDraws, Role
 from graphssl.runs.manifest import Manifest
-from graphssl.study.ranking import Collected, Ranking, on_budget, rank
+from graphssl.study.evaluator import row_name
+from graphssl.study.ranking import BEST_METHOD, rank, score_budget
 from graphssl.study.results import Failure, Health, Study, encoder_title
 
 
 @dataclass(frozen=True, kw_only=True)
 class StudyOutcome:
-    """What a study ran, and what came of it."""
+    """What a study ran, and what came of it.
+
+    Attributes:
+        plan: The plan of the first seed's model from scratch.
+        architectures: The encoder of each method.
+        twins: For each method, the first method that has the same encoder.
+        predictions: Reads the predictions on one budget, or on all labels for `None`.
+        manifests: The manifests of each method's runs.
+    """
 
     settings: StudySettings
-    plan: EvaluationPlan  # This is the plan of the first seed's model from scratch.
+    plan: EvaluationPlan
     architectures: Mapping[str, Architecture]
-    twins: Mapping[str, str]  # Each method maps to the first method that has the same encoder.
+    twins: Mapping[str, str]
     budgets: Sequence[int]
-    predictions: Callable[[int | None], Collected]  # It reads those of one budget, or of all labels for `None`.
+    predictions: Callable[[int | None], PredictionTable]
     manifests: Mapping[str, Sequence[Manifest]]
     failures: list[Failure]
     folder: Path
 
 
-def summarize_study(outcome: StudyOutcome, on_draws: Callable[[int, int], None] | None = None) -> Study:
-    plan, methods, collected = outcome.plan, outcome.settings.methods, outcome.predictions(None)
-    if not collected.keys() & set(methods):
+def summarize_study(outcome: StudyOutcome, on_draws: OnDraws | None = None) -> Study:
+    """Rank the methods, and judge the best against its baselines.
+
+    Raises:
+        InputError: No method could be scored.
+    """
+    plan, methods, mode, table = (
+        outcome.plan,
+        outcome.settings.methods,
+        outcome.settings.mode,
+        outcome.predictions(None),
+    )
+    if not table.keys() & set(methods):
         raise InputError(f"No method could be scored. The first to fail was {outcome.failures[0]}")
-    metric, scoring = plan.trials[0].problem.metric, outcome.plan.settings
-    ranking = rank(collected, methods, metric, on_draws)
-    kept = collected[next(iter(ranking.rows))][ranking.best_seed]
-    several, trains = len(ranking.seeds) > 1, outcome.settings.mode == "full" or scoring.main.probe == "head"
-    drawn = several and (plan.rule.is_random or scoring.main.task == "link")
-    covers = ["test items", *["splits"] * drawn, *["seeds"] * several]
+    metric, (titles, roles, controls) = plan.metric, _describe_rows(outcome)
+    ranked, unranked, best_seed = rank(table, methods, metric)
+    best = next(iter(ranked))
+    comparison = compare_rows(
+        ranked,
+        metric,
+        roles={name: roles[name] for name in (*ranked, *unranked)},
+        control=controls[best] if controls[best] in ranked else None,
+        seeded=ranked,
+        splits_vary=plan.task.varies_with_seed,
+        groups=plan.task.item_groups,
+        on_draws=on_draws,
+    )
     budgets = [
-        on_budget(count, outcome.predictions(count), methods, ranking.seeds, metric) for count in outcome.budgets
+        score_budget(count, outcome.predictions(count), methods, comparison.seeds, metric, plan.task.item_groups)
+        for count in outcome.budgets
     ]
-    return Study(
-        data=plan.data.name,
-        task=scoring.main.task or "",
-        mode=outcome.settings.mode,
-        metric=metric.name,
-        probe=scoring.main.probe,
-        split=str(plan.rule),
+    rows, kept = (
+        comparison.rows | {name: Row.of(row, metric) for name, row in unranked.items()},
+        ranked[best][best_seed],
+    )
+    trains = mode == "full" or plan.settings.main.probe == "head"
+    return build_results(
+        Study,
+        plan,
+        comparison,
+        seeds_vary="random weights of every training",
+        mode=mode,
+        head=plan.settings.tuning.head if trains else None,
         setting="inductive" if plan.inductive else "transductive",
-        seeds=ranking.seeds,
-        varied=[*["split"] * drawn, *["random weights of every training"] * several],
-        rows=ranking.rows,
-        kind=metric.kind,
-        label=plan.target.name if plan.target else None,
-        positive_class=plan.target.names[metric.positive] if plan.target and metric.positive is not None else None,
-        head=scoring.tuning.head if trains else None,
-        averaged=plan.averaged,
-        undefined=plan.undefined,
-        metrics=ranking.metrics,
-        differences=ranking.differences,
-        verdict=_verdict(outcome, ranking, covers, metric),
-        best_model=ranking.best,
-        kept={"seed": ranking.best_seed, "validation": kept.validation, "test": kept.test(metric)},
+        rows=rows,
+        titles=titles,
+        kept={"seed": best_seed, "validation": kept.validation, "test": kept.score(metric)},
         methods=list(methods),
-        titles=_titles(outcome),
-        names=list(plan.target.names) if plan.target else [],
         unlabelled=not plan.data.targets and not plan.data.links,
         budgets=[budget for budget in budgets if budget],
-        diagnostics={name: Health.of(outcome.manifests[name]) for name in ranking.rows if name in methods},
+        diagnostics={name: Health.of(outcome.manifests[name]) for name in rows if name in methods},
         failures=outcome.failures,
         folder=outcome.folder,
     )
 
 
-def _verdict(outcome: StudyOutcome, ranking: Ranking, covers: list[str], metric: Metric) -> Verdict | None:
-    """Judge the best method against its own encoder without pretraining, if that was scored."""
-    method, found = next(iter(ranking.rows)), ranking.differences
-    control = f"{'scratch' if outcome.settings.mode == 'full' else 'untrained'}-{outcome.twins[method]}"
-    if control in found:
-        effect = effect_of_pretraining(ranking.answered, method, found[control], metric)
-        return Verdict(effect, control, covers, ranking.test_items, "pretraining")
-    if ranking.best is None:
-        return None
-    strongest = ranking.best.baseline
-    return Verdict(outcome_of(found[strongest], metric), strongest, covers, ranking.test_items)
+def _describe_rows(outcome: StudyOutcome) -> tuple[dict[str, str], dict[str, Role], dict[str, str]]:
+    """Return the title and the role of each possible row, and each method's row without pretraining."""
+    mode, predictors = outcome.settings.mode, Evaluator(outcome.plan, None).predictors
+    by_role = {predictor.role: predictor for predictor in predictors}
+    scratch, untrained = by_role["scratch"], by_role["untrained"]
+    shapes = {twin: encoder_title(outcome.architectures[twin]) for twin in outcome.twins.values()}
 
-
-def _titles(outcome: StudyOutcome) -> dict[str, str]:
-    owners = {outcome.twins[method] for method in outcome.architectures}
-    shapes = {method: encoder_title(shape) for method, shape in outcome.architectures.items() if method in owners}
-    scratch = encoder_title(outcome.plan.settings.architecture)
-    titles = {"pretrained": "best method by those labels", "scratch": f"{scratch} from scratch"}
-    for method, shape in shapes.items():
-        alike = list(shapes.values()).count(shape) > 1
-        titles[f"untrained-{method}"] = f"untrained {shape}" + f" of {method}" * alike
-        if outcome.settings.mode == "full":
-            titles[f"scratch-{method}"] = f"{shape} of {method} from scratch"
-    return titles
+    titles = {predictor.name: predictor.title for predictor in predictors if predictor.role == "baseline"}
+    roles: dict[str, Role] = {predictor.name: predictor.role for predictor in predictors}
+    titles[BEST_METHOD] = "best method by those labels"
+    titles[scratch.name] = f"{encoder_title(outcome.plan.settings.architecture)} from scratch"
+    for twin, shape in shapes.items():
+        is_ambiguous = list(shapes.values()).count(shape) > 1
+        name = row_name(untrained, twin, twin)
+        titles[name], roles[name] = f"untrained {shape}" + (f" of {twin}" if is_ambiguous else ""), untrained.role
+        if mode == "full":
+            name = row_name(scratch, twin, twin)
+            titles[name], roles[name] = f"{shape} of {twin} from scratch", scratch.role
+    for method in outcome.twins:
+        roles[method] = "pretrained"
+    control = by_role[control_role(mode) or untrained.role]
+    return titles, roles, {method: row_name(control, method, twin) for method, twin in outcome.twins.items()}

@@ -2,13 +2,13 @@
 
 import logging
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset, Level
 from graphssl.features.schema import Inputs
 from graphssl.inference import embedding
@@ -17,16 +17,22 @@ from graphssl.nn.encoder import Encoder
 from graphssl.runs.manifest import Manifest
 from graphssl.runs.store import read_encoder, write_encoder
 from graphssl.runtime import files
-from graphssl.workflows.datasets import data_for
+from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.inputs import encode
 
 logger = logging.getLogger(__name__)
 
 
 class PretrainedEncoder:
-    """Weights, with the feature schema that they expect. From `graphssl.pretrain` or `graphssl.load`.
+    """Weights with the feature schema that they expect, as `graphssl.pretrain` and `graphssl.load` return them.
 
-    Supported: `embed`, `save`, `width` and `diagnostics`.
+    `embed`, `save`, `width` and `diagnostics` are its supported interface.
+
+    Example:
+        ```python
+        encoder = graphssl.load("runs/cora")
+        vectors = encoder.embed()
+        ```
     """
 
     def __init__(
@@ -41,16 +47,22 @@ class PretrainedEncoder:
 
     @property
     def diagnostics(self) -> Diagnostics | None:
-        """`effective_rank`, `mean_similarity` and `collapsed` on its own data, unless the run was cut short."""
+        """Its `effective_rank`, `mean_similarity` and `collapsed` on its own data, unless the run was cut short."""
         return self.manifest.diagnostics
 
     def embed(self, data: Any = None, *, level: Level | None = None) -> Float[np.ndarray, "rows width"]:
-        """A float32 row for each node or graph, in input order.
+        """Embed the nodes or the graphs of a data set.
 
         Args:
             data: Anything that `graphssl.load_data` takes. Default: the data it was pretrained on.
             level: "node" or "graph". Default: node for one graph and graph for a collection. If it was
                 pretrained on a collection, a list counts as one even with a single graph.
+
+        Returns:
+            A float32 row for each node or graph, in input order.
+
+        Raises:
+            InputError: The data is bad, or lacks a feature that the encoder takes.
         """
         if level is None and isinstance(data, list) and self.manifest.data.graphs > 1:
             level = "graph"
@@ -63,9 +75,9 @@ class PretrainedEncoder:
     def inputs(self, data: Dataset) -> Inputs:
         return encode(data, self.manifest.schema, self.manifest.architecture)
 
-    def dataset(self, data: Any, given: Mapping[str, Any] = {}, *, to_train: bool = False) -> Dataset:
-        """`data` loaded with the settings in `given`, or if it is `None` the data that the checkpoint records."""
-        loaded = data_for(self.manifest, data, given, to_train=to_train)
+    def dataset(self, data: Any, request: ReadRequest | None = None, *, to_train: bool = False) -> Dataset:
+        """Read `data` for this encoder or, if it is `None`, the data that the checkpoint records."""
+        loaded = read_for_encoder(self.manifest, data, request, to_train=to_train)
         if data is None and not self.was_trained_on(loaded):
             logger.warning("%s has changed since the encoder was pretrained on it.", loaded.source)
         return loaded
@@ -74,7 +86,14 @@ class PretrainedEncoder:
         return self.manifest.schema.narrow(data).fingerprint() == self.manifest.data.fingerprint
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the checkpoint and its `config.yaml` to a folder that holds no run yet."""
+        """Write the checkpoint and its `config.yaml`, for `graphssl.load` to open.
+
+        Args:
+            folder: A folder that holds no run yet.
+
+        Raises:
+            InputError: The folder already holds a run.
+        """
         folder = Path(folder).expanduser()
         files.require_no_run(folder)
         write_encoder(folder, self.network, self.manifest)
@@ -85,7 +104,8 @@ class PretrainedEncoder:
     def __repr__(self) -> str:
         shape, training = self.manifest.architecture, self.manifest.training
         how = "trained from scratch" if training.method == "scratch" else f"pretrained with {training.method}"
-        how += " and fine-tuned" * (training.tuned_on is not None and training.method != "scratch")
+        if training.tuned_on is not None and training.method != "scratch":
+            how += " and fine-tuned"
         return (
             f"<{shape.encoder.upper()} {shape.depth}x{shape.width} encoder, {how} "
             f"on {self.manifest.data.name} for {training.kept_epoch} epochs>"
@@ -94,6 +114,12 @@ class PretrainedEncoder:
 
 def load(folder: str | os.PathLike[str]) -> PretrainedEncoder:
     """Open the encoder in a run's folder. No code is run, and nothing is unpickled.
+
+    Args:
+        folder: The `out` of a pretraining or a fine-tuning, or a folder that `save` wrote.
+
+    Returns:
+        The encoder.
 
     Raises:
         InputError: The checkpoint is missing, damaged or of a newer format.

@@ -16,6 +16,7 @@ from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers import digits
 from graphssl.errors import InputError
+from graphssl.evaluation.evaluator import OnProgress
 from graphssl.evaluation.plan import EvaluationPlan
 from graphssl.evaluation.results import Results
 from graphssl.runs.lifecycle import Run, RunKind
@@ -28,7 +29,7 @@ from graphssl.workflows.datasets import read_for_encoder, read_training_data, wi
 from graphssl.workflows.encoder import PretrainedEncoder, load
 from graphssl.workflows.holding_out import labelled_level
 from graphssl.workflows.leak_guard import held_out_split
-from graphssl.workflows.scoring import OnProgress, evaluate, plan_evaluation
+from graphssl.workflows.scoring import evaluate, plan_evaluation
 from graphssl.workflows.tuning_folder import run_fingerprint, write_results
 
 logger = logging.getLogger(__name__)

@@ -3,73 +3,58 @@
 import numpy as np
 from msgspec.structs import replace
 
-from graphssl.config.finetuning import Finetuning
-from graphssl.evaluation.comparison import Comparison
-from graphssl.evaluation.fitting import Fit
-from graphssl.evaluation.leaks import exposure_of
-from graphssl.evaluation.problems import LabelProblem, Problem
-from graphssl.evaluation.saved_outputs import scored_outputs
-from graphssl.evaluation.trials import Plan
-from graphssl.runs.learned_rows import LearnedRows
+from graphssl.evaluation.evaluator import TrialResults
+from graphssl.evaluation.plan import EvaluationPlan
+from graphssl.evaluation.predictors.base import FittedPredictor
+from graphssl.evaluation.tasks.base import Task
 from graphssl.runs.manifest import HeadManifest, Manifest, TrainedOn, Training, library_versions
-from graphssl.runs.saved_split import SavedSplit
 from graphssl.workflows.encoder import PretrainedEncoder
-from graphssl.workflows.model import Model
+from graphssl.workflows.model import Model, needs_saved_outputs
 
 
-def kept_model(
-    comparison: Comparison,
-    refitted: tuple[Problem, Fit] | None,
-    plan: Plan,
-    settings: Finetuning,
+def build_model(
+    plan: EvaluationPlan,
+    trials: TrialResults,
+    refitted: tuple[Task, FittedPredictor] | None,
     pretrained: PretrainedEncoder | None,
     config: bytes,
-) -> Model | None:
-    """Make it of the `refitted` fit, or else of the scored one. A probe that only scores gives `None`."""
-    kept, task = comparison.kept, settings.main.task
-    problem, fit = refitted or (kept.problem, kept.fit)
-    if fit.head is None or fit.encoder is None or task is None:
-        return None
-    data = TrainedOn.of(problem.data, problem.schema.narrow(problem.data).fingerprint())
-    parts = kept.problem.split if isinstance(kept.problem, LabelProblem) else kept.problem.links
-    split = SavedSplit.of(task, str(plan.rule), kept.problem.seed, parts)
-    is_scored = not (refitted and len(comparison.answered) > 1)  # No one fold stands for a model of all labels.
+) -> Model:
+    """Return the model of the `refitted` predictor, or else of the best scored one. It must be savable."""
+    best, settings, target = trials.best, plan.settings, plan.target
+    task, fitted = refitted or (best.task, best.fitted)
+    assert fitted.model is not None
+    data, split = TrainedOn.of(task.data, task.schema.narrow(task.data).fingerprint()), best.task.saved_split()
+    has_scores = not (refitted and len(trials.best_seed.folds) > 1)  # No one fold stands for a model of all labels.
     head = HeadManifest(
-        task=task,
-        kind=plan.target.kind if plan.target else "links",
-        label=plan.target.name if plan.target else "link",
-        names=plan.target.names if plan.target else ("link",),
-        shape=fit.head.shape,
+        task=task.name,
+        kind=target.kind if target else "links",
+        label=target.name if target else task.name,
+        names=target.names if target else (task.name,),
+        shape=fitted.model.head.shape,
         data=data,
-        split=split if is_scored else None,
-        metric=problem.metric.name,
-        validation=kept.fit.validation if is_scored and not np.isnan(kept.fit.validation) else None,
-        test=kept.test if is_scored else None,
-        bipartite=not isinstance(problem, LabelProblem) and problem.partners.sides is not None,
+        split=split if has_scores else None,
+        metric=task.metric.name,
+        validation=best.fitted.validation if has_scores and not np.isnan(best.fitted.validation) else None,
+        test=best.test if has_scores else None,
         refitted=refitted is not None,
-        validation_messages=task == "link" and plan.rule.is_own and not settings.main.no_refit,
-        learned=_learned(problem, settings) if isinstance(problem, LabelProblem) else None,
+        **task.head_fields(settings),
     )
-    outputs = scored_outputs(comparison) if task == "link" and refitted else {}
-    schema = problem.schema.profiled(problem.data)
+    schema = task.schema.profiled(task.data)
     if pretrained and settings.main.mode == "linear":
-        frozen = PretrainedEncoder(pretrained.network, replace(pretrained.manifest, schema=schema), None)
-        return Model(frozen, fit.head, head, config, outputs)
-
-    assert fit.outcome is not None
-    earlier = pretrained.manifest if pretrained and settings.main.mode == "full" else None
-    method = earlier.training.method if earlier else "scratch"
-    manifest = Manifest(
-        architecture=settings.architecture,
-        schema=schema,
-        data=data,
-        training=Training(method, kept.seed, versions=library_versions(), tuned_on=task, **vars(fit.outcome)),
-        held_out=split if (task == "link" or plan.inductive) and not refitted else None,
-        seen=(*(earlier.seen if earlier else ()), exposure_of(problem)),
-    )
-    return Model(PretrainedEncoder(fit.encoder, manifest, None), fit.head, head, config, outputs)
-
-
-def _learned(problem: LabelProblem, settings: Finetuning) -> LearnedRows:
-    """The training loop may set some training rows aside for validation, and a probe does not."""
-    return LearnedRows.of(problem.data, problem.level, (problem.parts if settings.trains else problem.split).train)
+        encoder = PretrainedEncoder(pretrained.network, replace(pretrained.manifest, schema=schema), None)
+    else:
+        assert fitted.outcome is not None
+        earlier = pretrained.manifest if pretrained and settings.main.mode == "full" else None
+        method = earlier.training.method if earlier else "scratch"
+        manifest = Manifest(
+            architecture=settings.architecture,
+            schema=schema,
+            data=data,
+            training=Training(
+                method, best.seed, versions=library_versions(), tuned_on=task.name, **vars(fitted.outcome)
+            ),
+            held_out=split if task.hides_test_items and not refitted else None,
+            seen=(*(earlier.seen if earlier else ()), task.exposure()),
+        )
+        encoder = PretrainedEncoder(fitted.model.encoder, manifest, None)
+    return Model(encoder, fitted.model.head, head, config, trials.outputs() if needs_saved_outputs(head) else {})

@@ -29,7 +29,7 @@ def scored_graph(data: Dataset, split: SavedSplit) -> Dataset:
     return training_graph(data, SplitRule.parse(split.rule), split.links(data))
 
 
-def usual_graph(data: Dataset, head: HeadManifest, schema: Schema, split: SavedSplit | None) -> Dataset:
+def inference_graph(data: Dataset, head: HeadManifest, schema: Schema, split: SavedSplit | None) -> Dataset:
     """Return the graph for real use. `split` is the model's, if this is its own data."""
     # The links that data holds out have no weights or features, and made-up ones would distort the others.
     is_plain = not data.edges.is_weighted and not _takes_edge_features(schema)
@@ -48,13 +48,13 @@ def whole_graph(data: Dataset, schema: Schema) -> Dataset:
     return with_held_links(data) if data.links else data
 
 
-def source_nodes(asked: list[Any], partners: LinkCandidates) -> np.ndarray:
+def source_nodes(asked: list[Any], candidates: LinkCandidates) -> np.ndarray:
     """Return the nodes to propose links for: those whose ids were `asked`, or all at which a link can start."""
-    can_start = partners.can_start()
-    nodes = node_numbers(asked, partners.data) if asked else np.flatnonzero(can_start)
+    can_start = candidates.can_start()
+    nodes = node_numbers(asked, candidates.data) if asked else np.flatnonzero(can_start)
     if len(ends := nodes[~can_start[nodes]]):
         raise InputError(
-            f"Links only end at nodes like {partners.data.ids('node')[ends[0]]}. Give other `sources=`."
+            f"Links only end at nodes like {candidates.data.ids('node')[ends[0]]}. Give other `sources=`."
         )
     return nodes
 

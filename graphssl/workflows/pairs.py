@@ -1,4 +1,4 @@
-"""From the ids of nodes, as a user names them, to their numbers."""
+"""Finding the numbers of the nodes that a user names by their ids."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ def _numbers(ids: list[str], data: Dataset, side: int) -> Int[np.ndarray, " ids"
 
 
 def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np.ndarray, "pairs 2"]:
-    """From a table's path, a data frame or any sequence of pairs. Repeats and the order are kept."""
+    """Return the pairs in a table's file, a data frame or any sequence, in their order and with their repeats."""
     if isinstance(pairs, str | os.PathLike) or is_frame(pairs):
         from graphssl.data.readers.tables.pairs import read_pair_table  # Arrow is slow to import.
 

@@ -1,36 +1,23 @@
-"""Planning and running the evaluation of an encoder, which `finetune` and `compare` share."""
+"""Planning the evaluation of an encoder, and running it to its `Results`."""
 
-import dataclasses
-import logging
 from collections.abc import Callable
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from msgspec.structs import asdict, replace
 
 from graphssl.config.finetuning import Finetuning
 from graphssl.data.dataset import Dataset
-from graphssl.errors import InputError
-from graphssl.evaluation.comparison import Comparison, Kept, compare
-from graphssl.evaluation.fitting import Trainer
-from graphssl.evaluation.leaks import has_seen, require_no_leak
-from graphssl.evaluation.plan import EvaluationPlan
+from graphssl.evaluation.comparison import compare_rows
+from graphssl.evaluation.evaluator import Evaluator, OnProgress, control_role
+from graphssl.evaluation.plan import EvaluationPlan, make_plan
 from graphssl.evaluation.refitting import refit_on_everything
 from graphssl.evaluation.results import Results
-from graphssl.evaluation.rows import Evaluator
-from graphssl.evaluation.saved_outputs import scored_outputs
-from graphssl.evaluation.trials import Plan, make_plan
+from graphssl.evaluation.summary import build_results
 from graphssl.runs.saved_split import SavedSplit
 from graphssl.training.loop import OnEpoch
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.inputs import checkpoint_encoding, scratch_encoding
-from graphssl.workflows.keeping import kept_model
-from graphssl.workflows.model import Model
-
-logger = logging.getLogger(__name__)
-
-OnProgress = Callable[[int, int, str], None]
+from graphssl.workflows.keeping import build_model
+from graphssl.workflows.leak_guard import has_seen, require_no_leak
 
 
 def plan_evaluation(
@@ -41,21 +28,27 @@ def plan_evaluation(
     *,
     verbose: bool = True,
 ) -> EvaluationPlan:
-    task = settings.main.task
-    if held and held.task == task == "link" and encoder and data.directed != encoder.manifest.schema.directed:
-        raise InputError(
-            "The checkpoint held out links without directions. Leave out `directed=True`, or pretrain with it."
-        )
-    if (kind := settings.main.label_type) and task and task != "link":
-        data = dataclasses.replace(data, targets={task: data.target(task).recast(kind)})
-    encoding = checkpoint_encoding(encoder.manifest, data, task) if encoder else scratch_encoding(data, settings)
-    plan = make_plan(data, settings, encoding, held)
-    first = plan.trials[0].problem
-    encoding.encode(first.schema, data if plan.inductive else first.seen)
-    if encoder and (settings.main.mode != "scratch" or plan.inductive):  # Its scalers are used in any mode.
-        require_no_leak(encoder, data, plan)
-    main = replace(settings.main, split=str(plan.rule), metric=first.metric.name, inductive=plan.inductive)
-    return EvaluationPlan(**vars(plan), settings=dataclasses.replace(settings, main=main))
+    """Draw the splits, and refuse what cannot work or would leak. Nothing is trained or written.
+
+    Args:
+        encoder: The checkpoint, if there is one.
+        data: The data to evaluate on.
+        settings: The settings, which name the task.
+        held: The split that the encoder held out of this data, from `held_out_split`.
+        verbose: Whether to describe the inputs, and to warn of what the encoder cannot use.
+    """
+    main = settings.main
+    for level, target in data.targets.items():
+        if main.label_type and level == main.task:
+            data = replace(data, targets={level: target.recast(main.label_type)})
+    if encoder:
+        featurizer = checkpoint_encoding(encoder.manifest, data, main.task, verbose=verbose)
+    else:
+        featurizer = scratch_encoding(data, settings, verbose=verbose)
+    plan = make_plan(data, settings, featurizer, held, verbose)
+    if encoder and (main.mode != "scratch" or plan.inductive):  # Its scalers are used in every mode.
+        require_no_leak(encoder, plan, held)
+    return plan
 
 
 def evaluate(
@@ -68,67 +61,66 @@ def evaluate(
     on_epoch: OnEpoch | None = None,
     on_progress: OnProgress | None = None,
 ) -> Results:
-    settings, dataset, main = plan.settings, plan.data, plan.settings.main
-    pretrained = encoder.network if encoder and main.mode != "scratch" else None
-    trainer = Trainer(settings.tuning, main.class_weights == "balanced", on_epoch)
-    evaluator = Evaluator(settings, pretrained, trainer, has_fingerprints(dataset, main.task), state, on_progress)
-    tuned_before = bool(encoder and pretrained and encoder.manifest.training.tuned_on)
-    control = None if tuned_before else {"linear": "untrained", "full": "scratch"}.get(main.mode)
-    comparison = compare(evaluator, plan.trials, control, on_score)
-    refits = comparison.kept.fit.head is not None and not (plan.rule.is_own or main.no_refit)
-    refitted = refit_on_everything(evaluator, comparison) if refits else None
-    model = kept_model(comparison, refitted, plan, settings, encoder, config)
-    results = _results(dataset, settings, plan, comparison, _setting(encoder, dataset, settings, plan), model)
-    return dataclasses.replace(results, tuned_before=tuned_before)
+    """Fit and score every predictor, and make a `Model` of the first if it can be saved.
 
-
-def has_fingerprints(data: Dataset, task: str | None) -> bool:
-    if data.smiles is None or task != "graph":
-        return False
-    if not (installed := find_spec("rdkit") is not None):
-        logger.warning("The fingerprint baseline is left out. It needs RDKit: pip install 'graphssl-jax[chem]'")
-    return installed
-
-
-def _setting(encoder: PretrainedEncoder | None, data: Dataset, settings: Finetuning, plan: Plan) -> str:
-    if plan.inductive:
-        return "inductive"
-    if encoder and has_seen(encoder, data):
-        return "transductive"
-    if settings.main.mode != "scratch":
-        return "transfer"
-    return "inductive" if settings.main.task == "graph" else "transductive"
-
-
-def _results(
-    data: Dataset, settings: Finetuning, plan: Plan, comparison: Comparison, setting: str, model: Model | None
-) -> Results:
-    main, metric = settings.main, plan.trials[0].problem.metric
-    return Results(
-        data=data.name,
-        **{name: asdict(main)[name] for name in ("task", "mode", "metric", "probe", "split")},
-        setting=setting,
-        seeds=list(range(main.seed, main.seed + main.seeds)),
-        varied=comparison.varied,
-        rows=comparison.rows,
-        kind=metric.kind,
-        label=plan.target.name if plan.target else None,
-        positive_class=plan.target.names[metric.positive] if plan.target and metric.positive is not None else None,
-        head=settings.tuning.head if settings.trains else None,
-        averaged=plan.averaged,
-        undefined=plan.undefined,
-        metrics=comparison.metrics,
-        differences=comparison.differences,
-        verdict=comparison.verdict,
-        kept=None if model is None else _kept(comparison.kept, model),
-        best_model=comparison.best,
-        names=list(plan.target.names) if plan.target else [],
+    Args:
+        encoder: The checkpoint that the plan was made for.
+        plan: The splits and the settings.
+        config: The content of the `config.yaml` that the model is saved with.
+        state: A folder that makes each training resumable. Nothing else is written.
+        on_score: Called with the number of fits done and their total.
+        on_epoch: Called after each epoch of each training.
+        on_progress: Called with how much of a step is done, its total, and its name.
+    """
+    main = plan.settings.main
+    evaluator = Evaluator(plan, encoder.network if encoder else None, state, on_epoch, on_progress)
+    predictors = evaluator.predictors
+    trials = evaluator.run(predictors, on_score)
+    # What such an encoder gains over an untrained one may come from labels, and not from pretraining.
+    tuned_before = bool(encoder and main.mode != "scratch" and encoder.manifest.training.tuned_on)
+    controls = [each.name for each in predictors if each.role == control_role(main.mode) and not tuned_before]
+    comparison = compare_rows(
+        trials.table,
+        plan.metric,
+        roles={each.name: each.role for each in predictors},
+        control=controls[0] if controls else None,
+        seeded=[each.name for each in predictors if each.is_seeded],
+        splits_vary=not plan.has_one_split,
+        groups=plan.task.item_groups,
+        on_draws=evaluator.progress("intervals"),
+    )
+    model, kept, best = None, None, trials.best
+    if best.fitted.model is not None:
+        refitted = None if plan.rule.is_own or main.no_refit else refit_on_everything(evaluator, trials)
+        model = build_model(plan, trials, refitted, encoder, config)
+        head, epoch = model.manifest, best.fitted.outcome and best.fitted.outcome.kept_epoch
+        kept = {
+            "seed": best.seed,
+            "epoch": epoch,
+            "validation": head.validation,
+            "test": head.test,
+            "refitted": head.refitted,
+        }
+    return build_results(
+        Results,
+        plan,
+        comparison,
+        seeds_vary="random weights" if plan.settings.trains else "untrained encoder's weights",
+        setting=_setting(encoder, plan),
+        titles={each.name: each.title for each in predictors},
+        kept=kept,
+        tuned_before=tuned_before,
         model=model,
-        outputs=scored_outputs(comparison),
+        outputs=trials.outputs(),
     )
 
 
-def _kept(kept: Kept, model: Model) -> dict[str, Any]:
-    head, epoch = model.manifest, kept.fit.outcome and kept.fit.outcome.kept_epoch
-    scores = {"validation": head.validation, "test": head.test}
-    return {"seed": kept.seed, "epoch": epoch, **scores, "refitted": head.refitted}
+def _setting(encoder: PretrainedEncoder | None, plan: EvaluationPlan) -> str:
+    """Return the field's word for how much of the test data the model has seen."""
+    if plan.inductive:
+        return "inductive"
+    if encoder and has_seen(encoder, plan.data):
+        return "transductive"
+    if plan.settings.main.mode != "scratch":
+        return "transfer"
+    return "inductive" if plan.task.level == "graph" else "transductive"

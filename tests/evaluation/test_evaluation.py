@@ -1,3 +1,5 @@
+"""Probes and baselines against scikit-learn and networkx, and the table that they make."""
+
 import json
 
 import networkx as nx
@@ -15,14 +17,17 @@ import graphssl
 from graphssl import InputError
 from graphssl.data.splits.stratified import stratified_folds, stratified_split
 from graphssl.data.targets import Target
-from graphssl.evaluation import baselines, probes
-from graphssl.evaluation.estimators import GRIDS
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.probes import Probe
+from graphssl.evaluation.predictors import probe
+from graphssl.evaluation.predictors.estimators import ESTIMATORS
+from graphssl.evaluation.predictors.grid_search import GridSearch, Hyperparameters
+from graphssl.evaluation.predictors.heuristics import AdamicAdar, CommonNeighbours, ThreeStepPaths
+from graphssl.evaluation.predictors.representations import PropagatedFeatures, RawFeatures, propagate
 from graphssl.features.schema import fit_schema
 from graphssl.inference.prediction import predict_rows
 from graphssl.nn.snapshot import Snapshot
 from tests.graphs import random_graph, two_kinds
+from tests.messages import refused
 
 X, Y = make_classification(300, 8, n_informative=4, n_classes=3, flip_y=0.1, random_state=0)
 X = X * np.arange(1, 9)
@@ -41,8 +46,14 @@ TARGETS = {
 }
 
 
+def select_and_test(search, split):
+    """Return the best candidate, and its outputs for the test rows."""
+    best = search.select(split, 0)
+    return best, search.fit(split.train, best.hyperparameters, 0)[0](split.test)
+
+
 def fit(x, y, kind, split):
-    return Probe(x, Target("y", "classes", y, tuple("abc")), kind, ACCURACY).fit(split, 0)
+    return select_and_test(GridSearch(x, Target("y", "classes", y, tuple("abc")), kind, ACCURACY), split)
 
 
 @pytest.mark.parametrize("kind", ["logistic", "svm", "knn"])
@@ -56,10 +67,12 @@ def test_probes_equal_scikit_learn_pipelines(kind):
         pipeline = make_pipeline(Normalizer() if scaling == "unit" else StandardScaler(), model)
         return pipeline.fit(X[SPLIT.train], Y[SPLIT.train]).score(X[rows], Y[rows])
 
-    found = fit(X, Y, kind, SPLIT)
-    best = max(accuracy(scaling, c, SPLIT.validation) for scaling, grid in GRIDS[kind].items() for c in grid)
-    assert found.validation == pytest.approx(best)
-    assert ACCURACY(Y[SPLIT.test], found.outputs) == pytest.approx(accuracy(*found.choice, SPLIT.test))
+    found, outputs = fit(X, Y, kind, SPLIT)
+    best = max(
+        accuracy(scaling, c, SPLIT.validation) for scaling, grid in ESTIMATORS[kind].grid.items() for c in grid
+    )
+    assert found.score == pytest.approx(best)
+    assert ACCURACY(Y[SPLIT.test], outputs) == pytest.approx(accuracy(*found.hyperparameters, SPLIT.test))
 
 
 @pytest.mark.parametrize("kind", ["logistic", "svm"])
@@ -68,29 +81,28 @@ def test_test_rows_change_no_choice(kind, split):
     x, y = X.copy(), Y.copy()
     y[split.test] = np.random.default_rng(0).permutation(y[split.test])
     x[split.test] *= 100
-    honest, changed = fit(X, Y, kind, split), fit(x, y, kind, split)
-    assert (honest.choice, honest.validation) == (changed.choice, changed.validation)
-    assert ACCURACY(y[split.test], changed.outputs) < ACCURACY(Y[split.test], honest.outputs)
+    (honest, honest_outputs), (changed, changed_outputs) = fit(X, Y, kind, split), fit(x, y, kind, split)
+    assert (honest.hyperparameters, honest.score) == (changed.hyperparameters, changed.score)
+    assert ACCURACY(y[split.test], changed_outputs) < ACCURACY(Y[split.test], honest_outputs)
 
 
-@pytest.mark.parametrize("kind", GRIDS)
+@pytest.mark.parametrize("kind", ESTIMATORS)
 def test_every_probe_learns_a_binary_label_and_a_value_from_sparse_input(kind):
     x, labels, values = sparse.csr_array(X[:, :2]), 1 * (X[:, 0] > 0), VALUES[:, :1]
     auc, rmse = TARGETS["binary"][1], TARGETS["regression"][1]
-    found = Probe(x, Target("y", "classes", labels, ("0", "1")), kind, auc).fit(SPLIT, 0)
-    assert auc(labels[SPLIT.test], found.outputs) > 0.97
-    found = Probe(x, Target("y", "regression", values, ("y",)), kind, rmse).fit(SPLIT, 0)
-    assert rmse(values[SPLIT.test], found.outputs) < 0.5 * values.std()
+    _, outputs = select_and_test(GridSearch(x, Target("y", "classes", labels, ("0", "1")), kind, auc), SPLIT)
+    assert auc(labels[SPLIT.test], outputs) > 0.97
+    _, outputs = select_and_test(GridSearch(x, Target("y", "regression", values, ("y",)), kind, rmse), SPLIT)
+    assert rmse(values[SPLIT.test], outputs) < 0.5 * values.std()
 
 
 @pytest.mark.parametrize("scaling", ["unit", "standard"])
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_linear_probe_and_its_head_agree(name, scaling):
-    """With a class that never occurs, constant labels and blanks."""
+    """The targets have a class that never occurs, constant labels and blanks."""
     target, metric = TARGETS[name]
-    outputs, head = Probe(X, target, "logistic", metric).refit(
-        SPLIT.train, SPLIT.test, probes.Choice(scaling, 1), 0
-    )
+    predict, head = GridSearch(X, target, "logistic", metric).fit(SPLIT.train, Hyperparameters(scaling, 1), 0)
+    outputs = predict(SPLIT.test)
     again = predict_rows(Snapshot.of(head), X[SPLIT.test].astype(np.float32), target.kind)
     np.testing.assert_allclose(again, outputs if name == "regression" else outputs.clip(0), rtol=1e-4, atol=1e-4)
 
@@ -98,16 +110,16 @@ def test_a_linear_probe_and_its_head_agree(name, scaling):
 @pytest.mark.parametrize("balanced", [False, True])
 def test_a_blank_label_is_left_out_and_never_zero(balanced):
     target, metric = TARGETS["multi-label"]
-    probe = Probe(X, target, "logistic", metric, balanced)
-    outputs, _ = probe.refit(SPLIT.train, SPLIT.test, probes.Choice("unit", 10), 0)
+    search = GridSearch(X, target, "logistic", metric, balanced)
+    outputs = search.fit(SPLIT.train, Hyperparameters("unit", 10), 0)[0](SPLIT.test)
     known, x = SPLIT.train[~np.isnan(FLAGS[SPLIT.train, 1])], Normalizer().transform(X)
     model = LogisticRegression(C=10, class_weight="balanced" if balanced else None).fit(x[known], FLAGS[known, 1])
     np.testing.assert_allclose(outputs[:, 1], model.predict_proba(x[SPLIT.test])[:, 1], atol=1e-3)
 
 
 def test_the_svm_refuses_too_many_rows_before_anything_is_written(monkeypatch, run_folder, tmp_path):
-    monkeypatch.setattr(probes, "SVM_MOST_ROWS", 5)
-    with pytest.raises(InputError, match="--probe logistic"):
+    monkeypatch.setattr(probe, "SVM_MAX_ROWS", 5)
+    with refused("--probe logistic"):
         graphssl.finetune(run_folder, probe="svm", out=tmp_path)
     assert not list(tmp_path.iterdir())
 
@@ -116,14 +128,14 @@ def test_link_heuristics_equal_networkx():
     graph = nx.gnp_random_graph(30, 0.2, seed=0)
     data, pairs = graphssl.load_data(graph), np.array(list(nx.non_edges(graph)))
     common = [len(nx.common_neighbors(graph, *pair)) for pair in pairs]
-    np.testing.assert_allclose(baselines.common_neighbours(data, pairs, adamic_adar=False), common)
+    np.testing.assert_allclose(CommonNeighbours().score(data, pairs), common)
     index = [score for *_, score in nx.adamic_adar_index(graph, pairs.tolist())]
-    np.testing.assert_allclose(baselines.common_neighbours(data, pairs, adamic_adar=True), index)
+    np.testing.assert_allclose(AdamicAdar().score(data, pairs), index)
     paths = [
         sum((graph.degree[a] * graph.degree[b]) ** -0.5 for a in graph[u] for b in graph[v] if b in graph[a])
         for u, v in pairs
     ]
-    np.testing.assert_allclose(baselines.three_step_paths(data, pairs), paths)
+    np.testing.assert_allclose(ThreeStepPaths().score(data, pairs), paths)
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
@@ -134,10 +146,10 @@ def test_feature_baselines_equal_their_definition(is_sparse):
     dense = sparse.csr_array(features).toarray()
     looped = nx.to_numpy_array(nx.disjoint_union_all(graphs)) + np.eye(16)
     smoothing = looped / np.sqrt(np.outer(looped.sum(1), looped.sum(1)))
-    for baseline, nodes in ((baselines.raw, dense), (baselines.propagated, smoothing @ smoothing @ dense)):
+    for baseline, nodes in ((RawFeatures, dense), (PropagatedFeatures, smoothing @ smoothing @ dense)):
         for level, expected in (("node", nodes), ("graph", [nodes[:7].sum(0), nodes[7:].sum(0)])):
             np.testing.assert_allclose(
-                sparse.csr_array(baseline(data, features, level)).toarray(), expected, atol=1e-5
+                sparse.csr_array(propagate(data, features, level, baseline.hops)).toarray(), expected, atol=1e-5
             )
 
 
@@ -159,7 +171,7 @@ def test_seeds_vary_a_random_split(run_folder):
 
 
 def test_a_task_without_labels_names_the_one_that_has_them(run_folder):
-    with pytest.raises(InputError, match=r"no node labels\. Use --task graph"):
+    with refused(r"no node labels\. Use --task graph"):
         graphssl.finetune(run_folder, task="node")
 
 

@@ -12,13 +12,15 @@ import safetensors.numpy
 
 import graphssl
 from graphssl import InputError
+from graphssl.config.finetuning import FinetuneRequest
 from graphssl.data.recognition.sketch import Sketch
-from graphssl.evaluation.leaks import exposure_of, has_seen
 from graphssl.runs import stored_array
 from graphssl.runs.exposure import Exposure
 from graphssl.runs.saved_split import packed
 from graphssl.workflows.encoder import PretrainedEncoder
-from graphssl.workflows.finetuning import prepare
+from graphssl.workflows.finetuning import prepare_finetuning
+from graphssl.workflows.leak_guard import has_seen
+from tests.messages import refused
 from tests.paths import FIXTURE_FOLDER
 
 COUNT = 120
@@ -41,12 +43,12 @@ def load(edges, nodes, label="label"):
 
 
 def plan(encoder, data, **settings):
-    return prepare(encoder, data, settings)[2]
+    return prepare_finetuning(encoder, data, FinetuneRequest.parse(settings))
 
 
 def after(encoder, data, **settings):
     """The encoder with the record that fine-tuning it would add."""
-    seen = (*encoder.manifest.seen, exposure_of(plan(encoder, data, **settings).trials[0].problem))
+    seen = (*encoder.manifest.seen, plan(encoder, data, **settings).task.exposure())
     return PretrainedEncoder(encoder.network, msgspec.structs.replace(encoder.manifest, seen=seen), None)
 
 
@@ -145,7 +147,7 @@ def test_a_chain_of_fine_tunings_remembers_each_label(encoder, tuned):
     }
     for name, table in again.items():
         assert plan(encoder, load(edges, table, name), task="node", split="folds:3")
-        with pytest.raises(InputError, match=LABELS):
+        with refused(LABELS):
             plan(twice, load(edges, table, name), task="node", split="folds:3")
 
 
@@ -186,7 +188,7 @@ def test_the_record_lies_in_the_two_files_and_names_no_id_or_class(encoder, tmp_
     assert 0 < record < 30 * COUNT + 2 * len(edges)
 
     monkeypatch.setattr(stored_array, "_MOST_BYTES_READ", 0)
-    with pytest.raises(InputError, match=LABELS):
+    with refused(LABELS):
         plan(graphssl.load(tmp_path), data, task="node", split="folds:3")
     damaged = bytearray((tmp_path / "encoder.safetensors").read_bytes())
     damaged[-1] ^= 1
@@ -214,7 +216,7 @@ def test_format_1_refuses_its_labels_in_sorted_rows(encoder, tmp_path, has_sourc
     old, in_order = graphssl.load(folder), nodes.sort_values("a").rename(columns={"label": "LABEL"})
 
     assert plan(old, data) and plan(old, load(*tables(1)), split="folds:3")
-    with pytest.raises(InputError, match=LABELS):
+    with refused(LABELS):
         plan(old, load(edges, in_order, "LABEL"), split="random:0.2,0.2")
     if has_source:
         assert plan(old, load(edges, in_order, "LABEL"))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from graphssl.evaluation.comparison import Row, judge_against
+from graphssl.evaluation.answers import FoldPredictions, Predictions
+from graphssl.evaluation.comparison import Row, best_model
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.problems import EvalSet
-from graphssl.evaluation.verdict import Answered, Difference, differences, outcome_of
+from graphssl.evaluation.verdict import Difference, outcome_of, paired_differences
 
 BINARY = {
     "accuracy": lambda y, s, **kw: reference.accuracy_score(y, s > 0.5, **kw),
@@ -86,14 +86,14 @@ def test_a_label_with_one_class_or_none_is_undefined_and_not_averaged():
 def trial(rng, items, seeds, gain, spread=0.0):
     """Two rows that are right on an item by its own luck, the first more often by `gain` give or take `spread`."""
     truth, metric, luck = np.zeros(items, int), Metric("accuracy", "classes"), rng.random((2, items))
-    answered, values = [], {"a": [], "b": []}
+    table = {"a": {}, "b": {}}
     for seed in range(seeds):
         right = {"a": luck[0] < 0.6 + gain + spread * rng.normal(), "b": luck[1] < 0.6}
-        outputs = {name: np.column_stack([hit, ~hit]) for name, hit in right.items()}
-        answered.append(Answered(seed, EvalSet(truth, np.arange(items), truth), outputs))
-        for name in values:
-            values[name].append(metric(truth, outputs[name]))
-    difference = differences(answered, values, "a", metric)[0]["b"]
+        for name, hit in right.items():
+            table[name][seed] = Predictions(
+                0, [FoldPredictions(truth, np.arange(items), np.column_stack([hit, ~hit]))]
+            )
+    difference = paired_differences(table, "a", metric)[0]["b"]
     return difference, outcome_of(difference, metric)
 
 
@@ -105,7 +105,11 @@ def test_the_interval_covers_the_true_difference(seeds, spread):
     assert 0.88 <= np.mean([each.low <= 0.1 <= each.high for each in found]) < 1
 
 
-@pytest.mark.parametrize(("low", "expected"), [(0.01, "scratch"), (-0.01, "untrained")])
+@pytest.mark.parametrize(
+    ("low", "expected"),
+    [(0.01, ("scratch", "better")), (-0.01, ("untrained", "no clear difference"))],
+    ids=["holds", "does not hold"],
+)
 def test_a_win_over_scratch_must_hold_against_the_best_of_the_rest(low, expected):
     rows = {
         name: Row(0, None, [0], score) for name, score in {"raw": 0.7, "scratch": 0.9, "untrained": 0.8}.items()
@@ -115,7 +119,27 @@ def test_a_win_over_scratch_must_hold_against_the_best_of_the_rest(low, expected
         "scratch": Difference(0.1, 0.05, 0.15),
         "untrained": Difference(0.05, low, 0.1),
     }
-    assert judge_against(rows, found, Metric("accuracy", "classes")) == expected
+    roles = {"raw": "baseline", "scratch": "scratch", "untrained": "untrained"}
+    best = best_model(rows, found, roles, Metric("accuracy", "classes"))
+    assert (best.baseline, best.outcome) == expected
+
+
+def test_copies_of_the_test_items_do_not_narrow_the_interval():
+    metric, right = Metric("accuracy", "classes"), np.random.default_rng(0).random((2, 200)) < 0.6
+
+    def interval(copies, groups):
+        items = np.arange(200 * copies)
+        outputs = [np.tile(np.column_stack([hit, ~hit]), (copies, 1)) for hit in right]
+        table = {
+            name: {0: Predictions(0, [FoldPredictions(0 * items, items, each)])}
+            for name, each in zip("ab", outputs, strict=True)
+        }
+        differences, count = paired_differences(table, "a", metric, groups)
+        return differences["b"].high - differences["b"].low, count
+
+    width = interval(1, None)[0]
+    assert interval(4, np.arange(800) % 200) == pytest.approx((width, 200))
+    assert interval(4, None) == pytest.approx((width / 2, 800), rel=0.15)
 
 
 def test_outcomes():

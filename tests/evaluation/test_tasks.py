@@ -15,10 +15,10 @@ from graphssl.config.finetuning import LinkSettings, Tuning
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import links_of
 from graphssl.data.targets import Target
-from graphssl.evaluation.supervised.curriculum import Curriculum, difficulty, ranks
-from graphssl.evaluation.supervised.links import LinkTask
-from graphssl.evaluation.supervised.negatives import LinkNegatives
-from graphssl.evaluation.supervised.objective import LabelLoss, TaskSetup
+from graphssl.evaluation.tasks.curriculum import Curriculum, difficulty, ranks
+from graphssl.evaluation.tasks.link_objectives import LinkObjective
+from graphssl.evaluation.tasks.negatives import LinkNegatives
+from graphssl.evaluation.tasks.objective import LabelLoss, SupervisedSetup
 from graphssl.inference import prediction
 from graphssl.nn.snapshot import Snapshot
 from graphssl.nn.task_heads import Head, HeadShape
@@ -30,7 +30,7 @@ RNG = np.random.default_rng(0)
 
 
 def task_setup(outputs=1, balanced=False, kind="linear", pairs=None):
-    return TaskSetup(Head(HeadShape(kind, 4, outputs, 5, pairs), RNG), False, Tuning(), balanced, 1)
+    return SupervisedSetup(Head(HeadShape(kind, 4, outputs, 5, pairs), RNG), False, Tuning(), balanced, 1)
 
 
 @pytest.mark.parametrize("balanced", [False, True])
@@ -127,7 +127,7 @@ def test_training_negatives_are_non_edges_of_the_other_side_with_the_right_odds(
 def link_task(directed=False, **options):
     inputs = inputs_of(typed_graph(30, 0, directed), edges="types")
     data, setup = inputs.data, task_setup(kind="dot", pairs="directed" if directed else "undirected")
-    return LinkTask(setup, LinkSettings(**options), data, links_of(data)[0], LinkCandidates(data)), inputs
+    return LinkObjective(setup, LinkSettings(**options), data, links_of(data)[0], LinkCandidates(data)), inputs
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -6,47 +6,30 @@ import numpy as np
 import pytest
 
 from graphssl import Results, Study
-from graphssl.evaluation.comparison import Trial, compare
-from graphssl.evaluation.fitting import Fit
+from graphssl.evaluation.answers import FoldPredictions, Predictions
+from graphssl.evaluation.comparison import compare_rows
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.problems import EvalSet
 from graphssl.report.page import Page
 from tests.paths import FIXTURE_FOLDER
 
 FORMAT_1 = FIXTURE_FOLDER / "format-1"
 ITEMS = np.arange(300)
+TITLES = {"pretrained": "pretrained encoder", "scratch": "trained from scratch", "raw": "raw features"}
 
 
-class Table:
-    """Stands for a problem and its fitter. Each row has a validation score and the classes that it answers."""
-
-    metric, trains = Metric("accuracy", "classes"), True
-
-    def __init__(self, truth, rows):
-        self.truth, self.rows, self.settings = truth, rows, self
-
-    def questions(self, _):
-        return EvalSet(self.truth, ITEMS, ITEMS)
-
-    def names(self, _):
-        return list(self.rows)
-
-    def is_seeded(self, _):
-        return False
-
-    def progress(self, _):
-        return None
-
-    def fit(self, name, *_):
-        return Fit(self.rows[name][0], np.eye(3)[self.rows[name][1]])
-
-
-def results(truth, rows, mode="full", control="scratch", **fields):
-    table = Table(truth, rows)
-    found = compare(table, [Trial(0, 0, table)], control)
-    scores = {"differences": found.differences, "verdict": found.verdict, "best_model": found.best}
+def results(truth, rows, mode="full", control="scratch"):
+    """Each of the `rows` has a validation score and the classes that it predicts."""
+    table = {
+        name: {0: Predictions(validation, [FoldPredictions(truth, ITEMS, np.eye(3)[classes])])}
+        for name, (validation, classes) in rows.items()
+    }
+    roles = {name: name if name in ("pretrained", "scratch", "untrained") else "baseline" for name in rows}
+    found = compare_rows(
+        table, Metric("accuracy", "classes"), roles=roles, control=control, seeded=(), splits_vary=False
+    )
+    scores = {"differences": found.differences, "verdict": found.verdict, "best_model": found.best_model}
     words = "data", "graph", mode, "accuracy", "logistic", "given", "transductive"
-    return Results(*words, [0], [], found.rows, kept={"seed": 0}, **scores, **fields)
+    return Results(*words, [0], [], found.rows, kept={"seed": 0}, titles=TITLES, roles=roles, **scores)
 
 
 def scored(control="scratch", mode="full", **scores):
@@ -98,6 +81,7 @@ def test_overfitting_less_on_meaningless_labels_is_no_help():
 @pytest.mark.parametrize(("kind", "path"), [(Results, "model-dot/results.json"), (Study, "study/study.json")])
 def test_format_1_keeps_its_one_verdict(kind, path):
     found = kind.read(FORMAT_1 / path)
-    assert (found.verdict.question, found.best_model) == ("baselines", None)
+    assert (found.verdict.question, found.best_model.baseline) == ("baselines", found.verdict.baseline)
+    assert found.roles.keys() == found.rows.keys() and found.title("raw") == "raw features"
     assert f'"sentence": "{found.sentence}"' in (FORMAT_1 / path).read_text()
     assert found.sentence in str(found)

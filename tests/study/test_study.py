@@ -125,7 +125,7 @@ def test_a_budget_uses_no_label_beyond_it(data, row):
         patch.setattr("graphssl.study.budgets.budget_split", lambda *_: split)
         _, shuffled = outputs(replace(data, targets={"node": replace(target, values=values)}))
     assert shuffled.validation == honest.validation
-    graphs.assert_same(shuffled.sheets[0].outputs, honest.sheets[0].outputs)
+    graphs.assert_same(shuffled.folds[0].outputs, honest.folds[0].outputs)
 
 
 def test_an_interrupted_study_goes_on_to_the_same_scores_and_fits_nothing_twice(study, data, tmp_path, fitted):

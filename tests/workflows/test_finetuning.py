@@ -19,8 +19,9 @@ from sklearn.linear_model import LogisticRegression
 import graphssl
 from graphssl import InputError
 from graphssl.cli.main import main
-from graphssl.evaluation.probes import GRIDS
+from graphssl.evaluation.predictors.estimators import ESTIMATORS
 from tests.graphs import assert_same, cpu_only, two_kinds
+from tests.messages import refused
 
 ENCODER = {"depth": 1, "width": 8, "dropout": 0.2}
 PRETRAIN = {**ENCODER, "epochs": 5, "activation": "relu", "patience": 0}
@@ -287,7 +288,7 @@ def test_other_data_and_an_earlier_part_are_no_leak(encoder):
 
 
 def test_another_split_than_the_held_out_one_is_refused(link_encoder):
-    with pytest.raises(InputError, match="Leave out --split to score what it held out"):
+    with refused("Leave out --split to score what it held out"):
         graphssl.finetune(link_encoder, load(towns()), split="random:0.6,0.2")
     with pytest.raises(InputError, match="without directions"):
         graphssl.finetune(link_encoder, load(towns()), directed=True)
@@ -299,7 +300,7 @@ def test_a_fine_tuned_encoder_remembers_its_labels_and_edges(link_encoder):
     assert results.rows["pretrained"].mean > 0.8
     assert results.tuned_before
     assert "Pretraining" not in str(results)
-    with pytest.raises(InputError, match="was fine-tuned on the labels of"):
+    with refused("was fine-tuned on the labels of"):
         graphssl.finetune(tuned, load(towns()), split="random:0.2,0.2")
     with pytest.raises(InputError, match="saw links"):
         graphssl.finetune(tuned, load(towns()), task="link", seed=3)
@@ -328,7 +329,7 @@ def test_after_folds_the_command_keeps_a_model_of_all_labels(run_folder, tmp_pat
         scaled = {"unit": preprocessing.normalize(x), "standard": preprocessing.scale(x)}
         references = [
             LogisticRegression(C=strength).fit(scaled.get(scaling, x), labels).predict_proba(scaled.get(scaling, x))
-            for scaling, strengths in GRIDS["logistic"].items()
+            for scaling, strengths in ESTIMATORS["logistic"].grid.items()
             for strength in strengths
         ]
         errors = np.abs(np.array(references)[..., 1] - table.probability_1.to_numpy()).max(axis=1)
@@ -398,7 +399,7 @@ def test_a_label_that_the_test_part_cannot_score_is_named():
 def test_a_task_that_cannot_work_is_refused_before_any_training(tmp_path, labels, settings, message):
     graph = nx.cycle_graph(21 if labels is None else 20)
     nx.set_node_attributes(graph, dict(enumerate(labels or [])), "label")
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         graphssl.finetune(None, graph, mode="scratch", out=tmp_path, on_epoch=pytest.fail, **settings)
     assert not list(tmp_path.iterdir())
 

@@ -8,7 +8,7 @@ from sklearn import metrics
 
 import graphssl
 from graphssl import InputError
-from graphssl.evaluation.baselines import three_step_paths
+from graphssl.evaluation.predictors.heuristics import ThreeStepPaths
 
 SMALL = {"mode": "scratch", "task": "link", "head": "bilinear", "depth": 1, "width": 4, "norm": "none", "epochs": 2}
 PLAYS = [(f"user{a}", f"item{b}") for a, b in sorted(nx.bipartite.random_graph(30, 20, 0.3, seed=0).edges)]
@@ -66,7 +66,7 @@ def test_links_that_we_held_out_are_known_and_their_scores_stay_honest(tmp_path)
 def test_three_step_paths_report_each_block_and_match_the_matrix_product():
     graph, done = nx.gnm_random_graph(3000, 9000, seed=0), []
     pairs = np.random.default_rng(0).integers(3000, size=(6000, 2))
-    scores = three_step_paths(graphssl.load_data(graph), pairs, lambda count, _: done.append(count))
+    scores = ThreeStepPaths().score(graphssl.load_data(graph), pairs, lambda count, _: done.append(count))
     adjacency = nx.to_scipy_sparse_array(graph).astype(float)
     step = adjacency * np.maximum(adjacency.sum(axis=0), 1) ** -0.5
     np.testing.assert_allclose(scores, (step @ step @ adjacency).tocsr()[pairs[:, 0], pairs[:, 1]])

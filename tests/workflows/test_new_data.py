@@ -9,6 +9,7 @@ import pytest
 import graphssl
 from graphssl import DivergedError, InputError, load_data
 from tests.graphs import assert_same
+from tests.messages import refused
 
 TINY = {"depth": 1, "width": 4, "epochs": 1}
 
@@ -119,6 +120,6 @@ def test_a_split_that_hides_no_row_loses_no_column_and_renamed_categories_are_re
     assert graphssl.inspect(graph, split="random:0.5,0.25").columns.width == schema.width
 
     nx.set_node_attributes(graph, {node: "xyz"[node % 3] for node in range(20, 40)}, "kind")
-    with pytest.raises(InputError, match="--allow-drift kind"):
+    with refused("--allow-drift kind"):
         encoder.embed(graph)
     assert len(encoder.embed(load_data(graph, allow_drift="kind"))) == 40

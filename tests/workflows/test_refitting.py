@@ -12,11 +12,11 @@ import pytest
 from sklearn import metrics
 
 import graphssl
-from graphssl import InputError
 from graphssl.evaluation.answers import Predictions
-from graphssl.evaluation.rows import Evaluator
+from graphssl.evaluation.evaluator import Evaluator
 from graphssl.runs.learned_rows import LearnedRows
 from tests.graphs import cpu_only, two_kinds
+from tests.messages import refused
 from tests.study.test_study import confusion_of
 from tests.workflows.test_finetuning import NODES, PRETRAIN, load, shuffled, towns, weights
 
@@ -96,7 +96,7 @@ def test_labelled_graphs_are_found_by_id_but_not_in_another_collection():
 
 def test_a_refitted_encoder_is_refused_on_its_own_labels(encoder):
     tuned = graphssl.finetune(encoder, partly_labelled(), mode="full", **OURS).model.encoder
-    with pytest.raises(InputError, match="fine-tuned on the labels"):
+    with refused("fine-tuned on the labels"):
         graphssl.finetune(tuned, partly_labelled())
 
 

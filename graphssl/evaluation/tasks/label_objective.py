@@ -7,8 +7,8 @@ from jaxtyping import Int, PRNGKeyArray
 
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.targets import Target
-from graphssl.evaluation.supervised.curriculum import difficulty, ranks
-from graphssl.evaluation.supervised.objective import LabelLoss, Supervised, TaskSetup
+from graphssl.evaluation.tasks.curriculum import difficulty, ranks
+from graphssl.evaluation.tasks.objective import LabelLoss, SupervisedObjective, SupervisedSetup
 from graphssl.graph.batch import Graph
 from graphssl.graph.hops import scored, within
 from graphssl.nn.protocol import GraphEncoder
@@ -16,12 +16,12 @@ from graphssl.training.losses import masked_mean
 from graphssl.training.objective import Fixed, LossAndMetrics
 
 
-class LabelTask(Supervised):
+class LabelObjective(SupervisedObjective):
     """The loss on the training labels of nodes or graphs."""
 
     def __init__(
         self,
-        setup: TaskSetup,
+        setup: SupervisedSetup,
         data: Dataset,
         level: Level,
         target: Target,
@@ -40,10 +40,11 @@ class LabelTask(Supervised):
         items = graph.globals if self.pooled else within(graph, 0).nodes
         outputs = self.head(self.embed(encoder, graph, key, self.pooled))
         losses, weights = self.labels(outputs, items.rows, items.mask)
-        chosen, figures = self.curriculum(
+        chosen, metrics = self.curriculum(
             losses, weights > 0, self.ranks[...][items.rows] if self.has_difficulties else None
         )
         weights *= chosen if self.pooled else chosen * scored(graph)
-        if graph.nodes.weight is not None and self.curriculum.measure == "none":  # GraphSAINT's unbiased sum.
-            return jnp.sum(losses * weights) / self.labels.total[...], figures
-        return masked_mean(losses, weights), figures
+        if graph.nodes.weight is not None and self.curriculum.measure == "none":
+            # GraphSAINT's weights make this sum an unbiased estimate of the whole loss.
+            return jnp.sum(losses * weights) / self.labels.total[...], metrics
+        return masked_mean(losses, weights), metrics

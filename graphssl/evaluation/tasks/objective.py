@@ -13,7 +13,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from graphssl.config.finetuning import Tuning
 from graphssl.data.targets import Target
-from graphssl.evaluation.supervised.curriculum import Curriculum
+from graphssl.evaluation.tasks.curriculum import Curriculum
 from graphssl.graph.batch import Graph
 from graphssl.nn.dropout import dropout
 from graphssl.nn.protocol import GraphEncoder
@@ -22,7 +22,7 @@ from graphssl.training.objective import Fixed, Objective
 
 
 @dataclass(frozen=True)
-class TaskSetup:
+class SupervisedSetup:
     """What a downstream objective is built from."""
 
     head: Head
@@ -30,13 +30,13 @@ class TaskSetup:
     tuning: Tuning
     balanced: bool
     steps_per_epoch: int
-    sampled: bool = False  # Whether a batch is a sample of one graph's nodes.
+    sampled: bool = False  # This is true if a batch is a sample of one graph's nodes.
 
 
-class Supervised(Objective):
+class SupervisedObjective(Objective):
     """The base of the downstream objectives. It owns the head and the curriculum."""
 
-    def __init__(self, setup: TaskSetup) -> None:
+    def __init__(self, setup: SupervisedSetup) -> None:
         self.head, self.frozen, tuning = setup.head, setup.frozen, setup.tuning
         self.curriculum = Curriculum(
             tuning.curriculum, tuning.curriculum_start, tuning.curriculum_epochs * setup.steps_per_epoch
@@ -57,7 +57,7 @@ class LabelLoss(nnx.Module):
     Any other row, and any blank, has weight 0 and no trace of its label.
     """
 
-    def __init__(self, target: Target, train: Int[np.ndarray, " train"], setup: TaskSetup) -> None:
+    def __init__(self, target: Target, train: Int[np.ndarray, " train"], setup: SupervisedSetup) -> None:
         self.kind, given = target.kind, target.values[train]
         if target.kind == "regression":
             centre, scale = standardisation(given)

@@ -13,8 +13,8 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.subsets import ends_of, pair_keys
 from graphssl.data.targets import Target
-from graphssl.evaluation.supervised.negatives import LinkNegatives, on_device
-from graphssl.evaluation.supervised.objective import LabelLoss, Supervised, TaskSetup
+from graphssl.evaluation.tasks.negatives import LinkNegatives, on_device
+from graphssl.evaluation.tasks.objective import LabelLoss, SupervisedObjective, SupervisedSetup
 from graphssl.graph.batch import Graph
 from graphssl.nn.protocol import GraphEncoder
 from graphssl.sampling.targets import Links
@@ -22,7 +22,7 @@ from graphssl.training.losses import masked_mean
 from graphssl.training.objective import LossAndMetrics
 
 # A step scores at most about this many pairs.
-MOST_PAIRS = 2**16
+MAX_PAIRS = 2**16
 HARD_POOL = 8
 
 
@@ -31,7 +31,7 @@ def _pool(options: LinkSettings) -> int:
 
 
 def link_targets(
-    options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], partners: LinkCandidates
+    options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], candidates: LinkCandidates
 ) -> Links:
     """Return the targets by which a sampler of one large graph draws the task's links and negatives."""
     exists = options.link_target == "existence"
@@ -41,27 +41,32 @@ def link_targets(
         exists * options.negative_ratio * _pool(options),
         flip_ends=exists and not data.directed,
         hide_edges=not options.supervision_messages,
-        sides=partners.sides,
+        sides=candidates.sides,
         by_degree=options.negative_sampling == "degree",
         share=options.supervision_rate,
     )
 
 
-class _OnLinks(Supervised):
-    """The base of the tasks on links, which draws each step's links and hides them."""
+class _LinkBatchObjective(SupervisedObjective):
+    """The base of the objectives on links, which draws each step's links and hides them."""
 
     def __init__(
-        self, setup: TaskSetup, options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], cost: int
+        self,
+        setup: SupervisedSetup,
+        options: LinkSettings,
+        data: Dataset,
+        links: Int[np.ndarray, "links 2"],
+        cost: int,
     ) -> None:
-        """Unless sampled, `data` is one batch. Each of the `links` that a step draws costs `cost` scored pairs."""
+        """Unless a sampler draws the batches, `data` is the one batch. A drawn link costs `cost` scored pairs."""
         super().__init__(setup)
         self.options = options
         if setup.sampled:
             return
         self.links = on_device(links)
-        self.count = min(int(np.ceil(options.supervision_rate * len(links))), MOST_PAIRS // cost)
+        self.count = min(int(np.ceil(options.supervision_rate * len(links))), MAX_PAIRS // cost)
         keys, pair = np.unique(pair_keys(links), return_inverse=True)
-        of_slots = np.append(pair_keys(ends_of(data)), -1)  # With the padding slot.
+        of_slots = np.append(pair_keys(ends_of(data)), -1)  # The last one is the padding slot.
         place = np.minimum(np.searchsorted(keys, of_slots), len(keys) - 1)
         self.pair_of_link = on_device(pair)
         self.pair_of_slot = on_device(np.where(keys[place] == of_slots, place, len(links)))
@@ -76,21 +81,21 @@ class _OnLinks(Supervised):
         return graph._replace(edges=replace(graph.edges, mask=graph.edges.mask & visible)), drawn
 
 
-class LinkTask(_OnLinks):
+class LinkObjective(_LinkBatchObjective):
     """Binary cross-entropy, in which links and non-edges each count half."""
 
     def __init__(
         self,
-        setup: TaskSetup,
+        setup: SupervisedSetup,
         options: LinkSettings,
         data: Dataset,
         links: Int[np.ndarray, "links 2"],
-        partners: LinkCandidates,
+        candidates: LinkCandidates,
     ) -> None:
         self.pool = _pool(options)
         super().__init__(setup, options, data, links, 1 + options.negative_ratio * self.pool)
         if not setup.sampled:
-            self.negatives = LinkNegatives(partners, links, options.negative_sampling == "degree")
+            self.negatives = LinkNegatives(candidates, links, options.negative_sampling == "degree")
 
     def negative_ends(
         self,
@@ -122,18 +127,18 @@ class LinkTask(_OnLinks):
         anchors = jnp.repeat(pairs[:, 0], self.options.negative_ratio)
         others, found = self.negative_ends(negative_key, anchors, first, second, given)
 
-        of_links = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
-        of_others = jax.nn.softplus(self.head.join(first[anchors], second[others])[:, 0])
-        chosen, figures = self.curriculum(of_links, pairs[:, 0] >= 0)
-        return (masked_mean(of_links, chosen) + masked_mean(of_others, found)) / 2, figures
+        link_losses = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
+        negative_losses = jax.nn.softplus(self.head.join(first[anchors], second[others])[:, 0])
+        chosen, metrics = self.curriculum(link_losses, pairs[:, 0] >= 0)
+        return (masked_mean(link_losses, chosen) + masked_mean(negative_losses, found)) / 2, metrics
 
 
-class LinkTypeTask(_OnLinks):
+class LinkTypeObjective(_LinkBatchObjective):
     """The loss on the types of the training links."""
 
     def __init__(
         self,
-        setup: TaskSetup,
+        setup: SupervisedSetup,
         options: LinkSettings,
         data: Dataset,
         links: Int[np.ndarray, "links 2"],
@@ -152,5 +157,5 @@ class LinkTypeTask(_OnLinks):
         first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
         outputs = self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])
         losses, weights = self.labels(outputs, drawn, drawn >= 0)
-        chosen, figures = self.curriculum(losses, weights > 0)
-        return masked_mean(losses, weights * chosen), figures
+        chosen, metrics = self.curriculum(losses, weights > 0)
+        return masked_mean(losses, weights * chosen), metrics

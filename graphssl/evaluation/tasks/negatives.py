@@ -23,19 +23,19 @@ class LinkNegatives(nnx.Module):
     It knows nothing of held-out links: avoiding them would tell training which they are.
     """
 
-    def __init__(self, partners: LinkCandidates, links: Int[np.ndarray, "links 2"], by_degree: bool) -> None:
-        nodes = partners.data.num_nodes
-        ends = links if partners.data.directed else np.vstack([links, links[:, ::-1]])
+    def __init__(self, candidates: LinkCandidates, links: Int[np.ndarray, "links 2"], by_degree: bool) -> None:
+        nodes = candidates.data.num_nodes
+        ends = links if candidates.data.directed else np.vstack([links, links[:, ::-1]])
         linked = sparse.csr_array((np.ones(len(ends), bool), tuple(ends.T)), (nodes, nodes))
         linked.sort_indices()
         self.row_starts, self.columns = on_device(linked.indptr), on_device(linked.indices)
-        # Whole-number weights, since float32 cannot count a large graph's.
+        # The weights are whole numbers, since float32 cannot count a large graph's.
         odds = np.bincount(links.ravel(), minlength=nodes) ** 0.75 if by_degree else np.ones(nodes)
         odds = np.ceil(odds * min(64, 2**30 / odds.sum()))
-        candidates = partners.candidates
-        total = np.append(0, np.cumsum(odds[candidates.order]))
-        self.order, self.total = on_device(candidates.order), on_device(total)
-        self.first, self.last = (on_device(total[bound]) for bound in candidates.bounds(np.arange(nodes)))
+        pool = candidates.candidates
+        total = np.append(0, np.cumsum(odds[pool.order]))
+        self.order, self.total = on_device(pool.order), on_device(total)
+        self.first, self.last = (on_device(total[bound]) for bound in pool.bounds(np.arange(nodes)))
 
     def __call__(
         self, key: PRNGKeyArray, anchors: Int[Array, " pairs"]

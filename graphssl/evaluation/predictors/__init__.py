@@ -1,0 +1,1 @@
+"""Probes, trained heads and baselines, behind one interface."""

@@ -1,1 +1,0 @@
-"""The objectives that train a head on labels or links."""
