@@ -108,15 +108,3 @@ class PretrainRequest(ReadRequest):
         if has_other_augmentations and len(defaults.get("augment_rate", ())) > 1:
             del defaults["augment_rate"]  # Those rates belong to the default augmentations.
         return defaults
-
-
-# TRANSITIONAL
-def given_settings(flags, config):
-    return PretrainRequest.parse(flags, config).explicit_values()
-
-
-def resolve(given, *, collection):
-    return PretrainRequest().updated(**given).resolve(collection=collection)
-
-
-PretrainSettings.given = property(lambda self: self.explicit)

@@ -10,7 +10,7 @@ from graphssl.runs.folder import STUDY, write_scores
 from graphssl.runs.lifecycle import Run
 from graphssl.study.design import COMPARISON, StudyDesign
 from graphssl.study.results import Study
-from graphssl.study.runner import OnFailure, OnProgress, StudyRunner
+from graphssl.study.runner import OnFailure, OnStudyProgress, StudyRunner
 from graphssl.study.summary import StudyOutcome, summarize_study
 from graphssl.workflows.tuning_folder import run_fingerprint
 
@@ -22,7 +22,7 @@ def run_study(
     design: StudyDesign,
     folder: Path,
     resume: bool = False,
-    on_progress: OnProgress | None = None,
+    on_progress: OnStudyProgress | None = None,
     on_failure: OnFailure | None = None,
 ) -> Study:
     """Pretrain and score every method and seed that `folder` lacks, and rank the methods.

@@ -18,12 +18,13 @@ from graphssl.study.evaluator import StudyEvaluator
 from graphssl.study.results import Failure, run_path, scores_path
 from graphssl.workflows.encoder import PretrainedEncoder, load
 from graphssl.workflows.finetuning import prepare_finetuning
+from graphssl.workflows.inputs import warn_of_unused_edges
 from graphssl.workflows.pretraining import PRETRAINING, prepare_pretraining, run_pretraining
 
 logger = logging.getLogger(__name__)
 
 # It is called with the number of runs done, their total, and what is being worked on.
-OnProgress: TypeAlias = Callable[[int, int, str], None]
+OnStudyProgress: TypeAlias = Callable[[int, int, str], None]
 OnFailure: TypeAlias = Callable[[Failure], None]
 
 
@@ -33,7 +34,7 @@ class StudyRunner:
 
     design: StudyDesign
     folder: Path
-    on_progress: OnProgress | None = None
+    on_progress: OnStudyProgress | None = None
     on_failure: OnFailure | None = None
     manifests: dict[str, list[Manifest]] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
@@ -71,11 +72,18 @@ class StudyRunner:
 
     def _run_method(self, method: str, seed: int) -> None:
         encoder = self._pretrain(method, seed)
+        if not self._has_warned_about(encoder.manifest.architecture.encoder):
+            warn_of_unused_edges(self.design.data, encoder.manifest.schema, encoder.manifest.architecture)
         self.manifests.setdefault(method, []).append(encoder.manifest)
         evaluator = self._evaluator(encoder, seed)
         rows = evaluator.rows(method, self.design.first_with_same_encoder(method), self.design.settings.no_scratch)
         for row, predictor in rows.items():
             self._score(evaluator, predictor, row, seed)
+
+    def _has_warned_about(self, layer: str) -> bool:
+        """Return whether the design or an earlier run has said what this kind of layer leaves unused."""
+        earlier = [runs[0].architecture.encoder for runs in self.manifests.values()]
+        return layer in (self.design.plan.settings.architecture.encoder, *earlier)
 
     def _pretrain(self, method: str, seed: int) -> PretrainedEncoder:
         """Load, resume or begin one pretraining. It is then finished, so it stays the one that was scored."""

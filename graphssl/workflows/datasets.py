@@ -134,20 +134,3 @@ def _previous_run(manifest: "Manifest", recorded: ReadOptions) -> PreviousRun:
     texts = [feature.name for feature in features if isinstance(feature, OneHot | Words)]
     reading = replace(recorded, categorical=(*recorded.categorical, *texts))
     return PreviousRun(reading, tuple(feature.name for feature in features))
-
-
-# TRANSITIONAL
-def first_data(source, given):
-    return read_training_data(source, ReadRequest().updated(**given), given.get("split"))
-
-
-def data_for(manifest, source, given, *, to_train=False):
-    request = given if isinstance(given, ReadRequest) else ReadRequest().updated(**given)
-    return read_for_encoder(manifest, source, request, to_train=to_train)
-
-
-def recorded_settings(data, given):
-    from graphssl.runs.recorded_reading import reading_settings
-
-    objects = {name: "(Python objects)" for name in FILES if given.get(name) is not None}
-    return objects | reading_settings(data)
