@@ -112,3 +112,10 @@ def test_the_parent_of_a_root_is_no_node(tmp_path):
 def test_what_would_give_a_wrong_graph_is_refused(tmp_path, text, message):
     with refused(message):
         load(tmp_path, text)
+
+
+def test_data_that_only_resembles_a_preamble_or_a_list_is_kept(tmp_path):
+    assert load(tmp_path, lines("{} {}", [(node, node - 1) for node in range(29, 0, -1)])).num_edges == 29
+    assert load(tmp_path, "source,target\na,1|2|3\nb,4|5|6\n").num_edges == 2
+    nodes = "0,1,2,3,4\n1,2,3,4,5\n2,3,4,5,6\n"
+    assert load(tmp_path, "source,target\n0,1\n1,2\n", nodes=nodes).ids().tolist() == ["0", "1", "2"]

@@ -39,7 +39,8 @@ def _lists(table: Table, source: str, destination: str) -> pa.Array | None:
         return None
     members = _split(cells).flatten()
     are_printed = matches(cells, r"\[.*\]").all()
-    are_numbers = matches(members, r"\d+").all() and not matches(cells, r"\d+,\d+").all()
+    # Numbers that always come in the same count, as in `12|7`, are the parts of one id.
+    are_numbers = matches(members, r"\d+").all() and len(pc.list_value_length(_split(cells)).unique()) > 1
     is_known = (index_in(members, sources) >= 0).mean() >= 0.6
     return _split(table.text(destination)) if are_printed or are_numbers or is_known else None
 

@@ -27,7 +27,9 @@ def preamble_purpose(cells: RawTable, sample: list[list[str]], hints: HeaderHint
     if len(first) > 1 and first == [str(place) for place in range(len(first))]:
         # Among numbered nodes, `0,1` and `0,1,2` are usual edges.
         is_above_text = not any(NUMBER_OR_DATE.fullmatch(row[0]) for row in body)
-        is_wide = len(first) > 4 and all(len(row) == len(first) for row in body)
+        leading = [row[0] for row in body]
+        may_be_node_0 = all(map(str.isdecimal, leading)) and len({"0", *leading}) > len(leading)
+        is_wide = len(first) > 4 and all(len(row) == len(first) for row in body) and not may_be_node_0
         return "only numbers the columns, as pandas does" if is_above_text or is_wide else None
     if hints.role != "data" or len(first) != 2 or first[1] != str(len(cells.rows) - 1):
         return None
@@ -35,7 +37,7 @@ def preamble_purpose(cells: RawTable, sample: list[list[str]], hints: HeaderHint
     if pc.match_substring_regex(ids, r"^\d{1,15}$").false_count:
         return None
     largest = pc.max(ids.cast(pa.int64())).as_py()
-    is_count = int(first[0]) in (largest, largest + 1) and (int(first[1]) > largest + 1 or len(cells.rows) > 20)
+    is_count = int(first[0]) in (largest, largest + 1) and int(first[1]) > largest + 1
     return "counts the nodes and the edges" if is_count else None
 
 
