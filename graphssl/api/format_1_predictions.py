@@ -15,6 +15,7 @@ from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.errors import InputError
 from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.tasks.links import link_eval_set
 from graphssl.report.saved_runs import SavedRun, ScoredPredictions
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.model import Model
@@ -42,11 +43,9 @@ def _predict_test_part(model: Model, data: Dataset) -> FoldPredictions:
     head = model.manifest
     assert head.split is not None
     if head.task == "link":
-        from graphssl.evaluation.problems import link_questions
-
         table, held = model.predict(data, pairs="test"), head.split.links(data).test
         candidates, metric = LinkCandidates(data, head.bipartite), Metric(head.metric, head.kind)
-        truth, items, _ = link_questions(held, candidates, metric, head.split.seed)
+        truth, items, _ = link_eval_set(held, candidates, metric, head.split.seed)
         return FoldPredictions(truth, items, _outputs(table).reshape(len(items), -1))
     assert head.kind != "links"
     rows, target = head.split.rows(data).test, data.target(head.task).recast(head.kind)

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from graphssl.report.curves import Curve
 from graphssl.report.plots import COLOURS, GREY, QUARTER, WIDE, Plot
+from graphssl.study.ranking import BEST_METHOD
 from graphssl.study.results import Study
 
 _MOST_POINTS, _MOST_CURVES = 300, 30
@@ -14,8 +15,8 @@ _MOST_POINTS, _MOST_CURVES = 300, 30
 
 def budget_plot(study: Study) -> Plot:
     """Plot the test scores by the number of labels. Of the untrained encoders, only the best is shown."""
-    untrained = [name for name in study.baselines if name.startswith("untrained")]
-    names = ["pretrained", *(name for name in study.baselines if name not in untrained[1:])]
+    untrained = [name for name in study.baselines if study.roles.get(name) == "untrained"]
+    names = [BEST_METHOD, *(name for name in study.baselines if name not in untrained[1:])]
     scale, unit = (1, "lower is better") if study.kind == "regression" else (100, "percent")
     plot = Plot("Test score by the number of labels")
     with plot.drawing(WIDE, "labels, for training and validation together", f"test {study.metric}, {unit}") as axes:
@@ -24,7 +25,7 @@ def budget_plot(study: Study) -> Plot:
             if not rows:
                 continue
             mean, spread = scale * np.array([[row.mean, row.std or 0] for row in rows.values()]).T
-            colour, first = plot.colour(study.title(name), GREY if name == "raw" else None), name == "pretrained"
+            colour, first = plot.colour(study.title(name), GREY if name == "raw" else None), name == BEST_METHOD
             axes.fill_between(list(rows), mean - spread, mean + spread, color=colour, alpha=0.1, linewidth=0)
             axes.plot(
                 list(rows), mean, "o-", color=colour, linewidth=1.3 + first, markersize=4 + first, zorder=2 + first

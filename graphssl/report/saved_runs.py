@@ -1,6 +1,5 @@
 """The folder of a study or of a single run, opened for a report."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +15,9 @@ from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.saved_outputs import read_outputs
 from graphssl.report.curves import Curve, read_curves
+from graphssl.runs.folder import STUDY
 from graphssl.runtime import files
-from graphssl.study.results import SCORES, STUDY, Study, run_path, scores_path
+from graphssl.study.results import SCORES, Study, run_path, scores_path
 from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.encoder import PretrainedEncoder, load
 from graphssl.workflows.model import load_model
@@ -67,7 +67,7 @@ class SavedStudy:
         """Return the saved predictions of the best method and of the baseline that it has to beat."""
         study = self.results
         assert study.kept is not None
-        rows, seed = [study.best, *([study.choice.baseline] if study.choice else [])], study.kept["seed"]
+        rows, seed = [study.best, *([study.best_model.baseline] if study.best_model else [])], study.kept["seed"]
         saved = {study.title(row): Predictions.read(scores_path(self.folder, row, seed)).pooled() for row in rows}
         return ScoredPredictions(f"the best checkpoint: {study.best}, seed {seed}", study.names, saved)
 
@@ -115,7 +115,7 @@ class SavedRun:
             title = results.title(next(iter(results.rows)))
             seed = f", of seed {results.kept['seed']}" if results.kept else ""
             return ScoredPredictions(f"the model that was scored{seed}", results.names, {title: saved.pooled()})
-        if json.loads((self.folder / files.RESULTS).read_bytes())["format_version"] > 1:
+        if not results.recorded_sentence:  # Only format 1 has one.
             raise InputError(f"{self.folder / files.TEST_OUTPUTS} is missing.")
         if encoder is None or data is None:
             raise InputError("That needs the data and the encoder.")
