@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.data.dataset import Dataset
-from graphssl.data.recognition.coincidence import feature_evidence, id_numbering, mostly_agree
+from graphssl.data.recognition.coincidence import agree_beyond_chance, feature_evidence, id_numbering, mostly_agree
 from graphssl.data.recognition.matching import Match, Nodes, extended, first_matches, unique_matches
 from graphssl.data.recognition.structure_alignment import match_by_structure
 
@@ -24,10 +24,14 @@ def match_nodes(data: Dataset, earlier: Nodes) -> Match:
     evidence = feature_evidence(data, nodes.content) if (by_any_content >= 0).any() else np.zeros(data.num_nodes)
     telling = evidence > np.log2(len(earlier.ids))
     is_unchanged = (by_id >= 0) & (nodes.content == earlier.content[by_id])
-    if _ids_hold(data, nodes, earlier, by_id):
+    are_shared = agree_beyond_chance(data, nodes.content, by_id >= 0, is_unchanged)
+    are_most_shared = are_shared and 2 * is_unchanged.sum() > np.sum(by_id >= 0)
+    if are_most_shared or _ids_hold(data, nodes, earlier, by_id):
         match = extended(np.where(is_unchanged, by_id, -1), np.where(telling, by_content, -1))
         return extended(match, by_id)
-    match = extended(np.where(is_unchanged & (evidence > 0), by_id, -1), np.where(telling, by_content, -1))
+    match = extended(
+        np.where(is_unchanged & (are_shared | (evidence > 0)), by_id, -1), np.where(telling, by_content, -1)
+    )
     if np.sum(match >= 0) < min(len(nodes.ids), len(earlier.ids)):
         match = match_by_structure(nodes, earlier, match, by_content)
     return np.where(telling & (match < 0), by_any_content, match)

@@ -1,14 +1,15 @@
 """Telling whether two data sets agree in an id or a feature row because they share the item, or by chance."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
-from graphssl.data.columns import Categories, Column
+from graphssl.data.columns import Categories, Column, dense, take_rows
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.recognition.hashing import Hashes
 from graphssl.runtime import memmap
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS, _PATTERN_ROWS = 2000, 300
+_CHANCE_OF_AGREEING = 1e-4
 _LONGEST_CYCLE = 32
 _BITS_OF_MEASUREMENT = 20
 # A match counts if chance would give one in under a thousand pairs of data sets.
@@ -50,14 +51,17 @@ def _surprise(values: Float[np.ndarray, " rows"]) -> float:
     return _BITS_OF_MEASUREMENT if is_measured else float(np.log2(len(values) * counts.sum() / (counts @ counts)))
 
 
-def _bits(column: Column, rows: int) -> Float[np.ndarray, " rows"]:
+def _bits(
+    column: Column, rows: int, counts: Bool[np.ndarray, " width"] | bool = True
+) -> Float[np.ndarray, " rows"]:
+    """Return the bits of evidence in another row having each row's values, in the dimensions where it `counts`."""
     if isinstance(column, Categories):
-        return np.log2(rows / np.bincount(column.codes + 1)[column.codes + 1])
+        return np.log2(rows / np.bincount(column.codes + 1)[column.codes + 1]) * counts
     if not isinstance(column, np.ndarray):
         rarity = np.log2(rows / np.maximum(np.bincount(column.indices, minlength=column.shape[1]), 1))
-        return (column != 0) @ rarity
+        return (column != 0) @ (rarity * counts)
     sample, bits = column[:: max(rows // _SAMPLE_ROWS, 1)], np.zeros(rows)
-    surprises = np.array([_surprise(values) for values in sample.T], np.float32)
+    surprises = np.array([_surprise(values) for values in sample.T], np.float32) * counts
     for block in memmap.sweep(column):
         bits[block] = (np.nan_to_num(column[block]) != 0) @ surprises
     return bits
@@ -72,6 +76,53 @@ def feature_evidence(data: Dataset, content: Hashes) -> Float[np.ndarray, " node
         return np.zeros(len(content))
     bits = sum((_bits(column, data.num_nodes) for column in data.columns.values()), np.zeros(data.num_nodes))
     return bits - np.log2(data.num_nodes) - _MARGIN_BITS
+
+
+def agree_beyond_chance(
+    data: Dataset, content: Hashes, compared: Bool[np.ndarray, " nodes"], agrees: Bool[np.ndarray, " nodes"]
+) -> bool:
+    """Return whether more nodes have the features of their earlier namesake than chance explains.
+
+    A row of an ordinary table is too little evidence by itself, but several together are enough. Columns that
+    follow the numbering of the nodes are no evidence, since unrelated data sets agree in them.
+    """
+    from scipy.special import pdtrc
+
+    if not agrees.any():
+        return False
+    rows, first = data.num_nodes, id_numbering(data, "node")[1][:_PATTERN_ROWS]
+    bits = np.zeros(rows)
+    for column in data.columns.values():
+        bits += _bits(column, rows, _is_irregular(column, first))
+    # Columns may depend on each other, which shows in how often whole rows repeat.
+    _, which, counts = np.unique(content, return_inverse=True, return_counts=True)
+    chances = np.maximum(np.exp2(-bits), (counts[which] - 1) / rows)
+    for most in (2**-4, 2**-10):
+        telling = compared & (chances <= most)
+        found, expected = np.sum(agrees & telling), chances[telling].sum()
+        if found > max(5 * expected, 1) and pdtrc(found - 1, expected) < _CHANCE_OF_AGREEING:
+            return True
+    return False
+
+
+def _is_irregular(column: Column, rows: Int[np.ndarray, " sample"]) -> Bool[np.ndarray, " width"]:
+    """Return which dimensions, in the order of the ids, are not sorted, counting, cyclic or a one-hot id."""
+    sample = take_rows(column, rows)
+    if isinstance(sample, Categories):
+        values = sample.codes[:, None].astype(float)
+    else:
+        at, places = (abs(sample) > 0).nonzero()
+        is_one_hot = sample.shape[1] > 1 and np.array_equal(at, np.arange(len(rows)))
+        is_id = is_one_hot and len(np.unique(places)) == len(rows)
+        if is_id or not isinstance(sample, np.ndarray):
+            return np.full(sample.shape[1], not is_id)
+        values = np.nan_to_num(dense(sample)).astype(float)
+    steps = np.diff(values, axis=0)
+    is_regular = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    is_regular |= 4 * np.sum((steps[1:] == steps[:-1]) & (steps[1:] != 0), axis=0) > 3 * len(steps)
+    for shift in range(2, min(_LONGEST_CYCLE, len(values) // 2) + 1):
+        is_regular |= (values[shift:] == values[:-shift]).all(axis=0)
+    return ~is_regular
 
 
 def mostly_agree(first: Hashes, second: Hashes) -> bool:
