@@ -196,8 +196,3 @@ def _log_diagnostics(manifest: Manifest, verbose: bool) -> None:
         )
     elif verbose:
         logger.info("Embeddings: %s", manifest.diagnostics)
-
-
-# TRANSITIONAL
-def prepare(data, given, folder, resume):
-    return prepare_pretraining(data, PretrainRequest().updated(**given), folder, resume)
