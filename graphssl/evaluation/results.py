@@ -1,21 +1,12 @@
-"""The outcome of an evaluation, as a table, a verdict and `results.json`."""
+"""The outcome of an evaluation, as a table and a verdict in words."""
 
-import json
-from dataclasses import asdict, dataclass, field, fields, replace
-from math import nan
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass
 
-import msgspec
-
-from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.verdict import CONFIDENCE, MIN_TEST_ITEMS, BestModel, Difference, Role, Verdict, outcome_of
-from graphssl.runs.migrations.results import migrated_results
+from graphssl.evaluation.scores import Scores
+from graphssl.evaluation.verdict import CONFIDENCE, MIN_TEST_ITEMS, Difference, outcome_of
 from graphssl.runtime.printable import one_line
-
-FORMAT_VERSION = 2
 
 _PROBE_TITLES = {
     "logistic": "logistic regression",
@@ -27,7 +18,7 @@ _KIND_TITLES = {"classes": "classification", "multi-label": "multi-label classif
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Scores):
     """Scores of an encoder and its baselines. Printing it gives the table and the verdict.
 
     `results.json` holds every field but `model` and `outputs`.
@@ -55,61 +46,6 @@ class Results:
         print(results.rows["pretrained"].mean, results.verdict.outcome)
         ```
     """
-
-    data: str
-    task: str
-    mode: str
-    metric: str
-    probe: str
-    split: str
-    setting: str
-    seeds: list[int]
-    varied: list[str]
-    rows: dict[str, Row]
-    kind: str = "classes"
-    label: str | None = None
-    positive_class: str | None = None
-    head: str | None = None
-    averaged: int = 1
-    undefined: list[str] = field(default_factory=list)
-    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
-    differences: dict[str, Difference] = field(default_factory=dict)
-    verdict: Verdict | None = None
-    kept: dict[str, Any] | None = None
-    best_model: BestModel | None = None
-    names: list[str] = field(default_factory=list)
-    tuned_before: bool = False
-    titles: dict[str, str] = field(default_factory=dict)
-    roles: dict[str, Role] = field(default_factory=dict)
-    recorded_sentence: str | None = None
-    model: Any = field(default=None, compare=False, repr=False)
-    outputs: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
-
-    def to_json(self) -> str:
-        """Return the content of `results.json`."""
-        saved = [each.name for each in fields(self) if each.compare]
-        values = {
-            name: value for name, value in asdict(replace(self, model=None, outputs={})).items() if name in saved
-        }
-        if self.verdict:
-            values["verdict"]["sentence"] = self.sentence
-        if self.best_model:
-            values["best_model"]["sentence"] = self.best_sentence
-        plain = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN.
-        return json.dumps({"format_version": FORMAT_VERSION, **plain}, indent=2) + "\n"
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        """Read what `to_json` wrote, in this or an earlier format."""
-        try:
-            values = json.loads(path.read_bytes(), object_hook=_with_nan)
-            if (version := values["format_version"]) <= FORMAT_VERSION:
-                return msgspec.convert(migrated_results(values), cls)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
-        raise InputError(
-            f"{path} has format {version}, and this graphssl reads up to {FORMAT_VERSION}. Upgrade it."
-        )
 
     @property
     def baselines(self) -> list[str]:
@@ -208,12 +144,22 @@ class Results:
         described = f"the strongest {'' if is_first else 'frozen '}baseline, {self.title(baseline)}"
         return self.against(self.differences[baseline], described)
 
+    @property
+    def subject(self) -> str:
+        """What was scored, such as "Node classification on cora"."""
+        task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
+        return f"{task} {_KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}"
+
+    @property
+    def measure(self) -> str:
+        """What the scores are, such as "accuracy in percent"."""
+        unit = ", lower is better" if self.kind == "regression" else " in percent"
+        if self.positive_class is None or self.metric in ("accuracy", "roc-auc"):
+            return self.metric + unit
+        return f"{self.metric} of class {one_line(self.positive_class)}{unit}"
+
     def heading(self) -> list[str]:
         """Return the two lines above the table: what was scored, and how."""
-        task = "Link type" if self.task == "link" and self.kind != "links" else self.task.capitalize()
-        unit = ", lower is better" if self.kind == "regression" else " in percent"
-        of_class = self.positive_class is not None and self.metric not in ("accuracy", "roc-auc")
-        metric = f"{self.metric} of class {one_line(self.positive_class)}" if of_class else self.metric
         probe = (
             "ridge regression"
             if (self.probe, self.kind) == ("logistic", "regression")
@@ -224,7 +170,7 @@ class Results:
             how = f"{'fine-tuned' if self.mode == 'full' else 'from scratch'}, {self.head} head"
             how += f", frozen rows by {probe}" if probe else ""
         return [
-            f"{task} {_KIND_TITLES.get(self.kind, self.kind)} on {one_line(self.data)}: {metric}{unit}",
+            f"{self.subject}: {self.measure}",
             f"({how}, split {one_line(self.split)}, {self.setting})",
         ]
 
@@ -266,13 +212,3 @@ class Results:
                 line += f"  {self.number(difference.mean, '+'):>6}" + (f" ({interval})" if interval else "")
             lines.append(line.rstrip())
         return "\n".join([*lines, "", *self.sentences(), *self.notes()])
-
-
-def _with_nan(values: dict[str, Any]) -> dict[str, Any]:
-    """Turn the nulls that JSON holds for undefined scores back into NaN."""
-    if "mean" not in values:
-        return values
-    scores = {name: nan for name in ("mean", "validation") if values.get(name, 0) is None}
-    if "values" in values:
-        return values | scores | {"values": [nan if value is None else value for value in values["values"]]}
-    return values | scores

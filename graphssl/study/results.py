@@ -1,6 +1,6 @@
 """The outcome of a study, as text and as `study.json`, and the names of a study's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -8,7 +8,6 @@ from statistics import fmean
 from graphssl.config.architecture import Architecture
 from graphssl.data.wording import counted
 from graphssl.evaluation.results import Results
-from graphssl.evaluation.verdict import BestModel
 from graphssl.runs.manifest import Manifest
 from graphssl.runtime.printable import one_line
 from graphssl.runtime.text_tables import table
@@ -127,10 +126,6 @@ class Study(Results):
         return first + (super()._sentence() or "No baseline could be scored.")
 
     @property
-    def choice(self) -> BestModel | None:
-        return self.best_model
-
-    @property
     def best_headline(self) -> str:
         assert self.best_model is not None
         words = {"better": f"Pretrain with {self.best}", "worse": "A baseline is better"}
@@ -184,7 +179,8 @@ class Study(Results):
             cells.append([f"gain over {self.title(name)}", *(self.gain(each) if each else "" for each in found)])
         return cells
 
-    def __str__(self) -> str:
+    def text(self, spell: Callable[[str], str] = str) -> str:
+        """Return the tables and the verdict. `spell` rewrites the lines that name settings, as a terminal does."""
         parts = [super().__str__()]
         if self.budgets:
             heading = "Test scores by the number of labels, for training and validation together"
@@ -192,5 +188,8 @@ class Study(Results):
         parts.append("\n".join(table(health_cells(self.diagnostics), "<<>")))
         if self.failures:
             heading = f"{counted(len(self.failures), 'part')} of the study failed, and `resume=True` tries again:"
-            parts.append("\n  ".join([heading, *map(str, self.failures)]))
+            parts.append("\n  ".join(spell(str(line)) for line in (heading, *self.failures)))
         return "\n\n".join([*parts, f"{self.advice} {one_line(self.checkpoint)}"])
+
+    def __str__(self) -> str:
+        return self.text()

@@ -155,7 +155,7 @@ def test_reordered_data_reuses_the_held_out_links(encoder):
     def tested(data):
         found = plan(encoder, data, seed=7)
         assert found.reused
-        return data.columns["a"][found.trials[0].problem.links.test.pairs].ravel().tolist()
+        return data.columns["a"][found.task.links.test.pairs].ravel().tolist()
 
     assert tested(load(*renamed(*tables()))) == tested(load(*tables()))
 
