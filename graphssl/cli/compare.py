@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from graphssl.cli.flags import Parser
 from graphssl.cli.run_flags import RunFlags, run_parser, settings_that_methods_default
-from graphssl.cli.terminal import for_terminal, progress_bar
+from graphssl.cli.terminal import progress_bar
 from graphssl.config.fields import build, convert_all, fields_of
 from graphssl.config.methods import METHODS
 from graphssl.config.study import STUDY_GROUPS, ReportSettings, StudyRequest
-from graphssl.errors import InputError
+from graphssl.errors import InputError, as_flags
 from graphssl.runtime.printable import printable
 
 
@@ -35,7 +35,7 @@ def compare(arguments: Sequence[str]) -> None:
             tensorboard=reporting.tensorboard,
             on_progress=advance,
         )
-    print(f"\n{for_terminal(study)}\nThe report is {printable(folder / REPORT)}")
+    print(f"\n{printable(study.text(as_flags))}\nThe report is {printable(folder / REPORT)}")
 
 
 def _parser() -> Parser:

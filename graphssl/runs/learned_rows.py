@@ -5,6 +5,7 @@ import numpy as np
 from jaxtyping import Bool, Int, UInt64
 
 from graphssl.data.dataset import Dataset, Level
+from graphssl.data.recognition.hashing import graph_hashes, is_molecular
 from graphssl.data.subsets import ends_of
 
 _SAMPLED_EDGES = 512
@@ -23,6 +24,8 @@ class LearnedRows(msgspec.Struct, frozen=True):
     ids: bytes
     # For nodes, the hashed ids at the ends of some edges. For graphs, a hash of each learned one's degrees.
     evidence: bytes
+    # A hash of each learned molecule, which is the same however its SMILES is spelled, and for its stereoisomers.
+    molecules: bytes = b""
 
     @classmethod
     def of(cls, data: Dataset, level: Level, rows: Int[np.ndarray, " rows"]) -> "LearnedRows":
@@ -33,16 +36,21 @@ class LearnedRows(msgspec.Struct, frozen=True):
         else:
             slots = len(data.edges.senders)
             evidence = ids[ends_of(data, np.linspace(0, slots - 1, min(slots, _SAMPLED_EDGES)).astype(int))]
-        return cls(
-            np.packbits(learned).tobytes(), *(each.astype("<u8").tobytes() for each in (ids[learned], evidence))
-        )
+        molecules = graph_hashes(data).graphs[learned] if level == "graph" and is_molecular(data) else ids[:0]
+        hashes = (each.astype("<u8").tobytes() for each in (ids[learned], evidence, molecules))
+        return cls(np.packbits(learned).tobytes(), *hashes)
 
     def in_own(self, data: Dataset, level: Level) -> Bool[np.ndarray, " rows"]:
         """Mark the learned rows in the data that the model was fitted on."""
         return np.unpackbits(np.frombuffer(self.bits, np.uint8), count=data.count(level)).astype(bool)
 
     def in_other(self, data: Dataset, level: Level) -> Bool[np.ndarray, " rows"]:
-        """Mark the learned rows by id in data that has grown, shrunk or been reordered. Unrelated data has none."""
+        """Mark the learned rows in data that has grown, shrunk or been reordered. Unrelated data has none.
+
+        Molecules are found by their atoms and bonds, and all other rows by their ids.
+        """
+        if self.molecules and is_molecular(data):
+            return np.isin(graph_hashes(data).graphs, _hashes(self.molecules))
         ids, learned, evidence = _id_hashes(data, level), _hashes(self.ids), _hashes(self.evidence)
         found = np.isin(ids, learned)
         if level == "graph":
