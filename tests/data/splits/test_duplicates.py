@@ -16,9 +16,10 @@ from graphssl.data.splits.links import link_rule, split_links
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.splits.scaffolds import scaffold_split
 from graphssl.data.splits.stratified import stratified_folds, stratified_split
-from graphssl.evaluation.comparison import Trial
+from graphssl.evaluation.featurizer import Featurizer
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.problems import Encoding, LabelProblem
+from graphssl.evaluation.plan import Trial
+from graphssl.evaluation.tasks.labels import GraphTask
 from graphssl.study.budgets import budget_split
 
 Chem = pytest.importorskip("rdkit.Chem")
@@ -64,12 +65,14 @@ def test_no_part_or_inner_part_shares_a_molecule_with_another(data, text):
 
 def test_a_budget_under_folds_tests_no_copy_of_its_labels(data):
     rule, target = SplitRule.parse("folds:2"), data.target("graph")
-    rest = Encoding(print, print), Metric.parse("accuracy", "classes"), "graph", target
-    problems = [
-        LabelProblem(data, *rest, fold, False, 0, rule.constraints(data, "graph"))
+    shared = {"featurizer": Featurizer(print, print), "metric": Metric("accuracy", "classes"), "rule": rule}
+    tasks = [
+        GraphTask(
+            **shared, data=data, seed=0, target=target, split=fold, constraints=rule.constraints(data, "graph")
+        )
         for fold in rule.draw(data, "graph", 0)
     ]
-    split = budget_split([Trial(0, fold, problem) for fold, problem in enumerate(problems)], 20)
+    split = budget_split([Trial(0, fold, task) for fold, task in enumerate(tasks)], 20)
     assert_apart(split.train, split.test)
 
 
