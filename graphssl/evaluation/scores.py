@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field, fields, replace
 from math import nan
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -12,6 +12,11 @@ from graphssl.errors import InputError
 from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.verdict import BestModel, Difference, Role, Verdict
 from graphssl.runs.migrations.results import migrated_results
+
+if TYPE_CHECKING:
+    from graphssl.workflows.model import Model
+else:  # msgspec resolves the annotations when it reads a file, and a model is never in one.
+    Model = Any
 
 FORMAT_VERSION = 2
 
@@ -46,7 +51,7 @@ class Scores:
     titles: dict[str, str] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)
     recorded_sentence: str | None = None
-    model: Any = field(default=None, compare=False, repr=False)
+    model: Model | None = field(default=None, compare=False, repr=False)
     outputs: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def to_json(self) -> str:

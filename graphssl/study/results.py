@@ -13,7 +13,7 @@ from graphssl.runtime.printable import one_line
 from graphssl.runtime.text_tables import table
 from graphssl.study.ranking import BEST_METHOD, LabelBudget
 
-STUDY, RUNS, SCORES = "study.json", "runs", "scores"
+RUNS, SCORES = "runs", "scores"
 REPORT, TABLES, TENSORBOARD = "report.html", "tables", "tensorboard"
 
 

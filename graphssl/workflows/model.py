@@ -67,7 +67,6 @@ class Model:
         """What the model predicts for: "node", "link" or "graph"."""
         return self.manifest.task
 
-    @jax.enable_x64(False)
     def predict(
         self,
         data: Any = None,
@@ -117,9 +116,10 @@ class Model:
         is_own = self.encoder.manifest.schema.narrow(dataset).fingerprint() == head.data.fingerprint
         if data is None and not is_own:
             logger.warning("%s has changed since the model was fine-tuned on it.", dataset.source)
-        if head.task == "link":
-            return link_predictions(self, dataset, is_own, query, on_progress)
-        return row_predictions(self, dataset, head.task, is_own)
+        with jax.enable_x64(False):
+            if head.task == "link":
+                return link_predictions(self, dataset, is_own, query, on_progress)
+            return row_predictions(self, dataset, head.task, is_own)
 
     def write(self, folder: Path) -> None:
         """Write the encoder and the head into the folder of a run."""
