@@ -209,7 +209,7 @@ def test_divergence_is_a_message(run, tu_folder):
         ("finetune --checkpoint {run} --negative-ratio 3", "Use --task link"),
         ("finetune --checkpoint {run} --head dot", "Use linear or mlp"),
         ("finetune --checkpoint {run} --curriculum distance", "no meaning for graphs"),
-        ("finetune --checkpoint {run} --positive-class 7", "Unknown --positive-class"),
+        ("finetune --checkpoint {run} --positive-class 7", "Unknown positive class '7'"),
         ("finetune --checkpoint {run} --split time:0.5,0.2", "finds no time"),
         ("finetune --checkpoint {run} --split scaffold", "needs labelled molecules"),
         ("finetune --checkpoint {run} --task link --out new", "saw links.*pretrain --config .* --hold-out-links"),
