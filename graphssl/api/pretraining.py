@@ -1,18 +1,12 @@
-"""`graphssl.pretrain`, and the scoring with which its command ends."""
+"""`graphssl.pretrain`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from graphssl.api.finetuning import finetune
 from graphssl.config.keywords import Names, PathLike, PretrainKeywords
 from graphssl.config.pretraining import PretrainRequest, PretrainSettings
 from graphssl.data.dataset import Dataset
-from graphssl.evaluation.results import Results
-from graphssl.evaluation.saved_outputs import OUTPUT_FILES
-from graphssl.runs.folder import write_scores
-from graphssl.runtime import files
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.holding_out import labelled_level
 from graphssl.workflows.pretraining import prepare_pretraining, run_pretraining
@@ -103,25 +97,3 @@ def pretrain(
 def can_be_scored(data: Dataset, settings: PretrainSettings) -> bool:
     """Return whether a pretraining has labels or held-out links to be scored on."""
     return settings.data.hold_out_links or labelled_level(data) in data.targets
-
-
-def score_pretraining(
-    encoder: PretrainedEncoder, data: Dataset, settings: PretrainSettings, folder: Path, **callbacks: Any
-) -> Results:
-    """Probe the frozen encoder, and save the scores but no model in its folder. `callbacks` go to `finetune`."""
-    run = settings.run
-    results = finetune(
-        encoder,
-        data,
-        split=settings.data.split,
-        seed=run.seed,
-        devices=1,
-        memory=run.memory,
-        no_refit=True,
-        **callbacks,
-    )
-    results = replace(results, kept=None)
-    for part, predictions in results.outputs.items():
-        write_scores(folder, OUTPUT_FILES[part], predictions.to_bytes())
-    write_scores(folder, files.RESULTS, results.to_json().encode())
-    return results

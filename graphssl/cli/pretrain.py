@@ -56,9 +56,11 @@ def pretrain(arguments: Sequence[str]) -> None:
     ((data, settings),) = started
     if not (writes and folder) or settings.run.no_probe or not pretraining.can_be_scored(data, settings):
         return
+    from graphssl.api.probing import score_pretraining
+
     try:
         with scoring_progress("Probing") as callbacks:
-            results = pretraining.score_pretraining(encoder, data, settings, folder, **callbacks)
+            results = score_pretraining(encoder, data, settings, folder, **callbacks)
     except InputError as error:
         logger.warning("The encoder is saved, but was not scored. %s", error)
     else:

@@ -257,6 +257,12 @@ def test_help_and_mistyped_flags_import_nothing_heavy(arguments):
     assert not re.search(r"\| +(jax|numpy)$", done.stderr, re.MULTILINE)
 
 
+@pytest.mark.slow
+def test_pretraining_loads_no_library_that_only_scoring_needs():
+    code = "import sys, graphssl; graphssl.pretrain; print(*{'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, cwd=ROOT, check=True).stdout == b"\n"
+
+
 def test_a_repeated_flag_adds_its_values():
     parser = Parser("pretrain", None)
     parser.add_group("reading", ReadOptions)
