@@ -47,6 +47,10 @@ class Results(Scores):
         ```
     """
 
+    def to_json(self) -> str:
+        """Return the content of `results.json`."""
+        return self._json(verdict=self.sentence, best_model=self.best_sentence)
+
     @property
     def baselines(self) -> list[str]:
         """The names of the baselines that the first row was compared with."""

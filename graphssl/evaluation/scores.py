@@ -54,22 +54,21 @@ class Scores:
     model: Model | None = field(default=None, compare=False, repr=False)
     outputs: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
-    def to_json(self) -> str:
-        """Return the content of `results.json`."""
+    def _json(self, **sentences: str) -> str:
+        """Return the saved fields as JSON. Each field named in `sentences` also gets its words, if it is set."""
         saved = [each.name for each in fields(self) if each.compare]
         values = {
             name: value for name, value in asdict(replace(self, model=None, outputs={})).items() if name in saved
         }
-        if self.verdict:
-            values["verdict"]["sentence"] = self.sentence
-        if self.best_model:
-            values["best_model"]["sentence"] = self.best_sentence
+        for name, sentence in sentences.items():
+            if values[name]:
+                values[name]["sentence"] = sentence
         plain = json.loads(json.dumps(values), parse_constant=lambda _: None)  # JSON has no NaN.
         return json.dumps({"format_version": FORMAT_VERSION, **plain}, indent=2) + "\n"
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Read what `to_json` wrote, in this or an earlier format."""
+        """Read `results.json` or `study.json`, in this or an earlier format."""
         try:
             values = json.loads(path.read_bytes(), object_hook=_with_nan)
             if (version := values["format_version"]) <= FORMAT_VERSION:

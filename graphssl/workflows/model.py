@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
@@ -167,7 +168,8 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     if not (folder / files.HEAD_JSON).is_file():
         cure = "Give the folder of a fine-tuning."
         if (folder / files.ENCODER_JSON).is_file():
-            cure = f"It holds an encoder without a head. Make one: graphssl finetune --checkpoint {folder}"
+            command = shlex.join(["graphssl", "finetune", "--checkpoint", str(folder)])
+            cure = f"It holds an encoder without a head. Make one: {command}"
         elif (folder / files.RESULTS).is_file():
             cure = "Its probe only scores. Fine-tune with `probe='logistic'` or `mode='full'`."
         elif (folder / files.STATE).is_dir():

@@ -191,3 +191,9 @@ def test_dgi_on_cora_beats_the_untrained_encoder(public):
     assert scores["propagated"] > 0.79 > scores["untrained"] > scores["raw"] > 0.55
     # On a given split, only the untrained encoder depends on the seed.
     assert [name for name, row in results.rows.items() if row.std is not None] == ["untrained"]
+
+
+def test_the_verdict_counts_a_graph_that_is_listed_twice_once():
+    graphs, encoder = two_kinds(24), graphssl.pretrain(two_kinds(4), depth=1, width=4, epochs=1)
+    once, twice = (graphssl.finetune(encoder, data, split="folds:2") for data in (graphs, graphs * 2))
+    assert twice.verdict.test_items == once.verdict.test_items <= 24
