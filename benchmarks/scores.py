@@ -23,9 +23,9 @@ import graphssl
 from graphssl.config.methods import METHODS
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import Target
-from graphssl.evaluation import baselines
 from graphssl.evaluation.metrics import Metric
-from graphssl.evaluation.probes import Probe
+from graphssl.evaluation.predictors.grid_search import GridSearch
+from graphssl.evaluation.predictors.representations import PropagatedFeatures, propagate, untrained_encoder
 from graphssl.inference.embedding import embed
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,9 +66,12 @@ def pretrained(study: Study, seed: int, out: Path) -> tuple[Path, float]:
 
 def probed(x: Any, target: Target, splits: list, seed: int, kind: str, metric: Metric) -> tuple[float, float]:
     """The validation and test score in percent."""
-    fits = [Probe(x, target, kind, metric).fit(split, seed) for split in splits]
-    tests = [metric(target.values[split.test], fit.outputs) for split, fit in zip(splits, fits, strict=True)]
-    return 100 * mean(fit.validation for fit in fits), 100 * mean(tests)
+    search, tests = GridSearch(x, target, kind, metric), []
+    chosen = [search.select(split, seed) for split in splits]
+    for split, best in zip(splits, chosen, strict=True):
+        predict, _ = search.fit(split.train, best.hyperparameters, seed)
+        tests.append(metric(target.values[split.test], predict(split.test)))
+    return 100 * mean(best.score for best in chosen), 100 * mean(tests)
 
 
 def scores(run: Path, seed: int, metric: str = "accuracy") -> dict[str, tuple[float, float]]:
@@ -84,9 +87,9 @@ def scores(run: Path, seed: int, metric: str = "accuracy") -> dict[str, tuple[fl
     splits = SplitRule.choose("plain-folds:10" if is_folded else None, data, level).draw(data, level, seed)
     representations = (
         encoder.embed(data),
-        embed(baselines.untrained(encoder.network.architecture, inputs, seed), inputs, level),
-        baselines.raw(data, inputs.nodes, level),
-        baselines.propagated(data, inputs.nodes, level),
+        embed(untrained_encoder(encoder.network.architecture, inputs, seed), inputs, level),
+        propagate(data, inputs.nodes, level, 0),
+        propagate(data, inputs.nodes, level, PropagatedFeatures.hops),
     )
     kept, target = joblib.Memory(run.parent / "probes", verbose=0).cache(probed), data.target(level)
     how = "svm" if len(splits) > 1 else "logistic", Metric.parse(metric, target.kind, target.positive(None))

@@ -7,7 +7,7 @@ from flax import nnx
 import graphssl
 from graphssl.config.methods import METHODS
 from graphssl.config.pretraining import PretrainRequest
-from graphssl.config.registry import loaded
+from graphssl.config.registry import import_entry
 from graphssl.nn.encoder import Encoder
 from graphssl.sampling.choice import build_sampler, resolve_sampler
 from graphssl.sampling.packing import assemble
@@ -42,7 +42,7 @@ def model_and_settings(source, method, **flags):
     inputs = fit_inputs(data, settings)
     encoder = Encoder(inputs.schema.shape, settings.architecture, 0)
     setup = Setup(encoder, inputs, settings.options, STEPS, np.random.default_rng(0))
-    return (encoder, loaded(METHODS[method].objective)(setup)), inputs, settings
+    return (encoder, import_entry(METHODS[method].objective)(setup)), inputs, settings
 
 
 @nnx.jit

@@ -43,7 +43,7 @@ def summarise(source: Any, request: ReadRequest, split: str | None) -> Summary:
     drawn = {each: _splits(dataset, each, asked if each == level else None) for each in (level, *dataset.targets)}
     splits = drawn[level][1]
 
-    informative = [part.name for part in fit_schema(usable, generated=("constant",)).given]
+    informative = [part.name for part in fit_schema(usable, generated=("constant",)).input_features]
     suggestion = suggest(
         replace(usable.narrowed(informative, list(usable.edges.columns), usable.directed), links=links),
         _known_homophily(dataset, splits),

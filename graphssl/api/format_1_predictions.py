@@ -13,8 +13,8 @@ from graphssl.config.reading import ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.errors import InputError
-from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.tasks.links import link_eval_set
 from graphssl.report.saved_runs import SavedRun, ScoredPredictions
 from graphssl.workflows.encoder import PretrainedEncoder

@@ -13,7 +13,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.saved_outputs import OUTPUT_FILES
 from graphssl.runs.folder import write_scores
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 from graphssl.workflows.encoder import PretrainedEncoder
 
 
@@ -35,5 +35,5 @@ def score_pretraining(
     results = replace(results, kept=None)
     for part, predictions in results.outputs.items():
         write_scores(folder, OUTPUT_FILES[part], predictions.to_bytes())
-    write_scores(folder, files.RESULTS, results.to_json().encode())
+    write_scores(folder, run_files.RESULTS, results.to_json().encode())
     return results

@@ -10,7 +10,7 @@ from jaxtyping import PRNGKeyArray
 from graphssl.augment.dropping import mask_nodes, most_kept
 from graphssl.augment.perturb import pairs_to_reserve
 from graphssl.config.options import ViewOptions
-from graphssl.config.registry import AUGMENTATIONS, loaded
+from graphssl.config.registry import AUGMENTATIONS, import_entry
 from graphssl.graph.batch import Graph
 from graphssl.graph.edit import reserve_edges
 
@@ -28,7 +28,7 @@ def two_views(key: PRNGKeyArray, graph: Graph, options: ViewOptions, pooled: boo
 
 
 def _view(key: PRNGKeyArray, graph: Graph, options: ViewOptions, rates: tuple[float, ...], pooled: bool) -> Graph:
-    by_name = {name: loaded(AUGMENTATIONS[name]) for name in options.augment}
+    by_name = {name: import_entry(AUGMENTATIONS[name]) for name in options.augment}
     if options.mask_unit == "node":
         by_name["feature-mask"] = mask_nodes
     rate_of = dict(zip(options.augment, rates * len(options.augment) if len(rates) == 1 else rates, strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from graphssl.cli.flags import Parser
 from graphssl.cli.run_flags import RunFlags, run_parser, settings_that_methods_default
 from graphssl.cli.terminal import progress_bar
-from graphssl.config.fields import build, convert_all, fields_of
+from graphssl.config.fields import build_group, convert_all, fields_of
 from graphssl.config.methods import METHODS
 from graphssl.config.study import STUDY_GROUPS, ReportSettings, StudyRequest
 from graphssl.errors import InputError, as_flags
@@ -17,7 +17,7 @@ def compare(arguments: Sequence[str]) -> None:
     flags = RunFlags.parse(_parser(), arguments)
     settings = dict(flags.settings)
     typed = {"tensorboard": settings.pop("tensorboard", None)}
-    reporting = build(ReportSettings, convert_all(typed, fields_of([ReportSettings])))
+    reporting = build_group(ReportSettings, convert_all(typed, fields_of([ReportSettings])))
     request = StudyRequest.parse(settings, flags.config)
     if flags.resume and flags.out is None:
         raise InputError("`resume=True` needs the study's folder. Give it with `out=`.")

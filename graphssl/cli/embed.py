@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
-from graphssl.config.fields import build, fields_of, read_settings
+from graphssl.config.fields import build_group, fields_of, read_settings
 from graphssl.config.groups import EmbedSettings
 from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.errors import InputError
@@ -23,7 +23,7 @@ def embed(arguments: Sequence[str]) -> None:
     typed = parser.typed(arguments)
     out = Path(typed.pop("out", "vectors.npz")).expanduser()
     given = read_settings(typed, None, fields_of([EmbedSettings, ReadOptions]))
-    chosen = build(EmbedSettings, given)
+    chosen = build_group(EmbedSettings, given)
     request = ReadRequest().updated(**{name: given[name] for name in fields_of([ReadOptions]) if name in given})
     if chosen.checkpoint is None:
         raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")

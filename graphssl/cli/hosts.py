@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from graphssl.config.fields import Group, build, convert_all, fields_of
+from graphssl.config.fields import Group, build_group, convert_all, fields_of
 from graphssl.errors import InputError
 
 # How long a silent process counts as alive, and how long the others wait while the first writes and scores the run.
@@ -45,7 +45,7 @@ class Hosts(Group, frozen=True):
     def taken_from(cls, typed: dict[str, Any]) -> "Hosts":
         """Remove these flags from `typed`. They differ between a run's processes, so they are not its settings."""
         own = {name: typed.pop(name) for name in cls.__struct_fields__ if name in typed}
-        return build(cls, convert_all(own, fields_of([cls])))
+        return build_group(cls, convert_all(own, fields_of([cls])))
 
 
 def start_jax(hosts: Hosts, devices: int | None) -> bool:

@@ -14,7 +14,7 @@ from graphssl.cli.process import tune_process
 from graphssl.config.fields import convert_all, fields_of, read_yaml
 from graphssl.config.groups import Scale
 from graphssl.config.methods import METHODS
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 
 _RUNS = Path("runs")
 
@@ -55,8 +55,8 @@ class RunFlags:
 
     def start_jax(self, devices: int | None) -> bool:
         """Start JAX on `devices`, or as many as a resumed run had. Return whether this process writes the run."""
-        if devices is None and self.resume and self.out and (self.out / files.CONFIG).is_file():
-            saved = {"devices": read_yaml(self.out / files.CONFIG).get("devices")}
+        if devices is None and self.resume and self.out and (self.out / run_files.CONFIG).is_file():
+            saved = {"devices": read_yaml(self.out / run_files.CONFIG).get("devices")}
             devices = convert_all(saved, fields_of([Scale])).get("devices")
         tune_process()
         return start_jax(self.hosts, devices)

@@ -125,7 +125,7 @@ def convert_all(values: Mapping[str, Any], fields: Mapping[str, Field]) -> dict[
     return converted
 
 
-def build(group: type[G], values: Mapping[str, Any]) -> G:
+def build_group(group: type[G], values: Mapping[str, Any]) -> G:
     """Make a group of those checked `values` that belong to it."""
     return group(**{name: values[name] for name in group.__struct_fields__ if name in values})
 

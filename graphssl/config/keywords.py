@@ -102,7 +102,7 @@ class _TrainingKeywords(_TableKeywords, total=False):
 
 class _PretextKeywords(_TrainingKeywords, total=False):
     schedule: Literal["constant", "cosine"]
-    # The options of the built-in methods.
+    # These are options of single methods. One that is not listed works all the same, but a type checker objects.
     augment: Names
     augment_rate: _Rates
     second_view_rate: _Rates

@@ -24,6 +24,6 @@ AUGMENTATIONS: dict[str, Any] = {
 }
 
 
-def loaded(entry: Any) -> Any:
+def import_entry(entry: Any) -> Any:
     """Return the object that a table's entry stands for, importing it if the entry is text."""
     return resolve_name(entry) if isinstance(entry, str) else entry

@@ -186,13 +186,13 @@ def _are_measurements(name: str, numbers: Float[np.ndarray, " rows"] | None) -> 
 class HeldLinks:
     """Held-out links, which are not among a `Dataset`'s edges, and the non-edges to score them against.
 
-    `negatives` is one set for all links. `rivals` holds, for each link, the nodes that its second end is ranked
-    against. What is `None` is drawn when it is needed.
+    `negatives` is one set for all links. `ranking_negatives` holds, for each link, the nodes that its second end is
+    ranked against. What is `None` is drawn when it is needed.
     """
 
     pairs: Int[np.ndarray, "pairs 2"]
     negatives: Int[np.ndarray, "negatives 2"] | None = None
-    rivals: Int[np.ndarray, "pairs rivals"] | None = None
+    ranking_negatives: Int[np.ndarray, "pairs negatives"] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from graphssl.evaluation.answers import FoldPredictions, Predictions, PredictionTable
 from graphssl.evaluation.metrics import METRIC_NAMES, Metric, mean_defined
+from graphssl.evaluation.predictions import FoldPredictions, Predictions, PredictionTable
 from graphssl.evaluation.verdict import (
     BestModel,
     Difference,

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphssl.evaluation.answers import FoldPredictions, Predictions, PredictionTable
 from graphssl.evaluation.metrics import mean_defined
 from graphssl.evaluation.plan import EvaluationPlan
+from graphssl.evaluation.predictions import FoldPredictions, Predictions, PredictionTable
 from graphssl.evaluation.predictors.base import FitContext, FittedPredictor, Predictor
 from graphssl.evaluation.predictors.representations import Pretrained, Scratch
 from graphssl.evaluation.tasks.base import Task

@@ -10,10 +10,10 @@ from graphssl.data.dataset import Dataset, Level
 from graphssl.data.splits.links import with_held_links
 from graphssl.errors import InputError
 from graphssl.features.schema import Schema
-from graphssl.runs.exposure import Exposure, Sample
-from graphssl.runs.manifest import Manifest
-from graphssl.runs.saved_split import unpacked
-from graphssl.runs.seen_labels import SeenLabels
+from graphssl.runs.checkpoint.exposure import Exposure, Format1Sample
+from graphssl.runs.checkpoint.manifest import Manifest
+from graphssl.runs.checkpoint.saved_split import unpacked
+from graphssl.runs.checkpoint.seen_labels import SeenLabels
 
 
 def full_exposure(
@@ -36,7 +36,7 @@ def full_exposure(
     return Exposure.of(manifest.schema, original, manifest.held_out, labels=labels)
 
 
-def _has_labels(data: Dataset, sample: Sample) -> bool:
+def _has_labels(data: Dataset, sample: Format1Sample) -> bool:
     if sample.level is None:
         return True
     return sample.level in data.targets and bool(set(sample.labels) & set(data.target(sample.level).columns))

@@ -10,9 +10,9 @@ from graphssl.data.splits.rules import SplitRule
 from graphssl.evaluation import format_1_leaks
 from graphssl.evaluation.plan import EvaluationPlan
 from graphssl.evaluation.tasks.registry import TASKS
-from graphssl.runs.exposure import Overlap
-from graphssl.runs.manifest import Manifest
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.exposure import ExposureOverlap
+from graphssl.runs.checkpoint.manifest import Manifest
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class LeakCheck:
         """Return whether the weights were shaped by this data, by a copy of it, or by much of it."""
         narrow = self.manifest.schema.narrow(self.data)
         return narrow.fingerprint() == self.manifest.data.fingerprint or any(
-            format_1_leaks.overlaps(seen, narrow) if seen.sample else Overlap(seen, narrow).is_mostly_shared()
+            format_1_leaks.overlaps(seen, narrow)
+            if seen.sample
+            else ExposureOverlap(seen, narrow).is_mostly_shared()
             for seen in self.manifest.seen
         )
 
@@ -63,10 +65,10 @@ class LeakCheck:
             for overlap in self._overlaps():
                 plan.task.require_no_leak(tasks, overlap, self.manifest.schema, plan.reused)
 
-    def _overlaps(self) -> list[Overlap]:
+    def _overlaps(self) -> list[ExposureOverlap]:
         """Return the overlap with each data set that shaped the weights."""
         narrow = self.manifest.schema.narrow(self.data)
         return [
-            Overlap(format_1_leaks.full_exposure(self.manifest, seen, self.data, self.read) or seen, narrow)
+            ExposureOverlap(format_1_leaks.full_exposure(self.manifest, seen, self.data, self.read) or seen, narrow)
             for seen in self.manifest.seen
         ]

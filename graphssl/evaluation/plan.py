@@ -16,7 +16,7 @@ from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.tasks.base import Rows, Task
 from graphssl.evaluation.tasks.registry import TASKS
 from graphssl.nn.encoder import Encoder
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.sampling.choice import SamplingSpec
 
 

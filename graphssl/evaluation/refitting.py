@@ -7,7 +7,7 @@ from graphssl.evaluation.predictors.base import FittedPredictor
 from graphssl.evaluation.tasks.base import Task
 
 # This name stands for the fold in the training that only chooses the number of epochs.
-CHOOSING = "choosing"
+SELECTION_FOLD = "choosing"
 
 
 def refit_on_everything(evaluator: Evaluator, results: TrialResults) -> tuple[Task, FittedPredictor]:
@@ -19,7 +19,7 @@ def refit_on_everything(evaluator: Evaluator, results: TrialResults) -> tuple[Ta
     evaluator.progress("refitting")(0, 1)
     whole, selection_task = best.task.without_holdout(), best.task.for_model_selection()
     if selection_task is not None:
-        fitted = evaluator.fit(predictor, selection_task, best.seed, CHOOSING)
+        fitted = evaluator.fit(predictor, selection_task, best.seed, SELECTION_FOLD)
         if not np.isnan(fitted.validation):
             if not predictor.trains:  # It has learned from the rows that it validated on too.
                 return whole, fitted

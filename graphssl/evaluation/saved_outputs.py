@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from graphssl.evaluation.answers import Predictions
-from graphssl.runtime import files
+from graphssl.evaluation.predictions import Predictions
+from graphssl.runtime import run_files
 
-OUTPUT_FILES = {"validation": files.VALIDATION_OUTPUTS, "test": files.TEST_OUTPUTS}
+OUTPUT_FILES = {"validation": run_files.VALIDATION_OUTPUTS, "test": run_files.TEST_OUTPUTS}
 
 
 def write_outputs(folder: Path, outputs: Mapping[str, Predictions]) -> None:

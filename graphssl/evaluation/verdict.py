@@ -13,8 +13,8 @@ from jaxtyping import Float, Int
 from scipy.special import stdtrit
 
 from graphssl.errors import InputError
-from graphssl.evaluation.answers import FoldPredictions, PredictionTable
 from graphssl.evaluation.metrics import Metric, mean_defined
+from graphssl.evaluation.predictions import FoldPredictions, PredictionTable
 
 CONFIDENCE = 0.95
 DRAWS = 400

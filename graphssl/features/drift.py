@@ -82,7 +82,7 @@ def check_transfer(schema: Schema, data: Dataset, may_refuse: bool = True) -> No
 
 def _profiled(schema: Schema, data: Dataset) -> Iterator[tuple[InputFeature, FeatureProfile]]:
     profiles = {(profile.on, profile.name): profile for profile in schema.profile}
-    for part in schema.given:
+    for part in schema.input_features:
         if part.on == "node" or data.num_edges:
             yield part, profiles.get((part.on, part.name)) or _implied_profile(part)
     if (weights := profiles.get((WEIGHTS.on, WEIGHTS.name))) and data.edges.is_weighted:

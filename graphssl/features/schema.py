@@ -78,7 +78,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return sum(feature.width for feature in self.features if isinstance(feature, Random))
 
     @property
-    def given(self) -> list[InputFeature]:
+    def input_features(self) -> list[InputFeature]:
         """The features that are read from a data set's columns, as opposed to generated."""
         return [
             part
@@ -88,18 +88,20 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def profiled(self, data: Dataset) -> "Schema":
         """Return the same encodings, with `data` as what new data is compared with."""
-        parts = [part for part in self.given if part.on == "node" or data.num_edges]
+        parts = [part for part in self.input_features if part.on == "node" or data.num_edges]
         parts += [WEIGHTS] if data.edges.is_weighted else []
         return msgspec.structs.replace(self, profile=tuple(fit_profile(part, data) for part in parts))
 
     def narrow(self, data: Dataset) -> Dataset:
         """Return `data` without the features and directions that the encoder does not take."""
-        nodes, edges = ([part.find(data) or "" for part in self.given if part.on == on] for on in ("node", "edge"))
+        nodes, edges = (
+            [part.find(data) or "" for part in self.input_features if part.on == on] for on in ("node", "edge")
+        )
         return data.narrowed(nodes, edges, self.directed)
 
     def encode(self, data: Dataset, two_hop_cap: int = 0) -> Inputs:
         """Return the encoder's inputs. Node features are float32, and sparse where that is the faster form."""
-        for part in self.given:
+        for part in self.input_features:
             if part.on == "node" or data.num_edges:
                 part.require(data)
         data = self.narrow(data)
@@ -129,7 +131,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         text = ", ".join(map(str, self.features[:_MOST_SHOWN]))
         if (more := len(self.features) - _MOST_SHOWN) > 0:
             text += f" and {more:,} more"
-        if not any(part.on == "node" for part in self.given):
+        if not any(part.on == "node" for part in self.input_features):
             text = f"none given, so {text}"
         if self.edge_features:
             text += f"; on edges {', '.join(map(str, self.edge_features))}"

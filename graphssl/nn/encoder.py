@@ -11,7 +11,7 @@ from jax import Array
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.registry import LAYERS, loaded
+from graphssl.config.registry import LAYERS, import_entry
 from graphssl.errors import InputError
 from graphssl.features.schema import InputShape
 from graphssl.graph.batch import Graph
@@ -28,7 +28,7 @@ from graphssl.nn.layers.base import DirGNN, Layer, LayerShape
 from graphssl.nn.norm import BatchNorm, LayerNorm, pair_norm
 from graphssl.nn.wiring import block_of_layer, run_layers
 from graphssl.sampling.cost import LayerCost, StepCost
-from graphssl.sampling.memory import takes_turns
+from graphssl.sampling.memory import recomputes_views
 
 
 class EncoderLayer(nnx.Module):
@@ -36,7 +36,7 @@ class EncoderLayer(nnx.Module):
 
     def __init__(self, depth: int, shape: LayerShape, directed: bool, rng: np.random.Generator) -> None:
         architecture, width = shape.architecture, shape.outputs
-        build = loaded(LAYERS[architecture.encoder])
+        build = import_entry(LAYERS[architecture.encoder])
         self.cost: LayerCost = build.memory_cost(shape)
         if depth < 2 or not architecture.share_weights:
             self.layer = DirGNN(build(shape, rng), build(shape, rng)) if directed else build(shape, rng)
@@ -110,7 +110,7 @@ class Encoder(nnx.Module):
     def _hops_by_layer(self) -> tuple[int | None, ...]:
         return tuple(self.layer_at(depth).hops for depth in range(len(self.blocks)))
 
-    def load(self) -> StepCost:
+    def step_cost(self) -> StepCost:
         parameters = sum(leaf.size for leaf in jax.tree.leaves(nnx.state(self, nnx.Param)))
         costs = tuple(block.cost for block in self.blocks)
         return StepCost(self.architecture, self._hops_by_layer(), costs, parameters)
@@ -168,7 +168,7 @@ class Encoder(nnx.Module):
         Large views run in turn, and again for the gradient, which halves the memory.
         """
         is_alike = len({jax.tree.structure(graph) for graph in graphs}) == 1
-        if not (is_alike and takes_turns(len(graphs[0].nodes.mask), self.architecture)):
+        if not (is_alike and recomputes_views(len(graphs[0].nodes.mask), self.architecture)):
             return [x[rows] for x in self.views(graphs, key)]
         graphdef, *states = nnx.split(self, nnx.Param, ...)
         params, stats = states

@@ -30,7 +30,7 @@ class GraphEncoder(Protocol):
     def embedding_blocks(self) -> dict[str, slice]:
         """The columns of each named block of an embedding, in order."""
 
-    def load(self) -> StepCost:
+    def step_cost(self) -> StepCost:
         """Return what one pass computes, from which a step's memory is estimated."""
 
     def project(self, features: Features, key: PRNGKeyArray | None = None) -> Float[Array, "nodes projected"]:

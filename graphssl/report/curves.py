@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from graphssl.errors import InputError
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 
 _NOT_METRICS = ("epoch", "row", "seed", "fold")
 
@@ -24,7 +24,7 @@ class Curve:
 
 def read_curves(folder: Path, group: str, seed: int) -> list[Curve]:
     """Read a run's curves. The lines of a fine-tuning name their own row, seed and fold."""
-    path, curves = folder / files.METRICS, dict[tuple[str, str], Curve]()
+    path, curves = folder / run_files.METRICS, dict[tuple[str, str], Curve]()
     try:
         # What follows the last line break was cut off by a crash.
         for line in map(json.loads, path.read_bytes().split(b"\n")[:-1] if path.is_file() else []):

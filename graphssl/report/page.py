@@ -10,8 +10,8 @@ from graphssl.errors import as_flags
 from graphssl.evaluation.metrics import Metric
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.verdict import CONFIDENCE, outcome_of
-from graphssl.report.mistakes import ConfusionMatrix
 from graphssl.report.plots import Plot
+from graphssl.report.prediction_plots import ConfusionMatrix
 from graphssl.runtime.printable import printable
 from graphssl.study.results import Study
 

@@ -18,14 +18,14 @@ from graphssl.data.readers.load import OBJECTS
 from graphssl.errors import InputError, as_flags
 from graphssl.report.curves import write_tensorboard
 from graphssl.report.embedding_map import embedding_map
-from graphssl.report.lines import budget_plot, training_plots
-from graphssl.report.mistakes import mistakes
+from graphssl.report.line_plots import budget_plot, training_plots
 from graphssl.report.page import Page
+from graphssl.report.prediction_plots import plot_predictions
 from graphssl.report.publishing import publish, require_room
 from graphssl.report.saved_runs import SavedRun, SavedStudy
 from graphssl.report.tables import write_tables
-from graphssl.runtime import files
-from graphssl.study.results import REPORT, TABLES, TENSORBOARD, Health, Study, health_cells
+from graphssl.runtime import run_files
+from graphssl.study.results import REPORT, TABLES, TENSORBOARD, MethodDiagnostics, Study, diagnostics_cells
 from graphssl.workflows.encoder import PretrainedEncoder
 
 logger = logging.getLogger(__name__)
@@ -43,13 +43,13 @@ def make_report(
     results, curves = saved.results, saved.curves()
     has_budgets = isinstance(results, Study) and bool(results.budgets)
     require_room(target, _CURE, scores=bool(results), budgets=has_budgets, tensorboard=tensorboard)
-    config = (saved.folder / files.CONFIG).read_text("utf-8") if saved.config else ""
+    config = (saved.folder / run_files.CONFIG).read_text("utf-8") if saved.config else ""
     page = Page(saved.kind, saved.data_name, _repeat_command(saved), config, results)
     page.spell = str if saved.config.get("data") == OBJECTS else as_flags
     page.training = training_plots(curves, results.title if results else str)
     if isinstance(results, Study):
         page.budgets = budget_plot(results) if results.budgets else None
-        page.health = health_cells(results.diagnostics)
+        page.health = diagnostics_cells(results.diagnostics)
 
     encoder = dataset = None
     with _or_gap(page, "There is no map and no summary of the data.", strict=data is not None):
@@ -57,13 +57,13 @@ def make_report(
         manifest = encoder.manifest
         page.versions = manifest.training.versions
         if not page.health and manifest.diagnostics:
-            page.health = health_cells({manifest.training.method: Health.of([manifest])})
+            page.health = diagnostics_cells({manifest.training.method: MethodDiagnostics.of([manifest])})
         dataset = saved.dataset(encoder, data, request)
         _describe(page, dataset, encoder)
     if results:
         with _or_gap(page, "There is no plot of the predictions."):
             page.predictions_source, names, predictions = saved.predictions(encoder, dataset)
-            plots, page.confusion = mistakes(results, names, predictions)
+            plots, page.confusion = plot_predictions(results, names, predictions)
             page.plots += plots
     with TemporaryDirectory() as temporary:
         staged = Path(temporary)
@@ -113,7 +113,7 @@ def _repeat_command(saved: SavedStudy | SavedRun) -> str:
     config = saved.config
     if isinstance(saved, SavedStudy):
         return command_text("compare", _study_keywords(config))
-    name, path = "pretrain" if "method" in config else "finetune", str(saved.folder / files.CONFIG)
+    name, path = "pretrain" if "method" in config else "finetune", str(saved.folder / run_files.CONFIG)
     if config.get("data") == OBJECTS:
         return f"graphssl.{name}(data=data, config={path!r})"
     return shlex.join(["graphssl", name, "--config", path])

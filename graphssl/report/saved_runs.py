@@ -11,12 +11,12 @@ from graphssl.config.reading import ReadRequest
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.load import OBJECTS
 from graphssl.errors import InputError
-from graphssl.evaluation.answers import FoldPredictions, Predictions
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.saved_outputs import read_outputs
 from graphssl.report.curves import Curve, read_curves
 from graphssl.runs.folder import STUDY
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 from graphssl.study.results import SCORES, Study, run_path, scores_path
 from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.encoder import PretrainedEncoder, load
@@ -77,8 +77,8 @@ class SavedRun:
 
     def __init__(self, folder: Path, recompute: Recompute) -> None:
         self.folder, self.config, self._recompute = folder, _config(folder), recompute
-        self.results = Results.read(folder / files.RESULTS) if (folder / files.RESULTS).is_file() else None
-        self.model = load_model(folder) if (folder / files.HEAD_JSON).is_file() else None
+        self.results = Results.read(folder / run_files.RESULTS) if (folder / run_files.RESULTS).is_file() else None
+        self.model = load_model(folder) if (folder / run_files.HEAD_JSON).is_file() else None
         self.is_finetuning = self.model is not None or "mode" in self.config
         self.kind = "fine-tuning" if self.is_finetuning else "pretraining"
         self.data_name = self.results.data if self.results else self.encoder().manifest.data.name
@@ -105,7 +105,7 @@ class SavedRun:
 
     def finetuning_request(self) -> FinetuneRequest:
         """Return the settings in a fine-tuning's `config.yaml`."""
-        return FinetuneRequest.parse({}, self.folder / files.CONFIG if self.config else None)
+        return FinetuneRequest.parse({}, self.folder / run_files.CONFIG if self.config else None)
 
     def predictions(self, encoder: PretrainedEncoder | None, data: Dataset | None) -> ScoredPredictions:
         """Return the predictions that the run saved. For format 1, which saved none, they are computed again."""
@@ -116,7 +116,7 @@ class SavedRun:
             seed = f", of seed {results.kept['seed']}" if results.kept else ""
             return ScoredPredictions(f"the model that was scored{seed}", results.names, {title: saved.pooled()})
         if not results.recorded_sentence:  # Only format 1 has one.
-            raise InputError(f"{self.folder / files.TEST_OUTPUTS} is missing.")
+            raise InputError(f"{self.folder / run_files.TEST_OUTPUTS} is missing.")
         if encoder is None or data is None:
             raise InputError("That needs the data and the encoder.")
         return self._recompute(self, encoder, data)
@@ -126,15 +126,15 @@ def open_saved(folder: Path, recompute: Recompute) -> SavedStudy | SavedRun:
     """Open the study or the run in `folder`, or say why there is nothing to report on."""
     if (folder / STUDY).is_file():
         return SavedStudy(folder)
-    if (folder / files.ENCODER_JSON).is_file() or (folder / files.RESULTS).is_file():
+    if (folder / run_files.ENCODER_JSON).is_file() or (folder / run_files.RESULTS).is_file():
         return SavedRun(folder, recompute)
-    if (folder / SCORES).is_dir() or (folder / files.STATE).is_dir():
+    if (folder / SCORES).is_dir() or (folder / run_files.STATE).is_dir():
         raise InputError(f"What began in {folder} is unfinished. Go on with its command and `resume=True` first.")
     raise InputError(f"There is no study or run at {folder}. Give the `out=` of compare, pretrain or finetune.")
 
 
 def _config(folder: Path) -> dict[str, Any]:
-    return read_yaml(folder / files.CONFIG) if (folder / files.CONFIG).is_file() else {}
+    return read_yaml(folder / run_files.CONFIG) if (folder / run_files.CONFIG).is_file() else {}
 
 
 def _pretraining_data(encoder: PretrainedEncoder, data: Any, request: ReadRequest) -> Dataset:

@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
-from graphssl.runtime import files, outputs
+from graphssl.runtime import outputs, run_files
 
 STUDY = "study.json"
 # A resumed run replaces these JSON files. Each has keys that graphssl always gives it.
 _OWN_KEYS = {
-    files.ENCODER_JSON: {"format_version", "tensors_sha256"},
-    files.HEAD_JSON: {"format_version", "tensors_sha256"},
-    files.METRICS: {"epoch", "loss"},
-    files.RESULTS: {"task", "metric", "rows"},
+    run_files.ENCODER_JSON: {"format_version", "tensors_sha256"},
+    run_files.HEAD_JSON: {"format_version", "tensors_sha256"},
+    run_files.METRICS: {"epoch", "loss"},
+    run_files.RESULTS: {"task", "metric", "rows"},
     STUDY: {"task", "metric", "rows"},
 }
 _CURE = "Move it out of the run's folder."
@@ -29,7 +29,9 @@ def write_scores(folder: Path, name: str, content: bytes) -> None:
 
 def remove_scores(folder: Path) -> None:
     """Remove the files of scores that graphssl wrote into a pretraining's folder, unless they were changed."""
-    outputs.remove_own(folder, [files.RESULTS, files.TEST_OUTPUTS, files.VALIDATION_OUTPUTS], _is_run_file)
+    outputs.remove_own(
+        folder, [run_files.RESULTS, run_files.TEST_OUTPUTS, run_files.VALIDATION_OUTPUTS], _is_run_file
+    )
 
 
 def _is_run_file(name: str, content: bytes) -> bool:
@@ -38,7 +40,7 @@ def _is_run_file(name: str, content: bytes) -> bool:
         return False
     try:
         # What follows the last line break of the metrics was cut off by a crash.
-        values = map(json.loads, content.split(b"\n")[:-1] if name == files.METRICS else [content])
+        values = map(json.loads, content.split(b"\n")[:-1] if name == run_files.METRICS else [content])
         return all(isinstance(value, dict) and _OWN_KEYS[name] <= value.keys() for value in values)
     except ValueError:
-        return name == files.ENCODER_JSON  # Resuming is the cure for a damaged encoder.
+        return name == run_files.ENCODER_JSON  # Resuming is the cure for a damaged encoder.

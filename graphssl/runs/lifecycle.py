@@ -24,7 +24,7 @@ from graphssl.data.readers.load import OBJECTS
 from graphssl.errors import InputError, Interrupted, keyword
 from graphssl.runs.folder import require_own_files
 from graphssl.runs.migrations.resuming import began_in_format_1, migrated_request
-from graphssl.runtime import files
+from graphssl.runtime import files, run_files
 from graphssl.runtime.devices import DeviceMesh
 from graphssl.training.state_files import FORMAT_VERSION, remove_states
 
@@ -110,11 +110,11 @@ class Run:
     def finish(self) -> None:
         """Remove the state that resuming needs. The fingerprint goes first, so that a part of it is never used."""
         if self.folder is not None:
-            (self.folder / files.STATE / files.FINGERPRINT).unlink(missing_ok=True)
-            remove_states(self.folder / files.STATE)
+            (self.folder / run_files.STATE / run_files.FINGERPRINT).unlink(missing_ok=True)
+            remove_states(self.folder / run_files.STATE)
 
     def _require_unused(self, folder: Path) -> None:
-        files.require_no_run(folder, "Choose another `out=`, or add `resume=True` if it is unfinished.")
+        run_files.require_no_run(folder, "Choose another `out=`, or add `resume=True` if it is unfinished.")
         for name in self.kind.extra_files:
             if os.path.lexists(folder / name):
                 raise InputError(
@@ -129,13 +129,13 @@ class Run:
             raise InputError(
                 f"The {noun} in {folder} has finished, so there is nothing to resume. Start a new one."
             )
-        if not (has_state(folder) and (folder / files.CONFIG).is_file()):
+        if not (has_state(folder) and (folder / run_files.CONFIG).is_file()):
             raise InputError(
-                f"{folder} holds no run to resume: that needs its {files.CONFIG} and {files.STATE}/. "
+                f"{folder} holds no run to resume: that needs its {run_files.CONFIG} and {run_files.STATE}/. "
                 "Check the path, or leave out `resume=True` to start a run."
             )
         require_own_files(folder)
-        saved = migrated_request(type(request).parse({}, folder / files.CONFIG))
+        saved = migrated_request(type(request).parse({}, folder / run_files.CONFIG))
         free = (*_ALWAYS_FREE, *self.kind.free_on_resume)
         for name in sorted(request.explicit.difference(free)):
             if not _agrees(name, asked := request.value(name), saved.value(name), name in saved.explicit):
@@ -152,7 +152,7 @@ class Run:
 
 def has_state(folder: Path) -> bool:
     """Return whether a run was created in `folder` and has not been finished."""
-    return (folder / files.STATE / files.FINGERPRINT).is_file()
+    return (folder / run_files.STATE / run_files.FINGERPRINT).is_file()
 
 
 def _agrees(name: str, asked: Any, saved: Any, is_saved: bool) -> bool:
@@ -180,15 +180,15 @@ def _lock(folder: Path) -> AbstractContextManager[object]:
 
 
 def _create(folder: Path, fingerprint: str, config: bytes) -> None:
-    files.require_no_run(folder)  # Another process may have been quicker since the run was opened.
-    files.write_atomically(folder / files.STATE / files.VERSION, str(FORMAT_VERSION).encode())
-    files.write_atomically(folder / files.STATE / files.FINGERPRINT, fingerprint.encode())
-    files.write_atomically(folder / files.CONFIG, config)
+    run_files.require_no_run(folder)  # Another process may have been quicker since the run was opened.
+    files.write_atomically(folder / run_files.STATE / run_files.VERSION, str(FORMAT_VERSION).encode())
+    files.write_atomically(folder / run_files.STATE / run_files.FINGERPRINT, fingerprint.encode())
+    files.write_atomically(folder / run_files.CONFIG, config)
 
 
 def _continue(folder: Path, fingerprint: str, config: bytes) -> None:
-    if (folder / files.STATE / files.FINGERPRINT).read_bytes() != fingerprint.encode():
+    if (folder / run_files.STATE / run_files.FINGERPRINT).read_bytes() != fingerprint.encode():
         raise InputError(f"The run in {folder} began on other data or weights. Give those, or start a new run.")
-    original = (folder / files.CONFIG).read_bytes()
+    original = (folder / run_files.CONFIG).read_bytes()
     if (edited := with_settings(original, config)) != original:
-        files.write_atomically(folder / files.CONFIG, edited)
+        files.write_atomically(folder / run_files.CONFIG, edited)

@@ -72,31 +72,31 @@ class DeviceMesh:
         """Return replicated values as arrays on this process's default device."""
         return tree if self.size == 1 else jax.device_put(jax.device_get(tree))
 
-    def highest(self, value: int) -> int:
+    def max_over_processes(self, value: int) -> int:
         """Return the highest `value` that any process gives."""
         if self.processes == 1:
             return value
-        with self.watching():
+        with self.detecting_lost_workers():
             return int(multihost_utils.process_allgather(np.int32(value)).max())
 
-    def leaders(self, tree: Any) -> Any:
+    def broadcast(self, tree: Any) -> Any:
         """Return the first process's values in every process."""
         if self.processes == 1:
             return tree
-        with self.watching():
+        with self.detecting_lost_workers():
             return jax.device_put(multihost_utils.broadcast_one_to_all(jax.device_get(tree)))
 
     def require_same(self, *parts: object) -> None:
         """Refuse to go on unless `parts` have the same `repr` in every process."""
         digest = int(hashlib.sha256(repr(parts).encode()).hexdigest()[:7], 16)
-        if self.highest(digest) != -self.highest(-digest):
+        if self.max_over_processes(digest) != -self.max_over_processes(-digest):
             raise InputError(
                 "The processes have different data, weights or settings. Give each the same command and files, "
                 "and on unlike machines the same `memory=`."
             )
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def detecting_lost_workers(self) -> Iterator[None]:
         """Turn JAX's failure to reach a process that has died into a `WorkerLostError`."""
         try:
             yield

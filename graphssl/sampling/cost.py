@@ -6,7 +6,7 @@ import numpy as np
 
 from graphssl.config.architecture import Architecture
 from graphssl.features.schema import Inputs
-from graphssl.sampling.memory import takes_turns
+from graphssl.sampling.memory import recomputes_views
 from graphssl.sampling.samples import Size
 
 
@@ -53,5 +53,5 @@ def step_bytes(inputs: Inputs, cost: StepCost, size: Size) -> float:
             values += ways * slots * layer.per_slot
         values += rows * (per_output + layer.per_receiver)
     batch = size.nodes * dense + 8 * size.entries + size.edges * (8 + shape.edges)
-    passes = 1 if cost.in_turn and takes_turns(size.nodes, settings) else cost.passes
+    passes = 1 if cost.in_turn and recomputes_views(size.nodes, settings) else cost.passes
     return 4 * (passes * values + 2 * batch + cost.head_arrays * rows * width + 8 * cost.parameters)

@@ -13,7 +13,7 @@ _OVERHEAD = 0.3 * GB
 _LARGE_VIEW = 2**25
 
 
-def takes_turns(nodes: int, architecture: Architecture) -> bool:
+def recomputes_views(nodes: int, architecture: Architecture) -> bool:
     """Return whether views are so large that it pays to compute them twice rather than keep them."""
     return nodes * architecture.width >= _LARGE_VIEW
 

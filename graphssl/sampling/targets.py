@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from graphssl.data.dataset import Dataset
-from graphssl.data.splits.negative_sampler import Candidates, NegativeSampler
+from graphssl.data.splits.negative_sampler import CandidateNodes, NegativeSampler
 from graphssl.data.subsets import pair_keys
 from graphssl.sampling.samples import Indices, NodeLookup, Sample, ranges
 
@@ -101,7 +101,7 @@ class Links(NodeTargets):
 
     def _sampler_among(self, nodes: Indices | None) -> NegativeSampler:
         """Return a sampler that avoids the edges of `data`, which has no held-out link."""
-        candidates = Candidates(self.data, self._sides, nodes)
+        candidates = CandidateNodes(self.data, self._sides, nodes)
         weights = self.data.degrees[candidates.order] ** self._degree_power
         return NegativeSampler(candidates, partial(are_linked, self.data), weights)
 

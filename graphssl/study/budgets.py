@@ -14,10 +14,10 @@ from jaxtyping import Int
 
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
-from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.evaluator import Evaluator
 from graphssl.evaluation.featurizer import Featurizer
 from graphssl.evaluation.plan import Trial
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.evaluation.predictors.base import Predictor
 from graphssl.evaluation.predictors.grid_search import INNER_FOLDS
 from graphssl.evaluation.tasks.base import Rows

@@ -23,7 +23,7 @@ from graphssl.study.budgets import choose_budgets
 from graphssl.study.results import REPORT, RUNS, SCORES, TABLES, TENSORBOARD
 from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.finetuning import prepare_finetuning
-from graphssl.workflows.holding_out import labelled_level, visible_part
+from graphssl.workflows.holding_out import hold_out, labelled_level
 from graphssl.workflows.pretraining import resolve_pretraining
 
 logger = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ def design_study(source: Any, request: StudyRequest, folder: Path, resume: bool 
     for warning in dict.fromkeys(warning for each in pretrainings for warning in each.warnings):
         if warning not in plan.settings.warnings:  # Preparing the plan has logged those.
             logger.warning("%s", warning)
-    visible_part(data, pretrainings[0])  # Pretraining refuses some splits that a model from scratch takes.
+    hold_out(data, pretrainings[0])  # Pretraining refuses some splits that a model from scratch takes.
     if request.study.task != "link" and not request.study.no_budgets:
         request = request.updated(budgets=choose_budgets(request.study.budgets, plan.trials))
     return StudyDesign(data, request, {each.method: each.architecture for each in pretrainings}, plan)

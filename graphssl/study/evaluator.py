@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from graphssl.evaluation.answers import Predictions
 from graphssl.evaluation.evaluator import Evaluator
 from graphssl.evaluation.plan import EvaluationPlan
+from graphssl.evaluation.predictions import Predictions
 from graphssl.evaluation.predictors.base import Predictor
 from graphssl.study.budgets import predictions_on_budget
 from graphssl.workflows.encoder import PretrainedEncoder

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphssl.evaluation.answers import PredictionTable
 from graphssl.evaluation.comparison import Row
 from graphssl.evaluation.metrics import Metric, mean_defined
+from graphssl.evaluation.predictions import PredictionTable
 from graphssl.evaluation.verdict import Difference, Groups, paired_differences
 
 # Among the rows of a budget, this one holds the best method of each seed.

@@ -8,7 +8,7 @@ from statistics import fmean
 from graphssl.config.architecture import Architecture
 from graphssl.data.wording import counted
 from graphssl.evaluation.results import Results
-from graphssl.runs.manifest import Manifest
+from graphssl.runs.checkpoint.manifest import Manifest
 from graphssl.runtime.printable import one_line
 from graphssl.runtime.text_tables import table
 from graphssl.study.ranking import BEST_METHOD, LabelBudget
@@ -40,7 +40,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Health:
+class MethodDiagnostics:
     """A method's label-free diagnostics: means over its runs, and how many of those collapsed."""
 
     encoder: str
@@ -51,7 +51,7 @@ class Health:
     collapsed: int
 
     @classmethod
-    def of(cls, manifests: Sequence[Manifest]) -> "Health":
+    def of(cls, manifests: Sequence[Manifest]) -> "MethodDiagnostics":
         found = [manifest.diagnostics for manifest in manifests if manifest.diagnostics]
         return cls(
             encoder=encoder_title(manifests[0].architecture),
@@ -67,7 +67,7 @@ def encoder_title(architecture: Architecture) -> str:
     return f"{architecture.encoder.upper()} {architecture.depth}x{architecture.width}"
 
 
-def health_cells(methods: Mapping[str, Health]) -> list[list[str]]:
+def diagnostics_cells(methods: Mapping[str, MethodDiagnostics]) -> list[list[str]]:
     cells = [["method", "encoder", "epochs", "effective rank", "mean similarity", "collapsed runs"]]
     for name, health in methods.items():
         rank = f"{health.effective_rank:.1f} of {health.possible_rank}"
@@ -100,7 +100,7 @@ class Study(Results):
     methods: list[str] = field(default_factory=list)
     unlabelled: bool = False
     budgets: list[LabelBudget] = field(default_factory=list)
-    diagnostics: dict[str, Health] = field(default_factory=dict)
+    diagnostics: dict[str, MethodDiagnostics] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
     folder: Path = field(default=Path(), compare=False)
 
@@ -185,7 +185,7 @@ class Study(Results):
         if self.budgets:
             heading = "Test scores by the number of labels, for training and validation together"
             parts.append("\n".join([heading, *table(self.budget_cells(), "<>"), self.fewest_labels]))
-        parts.append("\n".join(table(health_cells(self.diagnostics), "<<>")))
+        parts.append("\n".join(table(diagnostics_cells(self.diagnostics), "<<>")))
         if self.failures:
             heading = f"{counted(len(self.failures), 'part')} of the study failed, and `resume=True` tries again:"
             parts.append("\n  ".join(spell(str(line)) for line in (heading, *self.failures)))

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from graphssl.errors import DivergedError, InputError
-from graphssl.evaluation.answers import Predictions
+from graphssl.evaluation.predictions import Predictions
+from graphssl.runs.checkpoint.manifest import Manifest
 from graphssl.runs.lifecycle import Run, has_state
-from graphssl.runs.manifest import Manifest
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 from graphssl.study.design import StudyDesign
 from graphssl.study.evaluator import StudyEvaluator
 from graphssl.study.results import Failure, run_path, scores_path
@@ -88,9 +88,9 @@ class StudyRunner:
     def _pretrain(self, method: str, seed: int) -> PretrainedEncoder:
         """Load, resume or begin one pretraining. It is then finished, so it stays the one that was scored."""
         folder, activity = run_path(self.folder, method, seed), f"{method}, seed {seed}"
-        if (folder / files.ENCODER_JSON).is_file() and not has_state(folder):
+        if (folder / run_files.ENCODER_JSON).is_file() and not has_state(folder):
             return load(folder)
-        run = Run(PRETRAINING, folder, resume=(folder / files.CONFIG).is_file())
+        run = Run(PRETRAINING, folder, resume=(folder / run_files.CONFIG).is_file())
         if not run.resume:
             run.finish()  # This clears what is left of a run that was stopped while it was being created.
         self.report(activity)

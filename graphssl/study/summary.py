@@ -7,16 +7,16 @@ from pathlib import Path
 from graphssl.config.architecture import Architecture
 from graphssl.config.study import StudySettings
 from graphssl.errors import InputError
-from graphssl.evaluation.answers import PredictionTable
 from graphssl.evaluation.comparison import Row, compare_rows
 from graphssl.evaluation.evaluator import Evaluator, control_role
 from graphssl.evaluation.plan import EvaluationPlan
+from graphssl.evaluation.predictions import PredictionTable
 from graphssl.evaluation.summary import build_results
 from graphssl.evaluation.verdict import OnDraws, Role
-from graphssl.runs.manifest import Manifest
+from graphssl.runs.checkpoint.manifest import Manifest
 from graphssl.study.evaluator import row_name
 from graphssl.study.ranking import BEST_METHOD, rank, score_budget
-from graphssl.study.results import Failure, Health, Study, encoder_title
+from graphssl.study.results import Failure, MethodDiagnostics, Study, encoder_title
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +92,7 @@ def summarize_study(outcome: StudyOutcome, on_draws: OnDraws | None = None) -> S
         methods=list(methods),
         unlabelled=not plan.data.targets and not plan.data.links,
         budgets=[budget for budget in budgets if budget],
-        diagnostics={name: Health.of(outcome.manifests[name]) for name in rows if name in methods},
+        diagnostics={name: MethodDiagnostics.of(outcome.manifests[name]) for name in rows if name in methods},
         failures=outcome.failures,
         folder=outcome.folder,
     )

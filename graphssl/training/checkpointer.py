@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from graphssl.errors import InputError
-from graphssl.runtime import files
+from graphssl.runtime import files, run_files
 from graphssl.training import state_files
 from graphssl.training.epochs import TrainState
 
@@ -28,7 +28,7 @@ class TrainCheckpointer:
     """Only the newest state is kept. The one before is removed once the new one is whole."""
 
     def __init__(self, folder: Path) -> None:
-        self._metrics, self._folder = folder / files.METRICS, folder / files.STATE
+        self._metrics, self._folder = folder / run_files.METRICS, folder / run_files.STATE
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def saved_epoch(self) -> int:

@@ -80,7 +80,7 @@ def train(
     if checkpointer:
         state = checkpointer.begin(state)
     device_mesh = DeviceMesh(run.devices or 1)
-    state = device_mesh.leaders(state)
+    state = device_mesh.broadcast(state)
     first_epoch = epoch = int(state.epoch)
     run_epochs = (
         StreamedEpochs(program, constants, cast(Stream, sampler), device_mesh, run.seed, epoch)
@@ -97,10 +97,14 @@ def train(
             if 0 < run.patience <= epoch - max(int(state.best_epoch), grace):
                 ending = "stopped early"
                 break
-            if device_mesh.highest(interrupt.is_set()):
+            if device_mesh.max_over_processes(interrupt.is_set()):
                 ending = "interrupted"
                 break
-            if deadline is not None and epoch > first_epoch and device_mesh.highest(time.monotonic() >= deadline):
+            if (
+                deadline is not None
+                and epoch > first_epoch
+                and device_mesh.max_over_processes(time.monotonic() >= deadline)
+            ):
                 ending = "stopped early"
                 break
             began = time.perf_counter()
@@ -151,7 +155,7 @@ def train(
 
 def _validated(state: TrainState, validation: Validation, device_mesh: DeviceMesh) -> tuple[TrainState, float]:
     score, merit, stats = validation.score(state.params, state.stats)
-    if (loss := np.float32(device_mesh.leaders(np.float32(-merit)))) < np.asarray(state.best_loss):
+    if (loss := np.float32(device_mesh.broadcast(np.float32(-merit)))) < np.asarray(state.best_loss):
         state = state._replace(best=(state.params, stats), best_loss=jax.device_put(loss), best_epoch=state.epoch)
     return state, score
 

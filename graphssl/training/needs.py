@@ -24,7 +24,7 @@ def sampling_spec(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSetti
     if needs.connected_for:
         unfit |= dict.fromkeys(("neighbor", "cluster", "saint"), f"{needs.connected_for} needs a connected batch")
     cost = replace(
-        encoder.load(),
+        encoder.step_cost(),
         passes=needs.passes,
         decoder_hops=needs.decoder_hops,
         head_arrays=needs.head_arrays,

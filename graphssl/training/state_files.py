@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import safetensors.numpy
 
-from graphssl.runtime import files
+from graphssl.runtime import files, run_files
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 
@@ -89,11 +89,11 @@ def remove_states(folder: Path) -> None:
     if not folder.is_dir():
         return
     for path in list(folder.iterdir()):
-        if _is_state(path) or files.is_partial(path) or path.name in (files.FINGERPRINT, files.VERSION):
+        if _is_state(path) or files.is_partial(path) or path.name in (run_files.FINGERPRINT, run_files.VERSION):
             _remove(path)
-        elif (path / files.STATE).is_dir() and not path.is_symlink():  # One of a fine-tuning's trainings.
-            (path / files.METRICS).unlink(missing_ok=True)
-            remove_states(path / files.STATE)
+        elif (path / run_files.STATE).is_dir() and not path.is_symlink():  # One of a fine-tuning's trainings.
+            (path / run_files.METRICS).unlink(missing_ok=True)
+            remove_states(path / run_files.STATE)
             _remove_if_empty(path)
     _remove_if_empty(folder)
 

@@ -86,12 +86,16 @@ class StreamedEpochs:
         drawn, level, batch = coming.result()
         self.waited += time.perf_counter() - began
         self._coming.append(self._order())
-        return batch if (common := self._device_mesh.highest(level)) == level else self._packed(drawn, common)
+        return (
+            batch
+            if (common := self._device_mesh.max_over_processes(level)) == level
+            else self._packed(drawn, common)
+        )
 
     def __call__(self, state: TrainState, count: int) -> tuple[TrainState, dict[str, Any]]:
         """Run one epoch, and return the new state and the epoch's mean metrics."""
         metrics: list[Any] = []
-        with self._device_mesh.watching():
+        with self._device_mesh.detecting_lost_workers():
             carry, epoch = self._device_mesh.replicated(state[:3]), int(state.epoch)
             for step in range(self._sampler.steps):
                 place = np.array([self._seed, epoch, step], np.uint32)

@@ -20,7 +20,7 @@ from graphssl.features.input_features import OneHot, Words
 from graphssl.runs.migrations.datasets import Reader, read_as_format_1, read_for_format_1_encoder
 
 if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
-    from graphssl.runs.manifest import Manifest
+    from graphssl.runs.checkpoint.manifest import Manifest
 
 logger = logging.getLogger(__name__)
 # These settings can be applied to a `Dataset` that is already read.
@@ -103,7 +103,7 @@ def _read_like_recorded(manifest: "Manifest", source: Any, request: ReadRequest,
         if source is not None or (request.read_overrides and Path(recorded.source or "").exists()):
             raise
         raise InputError(f"Cannot load the data that the checkpoint records; give `data=`. {error}") from None
-    for feature in manifest.schema.given:
+    for feature in manifest.schema.input_features:
         if feature.on == "node" and matching(feature.name, reading.label):
             feature.require(data)
     return data
@@ -130,7 +130,7 @@ def _reading_options(manifest: "Manifest", source: Any, request: ReadRequest) ->
 
 def _previous_run(manifest: "Manifest", recorded: ReadOptions) -> PreviousRun:
     """Name the encoder's text features as categories, since a few new rows may look like numbers or dates."""
-    features = manifest.schema.given
+    features = manifest.schema.input_features
     texts = [feature.name for feature in features if isinstance(feature, OneHot | Words)]
     reading = replace(recorded, categorical=(*recorded.categorical, *texts))
     return PreviousRun(reading, tuple(feature.name for feature in features))

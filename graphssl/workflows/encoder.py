@@ -14,9 +14,9 @@ from graphssl.features.schema import Inputs
 from graphssl.inference import embedding
 from graphssl.inference.diagnostics import Diagnostics
 from graphssl.nn.encoder import Encoder
-from graphssl.runs.manifest import Manifest
-from graphssl.runs.store import read_encoder, write_encoder
-from graphssl.runtime import files
+from graphssl.runs.checkpoint.manifest import Manifest
+from graphssl.runs.checkpoint.store import read_encoder, write_encoder
+from graphssl.runtime import files, run_files
 from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.inputs import encode
 
@@ -95,10 +95,10 @@ class PretrainedEncoder:
             InputError: The folder already holds a run.
         """
         folder = Path(folder).expanduser()
-        files.require_no_run(folder)
+        run_files.require_no_run(folder)
         write_encoder(folder, self.network, self.manifest)
         if self.config is not None:
-            files.write_atomically(folder / files.CONFIG, self.config)
+            files.write_atomically(folder / run_files.CONFIG, self.config)
         self.folder = folder
 
     def __repr__(self) -> str:
@@ -130,5 +130,5 @@ def load(folder: str | os.PathLike[str]) -> PretrainedEncoder:
         logger.warning(
             "The run in %s %s after epoch %d.", folder, manifest.training.ending, manifest.training.epochs
         )
-    config = folder / files.CONFIG
+    config = folder / run_files.CONFIG
     return PretrainedEncoder(network, manifest, config.read_bytes() if config.is_file() else None, folder)

@@ -21,7 +21,7 @@ from graphssl.evaluation.plan import EvaluationPlan
 from graphssl.evaluation.results import Results
 from graphssl.runs.lifecycle import Run, RunKind
 from graphssl.runs.recorded_reading import with_recorded_reading
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 from graphssl.runtime.devices import DeviceMesh
 from graphssl.sampling.choice import resolve_sampler
 from graphssl.training.loop import OnEpoch
@@ -38,7 +38,7 @@ FINETUNING = RunKind(
     command="finetune",
     arguments="encoder, data",
     free_on_resume=("checkpoint", "no_refit"),
-    final_file=files.RESULTS,
+    final_file=run_files.RESULTS,
 )
 
 
@@ -73,7 +73,7 @@ def run_finetuning(
         if settings.trains:
             shared = replace(settings.main, checkpoint=None, data=None), replace(settings.tuning, memory=None)
             mesh.require_same(fingerprint, *shared, settings.links, settings.architecture)
-        state = run.folder and run.folder / files.STATE
+        state = run.folder and run.folder / run_files.STATE
         results = evaluate(
             encoder, plan, config, state=state, on_score=on_score, on_epoch=on_epoch, on_progress=on_progress
         )

@@ -13,7 +13,7 @@ from graphssl.data.splits.links import link_rule, split_links, training_graph
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.subsets import nodes_of, without_rows
 from graphssl.errors import InputError
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def labelled_level(data: Dataset) -> Level:
     return next(iter(data.targets)) if len(data.targets) == 1 and data.is_collection else data.default_level
 
 
-def visible_part(data: Dataset, settings: PretrainSettings, *, verbose: bool = True) -> PretrainingData:
+def hold_out(data: Dataset, settings: PretrainSettings, *, verbose: bool = True) -> PretrainingData:
     """Return `data` without what `hold_out_links` or `inductive` hides. A split that cannot be drawn is refused."""
     options, seed, level = settings.data, settings.run.seed, labelled_level(data)
     if options.hold_out_links and options.inductive:

@@ -10,7 +10,7 @@ from jaxtyping import Int
 from graphssl.config.architecture import Architecture
 from graphssl.config.finetuning import Finetuning
 from graphssl.config.pretraining import PretrainSettings
-from graphssl.config.registry import LAYERS, loaded
+from graphssl.config.registry import LAYERS, import_entry
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.label_copies import label_copies
 from graphssl.data.names import listed
@@ -19,7 +19,7 @@ from graphssl.evaluation.featurizer import Featurizer
 from graphssl.features.drift import check_transfer
 from graphssl.features.format_1 import fit_format_1_schema
 from graphssl.features.schema import Inputs, Schema, fit_schema, without_ids
-from graphssl.runs.manifest import Manifest
+from graphssl.runs.checkpoint.manifest import Manifest
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def _fit(
     seed: int,
     train_nodes: Int[np.ndarray, " nodes"] | None = None,
 ) -> Schema:
-    edges = loaded(LAYERS[architecture.encoder]).edges
+    edges = import_entry(LAYERS[architecture.encoder]).edges
     if data.format_1:
         return fit_format_1_schema(data, train_nodes, generated=generated, edges=edges, seed=seed)
     return fit_schema(data, generated=generated, edges=edges, seed=seed)
@@ -71,7 +71,7 @@ def _describe(data: Dataset, schema: Schema, architecture: Architecture) -> None
             architecture.encoder,
             unused,
         )
-    if loaded(LAYERS[architecture.encoder]).edges == "types" and not schema.edge_types:
+    if import_entry(LAYERS[architecture.encoder]).edges == "types" and not schema.edge_types:
         logger.warning(
             "%s has no edge types, so `encoder='%s'` sees one relation.", data.name, architecture.encoder
         )
@@ -86,7 +86,7 @@ def encode(data: Dataset, schema: Schema, architecture: Architecture) -> Inputs:
     return inputs
 
 
-def checkpoint_encoding(
+def checkpoint_featurizer(
     manifest: Manifest, data: Dataset, task: str | None = None, *, verbose: bool = True
 ) -> Featurizer:
     """Return a checkpoint's own featurizer, after checking that it can read `data` and is not told the label."""
@@ -111,7 +111,7 @@ def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> N
         )
 
 
-def scratch_encoding(data: Dataset, settings: Finetuning, *, verbose: bool = True) -> Featurizer:
+def scratch_featurizer(data: Dataset, settings: Finetuning, *, verbose: bool = True) -> Featurizer:
     """Return the featurizer that fits a new schema to what each split lets training see."""
     architecture, main = settings.architecture, settings.main
     described = not verbose
@@ -142,8 +142,8 @@ def warn_of_unused_edges(data: Dataset, schema: Schema, architecture: Architectu
 
 
 def _unused_edge_columns(data: Dataset, schema: Schema, architecture: Architecture) -> str:
-    used = [part.name for part in schema.given if part.on == "edge"]
+    used = [part.name for part in schema.input_features if part.on == "edge"]
     names = [repr(name) for name in data.edges.columns if name not in used]
-    if not loaded(LAYERS[architecture.encoder]).uses_weights(architecture) and data.edges.is_weighted:
+    if not import_entry(LAYERS[architecture.encoder]).uses_weights(architecture) and data.edges.is_weighted:
         names.append("'weight'")
     return f"the edges' {' and '.join(names)}" if names else ""

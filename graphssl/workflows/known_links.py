@@ -12,8 +12,8 @@ from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import HeldLinks
 from graphssl.errors import InputError
 from graphssl.features.schema import Schema
-from graphssl.runs.manifest import HeadManifest
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.manifest import HeadManifest
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.workflows.pairs import node_numbers
 
 
@@ -60,4 +60,4 @@ def source_nodes(asked: list[Any], candidates: LinkCandidates) -> np.ndarray:
 
 
 def _takes_edge_features(schema: Schema) -> bool:
-    return any(part.on == "edge" for part in schema.given)
+    return any(part.on == "edge" for part in schema.input_features)

@@ -9,9 +9,9 @@ from graphssl.errors import InputError
 from graphssl.evaluation.leaks import LeakCheck
 from graphssl.evaluation.plan import EvaluationPlan
 from graphssl.evaluation.tasks.base import HeldOutLeakError
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.runs.recorded_reading import reading_settings
-from graphssl.runs.saved_split import SavedSplit
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 from graphssl.workflows.encoder import PretrainedEncoder
 
 _HOLDOUT_SWITCHES = ("hold_out_links", "inductive")
@@ -43,9 +43,14 @@ def _command(encoder: PretrainedEncoder, data: Dataset, rule: str, switch: str) 
     """Return the pretraining that holds out what `rule` does. It uses the encoder's config if that read `data`."""
     manifest, folder = encoder.manifest, encoder.folder
     read_alike = data.source and (data.source, data.reading) == (manifest.data.source, manifest.data.reading)
-    if read_alike and folder and (folder / files.CONFIG).is_file() and not (folder / files.HEAD_JSON).exists():
+    if (
+        read_alike
+        and folder
+        and (folder / run_files.CONFIG).is_file()
+        and not (folder / run_files.HEAD_JSON).exists()
+    ):
         off = [f"{flag(other)}=false" for other in _HOLDOUT_SWITCHES if other != switch and manifest.held_out]
-        config = ["--config", str(folder / files.CONFIG)]
+        config = ["--config", str(folder / run_files.CONFIG)]
         return shlex.join(["graphssl", "pretrain", *config, *off, flag(switch), "--split", rule])
     reading = {name: value for name, value in reading_settings(data).items() if value and data.source}
     method = "masked-edge" if manifest.training.method == "scratch" else manifest.training.method

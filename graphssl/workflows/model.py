@@ -17,13 +17,13 @@ from graphssl.config.keywords import ReadKeywords
 from graphssl.config.reading import ReadRequest
 from graphssl.data.rejected import AllRejectedError, with_rejected
 from graphssl.errors import InputError, keyword
-from graphssl.evaluation.answers import Predictions
+from graphssl.evaluation.predictions import Predictions
 from graphssl.evaluation.predictors.base import SavableModel
 from graphssl.evaluation.saved_outputs import OUTPUT_FILES, read_outputs, write_outputs
 from graphssl.nn.task_heads import Head
-from graphssl.runs.manifest import HeadManifest
-from graphssl.runs.store import read_head
-from graphssl.runtime import files
+from graphssl.runs.checkpoint.manifest import HeadManifest
+from graphssl.runs.checkpoint.store import read_head
+from graphssl.runtime import files, run_files
 from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.encoder import PretrainedEncoder, load
 from graphssl.workflows.predicting import (
@@ -137,11 +137,11 @@ class Model:
             InputError: The folder already holds a run.
         """
         folder = Path(folder).expanduser()
-        files.require_no_run(folder)
+        run_files.require_no_run(folder)
         write_outputs(folder, self.outputs)
         self.write(folder)
         if self.config is not None:
-            files.write_atomically(folder / files.CONFIG, self.config)
+            files.write_atomically(folder / run_files.CONFIG, self.config)
 
     def __repr__(self) -> str:
         return f"<{self.task} model of {self.manifest.label!r} on {self.manifest.data.name}>"
@@ -165,14 +165,14 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         InputError: The folder holds no model, or one that is damaged or of a newer format.
     """
     folder = Path(folder).expanduser()
-    if not (folder / files.HEAD_JSON).is_file():
+    if not (folder / run_files.HEAD_JSON).is_file():
         cure = "Give the folder of a fine-tuning."
-        if (folder / files.ENCODER_JSON).is_file():
+        if (folder / run_files.ENCODER_JSON).is_file():
             command = shlex.join(["graphssl", "finetune", "--checkpoint", str(folder)])
             cure = f"It holds an encoder without a head. Make one: {command}"
-        elif (folder / files.RESULTS).is_file():
+        elif (folder / run_files.RESULTS).is_file():
             cure = "Its probe only scores. Fine-tune with `probe='logistic'` or `mode='full'`."
-        elif (folder / files.STATE).is_dir():
+        elif (folder / run_files.STATE).is_dir():
             cure = "Its run is unfinished. Go on with `resume=True`."
         raise InputError(f"There is no model at {folder}. {cure}")
     encoder = load(folder)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from graphssl.config.fields import build, convert_all, fields_of
+from graphssl.config.fields import build_group, convert_all, fields_of
 from graphssl.config.reading import ReadOptions
 from graphssl.data.dataset import Dataset
 from graphssl.data.readers.tables.files.folders import is_frame
@@ -39,7 +39,9 @@ def read_pairs(pairs: Any, data: Dataset, recorded: Mapping[str, Any]) -> Int[np
         from graphssl.data.readers.tables.pairs import read_pair_table  # Arrow is slow to import.
 
         source = pairs if is_frame(pairs) else Path(pairs).expanduser()
-        return read_pair_table(source, data, build(ReadOptions, convert_all(recorded, fields_of([ReadOptions]))))
+        return read_pair_table(
+            source, data, build_group(ReadOptions, convert_all(recorded, fields_of([ReadOptions])))
+        )
     rows = list(pairs)
     if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
         raise InputError("`pairs=` must hold at least one row, and two node ids in each.")

@@ -18,8 +18,8 @@ from graphssl.evaluation.tasks.links import link_eval_set
 from graphssl.features.drift import check_drift
 from graphssl.inference.prediction import best_new_links, predict_pairs, predict_rows
 from graphssl.nn.snapshot import Snapshot
-from graphssl.runs.manifest import HeadManifest
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.manifest import HeadManifest
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.workflows.known_links import (
     inference_graph,
     scored_graph,

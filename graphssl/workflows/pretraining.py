@@ -11,7 +11,7 @@ from msgspec import structs
 
 from graphssl.config.methods import LARGE_NODES, METHODS
 from graphssl.config.pretraining import PretrainRequest, PretrainSettings
-from graphssl.config.registry import loaded
+from graphssl.config.registry import import_entry
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.readers import digits
 from graphssl.errors import DivergedError, InputError
@@ -19,12 +19,12 @@ from graphssl.features.schema import Inputs, without_ids
 from graphssl.inference.diagnostics import Diagnostics, diagnose, sampled_rows
 from graphssl.inference.embedding import calibrate, embed
 from graphssl.nn.encoder import Encoder
-from graphssl.runs.exposure import Exposure
+from graphssl.runs.checkpoint.exposure import Exposure
+from graphssl.runs.checkpoint.manifest import Manifest, TrainedOn, Training, library_versions
+from graphssl.runs.checkpoint.store import write_encoder
 from graphssl.runs.folder import remove_scores
 from graphssl.runs.lifecycle import Run, RunKind
-from graphssl.runs.manifest import Manifest, TrainedOn, Training, library_versions
 from graphssl.runs.recorded_reading import with_recorded_reading
-from graphssl.runs.store import write_encoder
 from graphssl.runtime import memmap
 from graphssl.runtime.devices import DeviceMesh
 from graphssl.sampling.choice import build_sampler, resolve_sampler
@@ -35,7 +35,7 @@ from graphssl.training.needs import sampling_spec
 from graphssl.training.objective import Objective, Setup
 from graphssl.workflows.datasets import read_training_data
 from graphssl.workflows.encoder import PretrainedEncoder
-from graphssl.workflows.holding_out import PretrainingData, visible_part
+from graphssl.workflows.holding_out import PretrainingData, hold_out
 from graphssl.workflows.inputs import fit_inputs
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def run_pretraining(
     """Train an encoder and save it in `folder`. Without `verbose`, the run does not describe itself in the log."""
     mesh, architecture = DeviceMesh(settings.run.devices), settings.architecture
     run = Run(PRETRAINING, folder, resume).on(mesh)
-    visible = visible_part(data, settings, verbose=verbose)
+    visible = hold_out(data, settings, verbose=verbose)
     inputs = fit_inputs(visible.data, settings, visible.train_nodes, verbose=verbose)
     encoder = Encoder(inputs.schema.shape, architecture, settings.run.seed)
     settings, sampler, objective = _set_up(encoder, inputs, settings, mesh, verbose)
@@ -133,7 +133,7 @@ def _set_up(
     sampler, rng = build_sampler(spec, training), np.random.default_rng([training.seed, 1])
     steps, is_sampled = training.epochs * sampler.steps, training.sampler != "full"
     setup = Setup(encoder, inputs, settings.options, steps, rng, is_sampled)
-    return replace(settings, run=training), sampler, loaded(METHODS[settings.method].objective)(setup)
+    return replace(settings, run=training), sampler, import_entry(METHODS[settings.method].objective)(setup)
 
 
 def _holding_out_fingerprint(visible: PretrainingData, inputs: Inputs) -> str:

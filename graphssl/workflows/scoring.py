@@ -12,12 +12,12 @@ from graphssl.evaluation.plan import EvaluationPlan, make_plan
 from graphssl.evaluation.refitting import refit_on_everything
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.summary import build_results
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.training.loop import OnEpoch
 from graphssl.workflows.encoder import PretrainedEncoder
-from graphssl.workflows.inputs import checkpoint_encoding, scratch_encoding
-from graphssl.workflows.keeping import build_model
+from graphssl.workflows.inputs import checkpoint_featurizer, scratch_featurizer
 from graphssl.workflows.leak_guard import has_seen, require_no_leak
+from graphssl.workflows.model_building import build_model
 
 
 def plan_evaluation(
@@ -42,9 +42,9 @@ def plan_evaluation(
         if main.label_type and level == main.task:
             data = replace(data, targets={level: target.recast(main.label_type)})
     if encoder:
-        featurizer = checkpoint_encoding(encoder.manifest, data, main.task, verbose=verbose)
+        featurizer = checkpoint_featurizer(encoder.manifest, data, main.task, verbose=verbose)
     else:
-        featurizer = scratch_encoding(data, settings, verbose=verbose)
+        featurizer = scratch_featurizer(data, settings, verbose=verbose)
     plan = make_plan(data, settings, featurizer, held, verbose)
     if encoder and (main.mode != "scratch" or plan.inductive):  # Its scalers are used in every mode.
         require_no_leak(encoder, plan, held)

@@ -9,11 +9,11 @@ import numpy as np
 from flax import nnx
 
 from graphssl.evaluation.plan import EvaluationPlan
-from graphssl.evaluation.refitting import CHOOSING
+from graphssl.evaluation.refitting import SELECTION_FOLD
 from graphssl.evaluation.results import Results
 from graphssl.evaluation.saved_outputs import write_outputs
 from graphssl.nn.encoder import Encoder
-from graphssl.runtime import files
+from graphssl.runtime import files, run_files
 
 
 def run_fingerprint(plan: EvaluationPlan, pretrained: Encoder | None) -> str:
@@ -28,20 +28,20 @@ def run_fingerprint(plan: EvaluationPlan, pretrained: Encoder | None) -> str:
 
 def write_results(folder: Path, results: Results) -> None:
     """Write the metrics, the outputs and the model. `results.json` comes last, and marks the run as finished."""
-    if metrics := _merged_metrics(folder / files.STATE):
-        files.write_atomically(folder / files.METRICS, metrics)
+    if metrics := _merged_metrics(folder / run_files.STATE):
+        files.write_atomically(folder / run_files.METRICS, metrics)
     write_outputs(folder, results.outputs)
     if results.model:
         results.model.write(folder)
-    files.write_atomically(folder / files.RESULTS, results.to_json().encode())
+    files.write_atomically(folder / run_files.RESULTS, results.to_json().encode())
 
 
 def _merged_metrics(state: Path) -> bytes:
     """Return the metrics of all trainings as JSON lines, each with the row, seed and fold that it belongs to."""
     lines = []
-    for path in sorted(state.glob(f"*/{files.METRICS}")):
+    for path in sorted(state.glob(f"*/{run_files.METRICS}")):
         row, seed, fold = path.parent.name.split("-")
-        if fold != CHOOSING:
+        if fold != SELECTION_FOLD:
             trial = {"row": row, "seed": int(seed), "fold": int(fold) if fold.isdecimal() else None}
             lines += [json.dumps(trial | json.loads(line)) + "\n" for line in path.read_bytes().splitlines()]
     return "".join(lines).encode()

@@ -17,7 +17,7 @@ from graphssl.cli.inspect import inspect as command
 from graphssl.cli.main import main
 from graphssl.config.pretraining import PretrainRequest
 from graphssl.data.targets import GivenLinks, HeldLinks, Split, Target
-from graphssl.workflows.holding_out import visible_part
+from graphssl.workflows.holding_out import hold_out
 from graphssl.workflows.inputs import fit_inputs
 from graphssl.workflows.pretraining import prepare_pretraining
 from tests.graphs import two_kinds, typed_graph
@@ -237,7 +237,7 @@ def test_without_labels_a_split_is_of_the_links():
     summary = inspect(graph, split="random:0.5,0.2")
     assert summary.extras["test links"].startswith("6 held out")
     assert (
-        visible_part(*prepare_pretraining(graph, PretrainRequest.parse(summary.suggestion.settings))).data.num_edges
+        hold_out(*prepare_pretraining(graph, PretrainRequest.parse(summary.suggestion.settings))).data.num_edges
         == 10
     )
 

@@ -13,6 +13,7 @@ from graphssl import extend
 from graphssl.config.fields import fields_of
 from graphssl.config.finetuning import GROUPS
 from graphssl.config.groups import DataSettings
+from graphssl.config.methods import METHODS
 from graphssl.config.pretraining import pretrain_fields
 from graphssl.config.reading import ReadOptions
 from graphssl.config.study import study_fields
@@ -41,6 +42,13 @@ def keywords(function):
     return {name: hints[name] for name in named if name not in NOT_SETTINGS and name[:3] != "on_"} | further
 
 
+def options_of_further_methods():
+    """A new method's folder is all that it needs, so its own options may be left untyped."""
+    typed = ["bgrl", "cca-ssg", "context", "dgi", "graphcl", "graphmae", "masked-edge", "masked-feature"]
+    every, known = (fields_of(METHODS[name].options for name in names) for names in (METHODS, typed))
+    return every.keys() - known.keys()
+
+
 def members(annotation):
     """Return the plain types and the literal values in an annotation, and `Sequence` if it takes several."""
     origin, parts = get_origin(annotation), get_args(annotation)
@@ -58,7 +66,7 @@ def members(annotation):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_the_keywords_are_the_settings_with_their_types_and_choices(name):
     found, fields = keywords(getattr(graphssl, name)), SETTINGS[name]
-    assert set(found) == set(fields) - {"data"}
+    assert set(fields) - {"data"} - options_of_further_methods() <= set(found) <= set(fields) - {"data"}
     for keyword, annotation in found.items():
         declared, taken = members(annotation), members(fields[keyword].annotation)
         takes_more = keyword in ("checkpoint", "unlabelled") or (name, keyword) == ("finetune", "encoder")

@@ -15,7 +15,7 @@ from graphssl.data.columns import dense
 from graphssl.data.label_copies import label_copies
 from graphssl.features.schema import fit_schema
 from graphssl.workflows.datasets import read_training_data
-from graphssl.workflows.inputs import checkpoint_encoding
+from graphssl.workflows.inputs import checkpoint_featurizer
 from tests.messages import refused
 
 COUNT = 200
@@ -127,6 +127,6 @@ def test_a_label_that_fine_tuning_brings_is_refused_if_the_encoder_took_its_copy
     record = SimpleNamespace(reading={})
     manifest = SimpleNamespace(schema=fit_schema(data), data=record, architecture=Architecture())
     with refused("Pretrain again with --ignore status"):
-        checkpoint_encoding(manifest, data, "node")
+        checkpoint_featurizer(manifest, data, "node")
     for task, kept in (("link", data), ("node", load_data(data, keep="status"))):
-        assert checkpoint_encoding(manifest, kept, task).schema(data) is manifest.schema
+        assert checkpoint_featurizer(manifest, kept, task).schema(data) is manifest.schema

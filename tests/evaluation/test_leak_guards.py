@@ -14,9 +14,9 @@ import graphssl
 from graphssl import InputError
 from graphssl.config.finetuning import FinetuneRequest
 from graphssl.data.recognition.sketch import Sketch
-from graphssl.runs import stored_array
-from graphssl.runs.exposure import Exposure
-from graphssl.runs.saved_split import packed
+from graphssl.runs.checkpoint import stored_array
+from graphssl.runs.checkpoint.exposure import Exposure
+from graphssl.runs.checkpoint.saved_split import packed
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.finetuning import prepare_finetuning
 from graphssl.workflows.leak_guard import has_seen

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.comparison import Row, best_model
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.evaluation.verdict import Difference, outcome_of, paired_differences
 
 BINARY = {

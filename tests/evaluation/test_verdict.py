@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from graphssl import Results, Study
-from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.comparison import compare_rows
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.report.page import Page
 from tests.paths import FIXTURE_FOLDER
 

@@ -7,7 +7,7 @@ from flax import nnx
 
 from graphssl import load_data
 from graphssl.config.architecture import Architecture
-from graphssl.config.registry import LAYERS, loaded
+from graphssl.config.registry import LAYERS, import_entry
 from graphssl.features.schema import fit_schema
 from graphssl.graph.edit import keep_edges
 from graphssl.inference.embedding import calibrate, embed
@@ -33,7 +33,7 @@ ARCHITECTURES = {
 
 
 def built(source, architecture):
-    inputs = inputs_of(source, edges=loaded(LAYERS[architecture.encoder]).edges)
+    inputs = inputs_of(source, edges=import_entry(LAYERS[architecture.encoder]).edges)
     return scramble(Encoder(inputs.schema.shape, architecture, 0)), inputs
 
 

@@ -111,7 +111,6 @@ def test_context_finds_far_nodes_when_the_node_with_the_fewest_edges_is_central(
         (typed_graph(9, 0), {"encoder": "gat"}, "gat does not use the edges' 'type'"),
         (random_graph(9, 0), {"encoder": "sage", "aggregation": "max"}, "does not use the edges' 'weight'"),
         (random_graph(9, 0), {"encoder": "rgcn"}, "has no edge types"),
-        (random_graph(9, 0), {"heads": 2}, "--heads has no effect without --encoder gat"),
     ],
 )
 def test_an_input_or_a_flag_without_effect_gets_a_warning(caplog, source, flags, message):

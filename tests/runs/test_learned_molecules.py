@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import graphssl
-from graphssl.runs.learned_rows import LearnedRows
+from graphssl.runs.checkpoint.learned_rows import LearnedRows
 
 pytest.importorskip("rdkit")
 

@@ -91,7 +91,7 @@ def test_a_new_run_resumes_by_todays_rules_and_keeps_a_users_comments(tables, tm
     assert config.read_text() == edited.replace("epochs: 2", "epochs: 3")
     assert (resumed.manifest.training.epochs, resumed.manifest.data.format_1) == (3, False)
     assert resumed.manifest.schema == first.manifest.schema
-    city, _ = resumed.manifest.schema.given
+    city, _ = resumed.manifest.schema.input_features
     assert (city.name, city.values) == ("city", ("Bern", "Oslo"))
 
 

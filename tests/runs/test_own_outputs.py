@@ -13,7 +13,7 @@ from graphssl.cli.main import main
 from graphssl.report import export, reporting
 from graphssl.runs import folder
 from graphssl.runs.lifecycle import Run, RunKind
-from graphssl.runtime import files, outputs
+from graphssl.runtime import files, outputs, run_files
 from tests.paths import FIXTURE_FOLDER
 
 RELEASED = FIXTURE_FOLDER / "format-1"
@@ -181,7 +181,7 @@ def test_a_users_file_is_not_taken_for_the_lock(tmp_path):
 def test_a_run_does_not_replace_a_link_that_leads_nowhere(tmp_path):
     (tmp_path / "config.yaml").symlink_to(tmp_path / "unmounted" / "config.yaml")
     with pytest.raises(InputError, match="never overwritten"):
-        files.require_no_run(tmp_path)
+        run_files.require_no_run(tmp_path)
 
 
 @pytest.mark.parametrize("has_hard_links", [True, False], ids=["hard-links", "fat"])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from graphssl import InputError
-from graphssl.evaluation.answers import FoldPredictions, Predictions
 from graphssl.evaluation.comparison import compare_rows
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.study.budgets import labelling_order
 from graphssl.study.ranking import rank, score_budget
 

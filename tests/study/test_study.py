@@ -19,9 +19,9 @@ from tensorboardX.proto.event_pb2 import Event
 import graphssl
 from graphssl.cli.main import main
 from graphssl.config.finetuning import FinetuneRequest
-from graphssl.evaluation.answers import FoldPredictions, Predictions
+from graphssl.evaluation.predictions import FoldPredictions, Predictions
 from graphssl.evaluation.results import Results
-from graphssl.report import curves, mistakes, reporting, tables
+from graphssl.report import curves, prediction_plots, reporting, tables
 from graphssl.study import runner
 from graphssl.study.budgets import budget_split
 from graphssl.study.evaluator import StudyEvaluator
@@ -333,7 +333,7 @@ def test_each_kind_of_task_gets_its_picture():
     sheets = {"row": FoldPredictions(truth, np.arange(40), outputs)}
 
     def plot(**changes):
-        return mistakes.mistakes(replace(results, **changes), CLASSES, sheets)[0][0]
+        return prediction_plots.plot_predictions(replace(results, **changes), CLASSES, sheets)[0][0]
 
     areas = [metrics.roc_auc_score(truth[start:, at], outputs[start:, at]) for at, start in enumerate((5, 0))]
     legend = [meaning for _, meaning in plot(kind="multi-label").legend]
@@ -342,7 +342,7 @@ def test_each_kind_of_task_gets_its_picture():
     assert plot(kind="links", metric="mrr").title.startswith("Ranks")
 
     codes, scores = rng.integers(20, size=300), rng.random((300, 20))
-    found = mistakes.confusion("row", list(map(str, range(20))), FoldPredictions(codes, codes, scores))
+    found = prediction_plots.confusion("row", list(map(str, range(20))), FoldPredictions(codes, codes, scores))
     expected = metrics.confusion_matrix(codes, scores.argmax(axis=1), labels=list(map(int, found.names[:-1])))
     np.testing.assert_array_equal(np.array(found.counts)[:-1, :-1], expected)
     assert np.sum(found.counts) == 300

@@ -50,7 +50,7 @@ def test_ids_are_no_features_even_with_blanks(caplog):
     nx.set_node_attributes(graph, dict(enumerate("abcde")), "name")
     nx.set_edge_attributes(graph, {edge: f"e{edge[0]}" for edge in graph.edges}, "key")
     encoder = graphssl.pretrain(graph, "dgi", encoder="gin", **TINY)
-    assert encoder.manifest.schema.given == []
+    assert encoder.manifest.schema.input_features == []
     assert encoder.was_trained_on(load_data(graph))
     assert "'name' is not used: it differs for every node" in caplog.text
     assert "'key' is not used: it differs for every edge" in caplog.text
@@ -115,7 +115,7 @@ def test_a_split_that_hides_no_row_loses_no_column_and_renamed_categories_are_re
     nx.set_node_attributes(graph, {node: float(node) for node in range(20, 40)}, "price")
     encoder = graphssl.pretrain(graph, "dgi", split="random:0.5,0.25", **TINY)
     schema = encoder.manifest.schema
-    kind, price = schema.given
+    kind, price = schema.input_features
     assert (kind.values, price.centre) == (("p", "q", "r"), (29.5,))
     assert graphssl.inspect(graph, split="random:0.5,0.25").columns.width == schema.width
 

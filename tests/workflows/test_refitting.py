@@ -12,9 +12,9 @@ import pytest
 from sklearn import metrics
 
 import graphssl
-from graphssl.evaluation.answers import Predictions
 from graphssl.evaluation.evaluator import Evaluator
-from graphssl.runs.learned_rows import LearnedRows
+from graphssl.evaluation.predictions import Predictions
+from graphssl.runs.checkpoint.learned_rows import LearnedRows
 from tests.graphs import cpu_only, two_kinds
 from tests.messages import refused
 from tests.study.test_study import confusion_of

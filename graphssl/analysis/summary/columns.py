@@ -28,7 +28,7 @@ class ColumnSummary:
     @classmethod
     def of(cls, data: Dataset, usable: Dataset, schema: Schema) -> "ColumnSummary":
         """Describe the columns of `data`. `usable` is the same data without the columns that are like ids."""
-        fitted: dict[tuple[str, str], InputFeature] = {(part.on, part.name): part for part in schema.given}
+        fitted: dict[tuple[str, str], InputFeature] = {(part.on, part.name): part for part in schema.input_features}
         treatments: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         rows = []
         for on, columns, kept in (

@@ -39,6 +39,6 @@ def _moment(time: float) -> str:
 
 def _held(links: HeldLinks) -> str:
     text = f"{len(links.pairs):,} held out"
-    if links.rivals is not None:
-        return f"{text}, each against {counted(links.rivals.shape[1], 'negative')} of its own"
+    if links.ranking_negatives is not None:
+        return f"{text}, each against {counted(links.ranking_negatives.shape[1], 'negative')} of its own"
     return text if links.negatives is None else f"{text}, against {counted(len(links.negatives), 'negative')}"

@@ -22,7 +22,7 @@ from graphssl.data.storage import download
 from graphssl.data.storage.parse_cache import cached_only, cached_parse
 from graphssl.data.unlabelled import without_unlabelled
 from graphssl.errors import InputError, keyword, unknown
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 
 # A config holds this in place of the name or path of data that was given as Python objects.
 OBJECTS = "(Python objects)"
@@ -116,7 +116,7 @@ def canonical_source(source: str) -> str:
     if source == OBJECTS:
         raise InputError("These settings are those of a run on Python objects, so give the data to use (`data=`).")
     path, names = Path(source).expanduser(), [digits.NAME, *download.KNOWN]
-    holds_run = any((path / name).exists() for name in (files.ENCODER_JSON, files.STATE, files.RESULTS))
+    holds_run = any((path / name).exists() for name in (run_files.ENCODER_JSON, run_files.STATE, run_files.RESULTS))
     name = digits.NAME if source.lower() == digits.NAME else download.known(source)
     if name and (holds_run or not path.exists()):
         return name

@@ -9,15 +9,15 @@ from jaxtyping import Int
 
 from graphssl.data.dataset import Dataset
 from graphssl.data.recognition.coincidence import agree_beyond_chance, feature_evidence, id_numbering, mostly_agree
-from graphssl.data.recognition.matching import Match, Nodes, extended, first_matches, unique_matches
+from graphssl.data.recognition.matching import Match, NodeHashes, extended, first_matches, unique_matches
 from graphssl.data.recognition.structure_alignment import match_by_structure
 
 _TIMES_CHANCE = 5
 
 
-def match_nodes(data: Dataset, earlier: Nodes) -> Match:
+def match_nodes(data: Dataset, earlier: NodeHashes) -> Match:
     """Match by features where they are telling, by ids where those hold, and else by the links around a node."""
-    nodes = Nodes.of(data)
+    nodes = NodeHashes.of(data)
     by_id = unique_matches(nodes.ids, earlier.ids)
     by_content = unique_matches(nodes.content, earlier.content)
     by_any_content = first_matches(nodes.content, earlier.content)
@@ -37,7 +37,7 @@ def match_nodes(data: Dataset, earlier: Nodes) -> Match:
     return np.where(telling & (match < 0), by_any_content, match)
 
 
-def _ids_hold(data: Dataset, nodes: Nodes, earlier: Nodes, by_id: Match) -> bool:
+def _ids_hold(data: Dataset, nodes: NodeHashes, earlier: NodeHashes, by_id: Match) -> bool:
     """Return whether equal ids mean the same node: if they are rare, or if the features or links bear them out."""
     if (by_id < 0).all():
         return False
@@ -57,7 +57,7 @@ def _ids_hold(data: Dataset, nodes: Nodes, earlier: Nodes, by_id: Match) -> bool
 
 
 def _shared_links(
-    nodes: Nodes, earlier: Nodes, by_id: Match, order: Int[np.ndarray, " common"]
+    nodes: NodeHashes, earlier: NodeHashes, by_id: Match, order: Int[np.ndarray, " common"]
 ) -> tuple[int, float, tuple[int, int]]:
     """Count the links that equal ids share, those that chance would, and all between such ids on each side.
 

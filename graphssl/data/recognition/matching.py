@@ -16,7 +16,7 @@ Match: TypeAlias = Int[np.ndarray, " rows"]
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class NodeHashes:
     """What a graph's nodes are recognised by. `id_density` is the share of the possible ids that are taken."""
 
     ids: Hashes
@@ -25,7 +25,7 @@ class Nodes:
     id_density: float
 
     @classmethod
-    def of(cls, data: Dataset) -> "Nodes":
+    def of(cls, data: Dataset) -> "NodeHashes":
         content = row_hashes(data.columns, data.num_nodes)
         return cls(id_hashes(data, "node"), content, LinkIndex.of(data), id_numbering(data, "node")[0])
 

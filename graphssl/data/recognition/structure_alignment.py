@@ -7,7 +7,7 @@ from scipy.sparse import csgraph
 
 from graphssl.data.recognition.hashing import Hashes, mix
 from graphssl.data.recognition.link_index import LinkIndex
-from graphssl.data.recognition.matching import Match, Nodes, extended, matches_in_turn, unique_matches
+from graphssl.data.recognition.matching import Match, NodeHashes, extended, matches_in_turn, unique_matches
 
 _MOST_STEPS = 20
 _LEAST_COMMON_NODES = 10
@@ -15,7 +15,7 @@ _MANY_LINKS = 2_000_000
 _MOST_COMPARED_PAIRS = 5_000_000
 
 
-def match_by_structure(nodes: Nodes, earlier: Nodes, known: Match, by_content: Match) -> Match:
+def match_by_structure(nodes: NodeHashes, earlier: NodeHashes, known: Match, by_content: Match) -> Match:
     """Extend `known` from nodes with unique surroundings, and keep the regions whose links then agree."""
     fewer, more_links = sorted([len(nodes.links.lower), len(earlier.links.lower)])
     if more_links > max(_MANY_LINKS, 4 * fewer):  # A small part of a large graph keeps no surroundings intact.
@@ -49,7 +49,7 @@ def _by_colours(links: LinkIndex, earlier: LinkIndex, ours: Hashes, theirs: Hash
     return matches
 
 
-def _spread(nodes: Nodes, earlier: Nodes, match: Match) -> Match:
+def _spread(nodes: NodeHashes, earlier: NodeHashes, match: Match) -> Match:
     """Go on to free nodes that have the same matched neighbours, with their features and degree to break ties."""
     degrees = [side.links.degrees() for side in (nodes, earlier)]
     details = nodes.content + mix(degrees[0].astype(np.uint64)), earlier.content + mix(degrees[1].astype(np.uint64))
@@ -101,14 +101,16 @@ def _to_free(links: LinkIndex, is_free: Bool[np.ndarray, " nodes"]) -> sparse.cs
     return sparse.csr_array((np.ones(len(free), np.int32), (taken, free)), (links.num_nodes,) * 2)
 
 
-def _agreeing(nodes: Nodes, earlier: Nodes, match: Match) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, "2 m"]]:
+def _agreeing(
+    nodes: NodeHashes, earlier: NodeHashes, match: Match
+) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, "2 m"]]:
     """Return how many of each node's links the earlier graph has too, and those links."""
     blocks = [ends[:, earlier.links.contains(match[ends])].astype(np.int32) for ends in nodes.links.blocks()]
     ends = np.hstack([np.zeros((2, 0), np.int32), *blocks])
     return np.bincount(ends.ravel(), minlength=len(match)), ends
 
 
-def _in_common_region(nodes: Nodes, earlier: Nodes, match: Match) -> Bool[np.ndarray, " nodes"]:
+def _in_common_region(nodes: NodeHashes, earlier: NodeHashes, match: Match) -> Bool[np.ndarray, " nodes"]:
     """Return whether each node lies among so many with nearly the same links that chance is ruled out."""
     agreeing, ends = _agreeing(nodes, earlier, match)
     most = np.maximum(nodes.links.degrees(), earlier.links.degrees()[match])

@@ -55,7 +55,7 @@ def latest(
 
 
 @dataclass(frozen=True, eq=False)
-class Constraints:
+class SplitConstraints:
     """The rules for dividing a training part further.
 
     Each array has a value for every node or graph of the data.

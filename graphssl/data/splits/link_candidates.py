@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphssl.data.columns import Categories
 from graphssl.data.dataset import Dataset
-from graphssl.data.splits.negative_sampler import Candidates, NegativeSampler, Nodes
+from graphssl.data.splits.negative_sampler import CandidateNodes, NegativeSampler, Nodes
 from graphssl.data.subsets import ends_of, pair_keys
 from graphssl.errors import InputError
 
@@ -60,7 +60,7 @@ class LinkCandidates:
     def __init__(self, data: Dataset, bipartite: bool | None = None) -> None:
         """Find the candidates. `bipartite` says whether there are two sides, and with `None` the data decides."""
         self.data, self.sides = data, None if bipartite is False else find_sides(data, bool(bipartite))
-        self.candidates, nodes = Candidates(data, self.sides), np.arange(data.num_nodes)
+        self.candidates, nodes = CandidateNodes(data, self.sides), np.arange(data.num_nodes)
         self.group, self.wanted = self.candidates.group(nodes), self.candidates.wanted_group(nodes)
         self._known = np.unique(pair_keys(known_links(data)))
         self._sampler = NegativeSampler(self.candidates, avoid=partial(_is_among, self._known))
@@ -88,7 +88,7 @@ class LinkCandidates:
             drawn = self._sampler.sample(anchors, rng, tries=1)
             pairs = np.vstack([pairs, np.column_stack([anchors, drawn])[drawn >= 0]])
 
-    def rivals(
+    def ranking_negatives(
         self, anchors: Int[np.ndarray, " anchors"], count: int, rng: np.random.Generator
     ) -> Int[np.ndarray, "anchors count"]:
         """Draw for each anchor `count` negatives, uniformly among the nodes that it has no link with."""

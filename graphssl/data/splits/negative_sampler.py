@@ -13,7 +13,7 @@ Nodes: TypeAlias = Int[np.ndarray, " nodes"]
 IsLink: TypeAlias = Callable[[Nodes, Nodes], Bool[np.ndarray, " nodes"]]
 
 
-class Candidates:
+class CandidateNodes:
     """The nodes that each node could be linked to: those of its graph, and of the other side if there are two."""
 
     def __init__(self, data: Dataset, sides: Bool[np.ndarray, " all"] | None, among: Nodes | None = None) -> None:
@@ -47,7 +47,7 @@ class NegativeSampler:
     """
 
     def __init__(
-        self, candidates: Candidates, avoid: IsLink, weights: Float[np.ndarray, " candidates"] | None = None
+        self, candidates: CandidateNodes, avoid: IsLink, weights: Float[np.ndarray, " candidates"] | None = None
     ) -> None:
         """Draws are uniform, or in proportion to `weights`, which follow `candidates.order`."""
         self._candidates, self._avoid = candidates, avoid

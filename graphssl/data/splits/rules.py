@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.splits.constraints import Constraints, are_ordered, row_times
+from graphssl.data.splits.constraints import SplitConstraints, are_ordered, row_times
 from graphssl.data.splits.duplicates import duplicate_groups, has_copy_among
 from graphssl.data.splits.parts import has_drawn_validation
 from graphssl.data.splits.scaffolds import scaffold_split
@@ -91,12 +91,12 @@ class SplitRule:
     def is_folds(self) -> bool:
         return self.kind in ("folds", "plain-folds")
 
-    def constraints(self, data: Dataset, level: Level) -> Constraints:
+    def constraints(self, data: Dataset, level: Level) -> SplitConstraints:
         """Return what a further division of this rule's training part must respect."""
         if data.format_1:
-            return Constraints()
+            return SplitConstraints()
         groups = None if self.kind == "plain-folds" else duplicate_groups(data, level)
-        return Constraints(groups, row_times(data, level) if self.kind == "time" or self.is_own else None)
+        return SplitConstraints(groups, row_times(data, level) if self.kind == "time" or self.is_own else None)
 
     def draw(self, data: Dataset, level: Level, seed: int) -> list[Split]:
         """Return one split, or one for each fold. Only labelled rows take part."""
@@ -149,7 +149,7 @@ class SplitRule:
         self, data: Dataset, level: Level, rows: Int[np.ndarray, " rows"], earlier: Int[np.ndarray, " n"], part: str
     ) -> Int[np.ndarray, " kept"]:
         if self.kind == "time":
-            kept = Constraints(duplicate_groups(data, level)).without_copies(rows, earlier)
+            kept = SplitConstraints(duplicate_groups(data, level)).without_copies(rows, earlier)
         else:
             kept = rows[~has_copy_among(data, level, rows, earlier)]
         if len(kept) < len(rows):

@@ -9,14 +9,14 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Outputs
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.tasks.base import EvalSet, Task
 from graphssl.evaluation.verdict import Role
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.task_heads import Head
-from graphssl.runs.manifest import HeadManifest, Manifest
-from graphssl.runs.store import write_encoder, write_head
+from graphssl.runs.checkpoint.manifest import HeadManifest, Manifest
+from graphssl.runs.checkpoint.store import write_encoder, write_head
 from graphssl.training.loop import OnEpoch, Outcome
 
 TaskT = TypeVar("TaskT", bound=Task)

@@ -19,10 +19,10 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScale
 from threadpoolctl import ThreadpoolController
 
 from graphssl.data.columns import Matrix
-from graphssl.data.splits.constraints import Constraints
+from graphssl.data.splits.constraints import SplitConstraints
 from graphssl.data.targets import Split, Target
-from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Metric, Outputs, mean_defined
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.predictors.estimators import ESTIMATORS, FittedEstimator, TrainSet
 from graphssl.evaluation.tasks.base import Rows
 from graphssl.evaluation.tasks.objective import label_weights, standardisation
@@ -74,14 +74,14 @@ class GridSearch:
         self,
         split: Split,
         seed: int,
-        constraints: Constraints | None = None,
+        constraints: SplitConstraints | None = None,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> Candidate:
         """Return the candidate that does best on the validation part or, without one, on inner folds.
 
         Once `should_stop` returns true, only the first strength of each scaling is still tried.
         """
-        grid, folds = ESTIMATORS[self.kind].grid, self._folds(split, seed, constraints or Constraints())
+        grid, folds = ESTIMATORS[self.kind].grid, self._folds(split, seed, constraints or SplitConstraints())
 
         def validate(scaling: str, fold: Split) -> list[tuple[float, FoldPredictions]]:
             truth, outputs = self.target.values[fold.test], self._outputs(fold, scaling, seed, should_stop)
@@ -121,7 +121,7 @@ class GridSearch:
         models = [estimator.model for _, estimator in fitted]
         return predict, self._as_head(train, scaler, models) if ESTIMATORS[self.kind].is_linear else None
 
-    def _folds(self, split: Split, seed: int, constraints: Constraints) -> list[Split]:
+    def _folds(self, split: Split, seed: int, constraints: SplitConstraints) -> list[Split]:
         """Return the splits to choose on. The rows that validate are their test parts."""
         if split.validation is not None:
             return [Split(split.train, None, split.validation)]

@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from graphssl.data.dataset import Dataset
-from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Outputs
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.predictors.base import FitContext, FittedPredictor, Predictor
 from graphssl.evaluation.tasks.base import EvalSet
 

@@ -11,7 +11,7 @@ from flax import nnx
 
 from graphssl.config.finetuning import Finetuning, Tuning
 from graphssl.errors import DivergedError
-from graphssl.evaluation.answers import FoldPredictions
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.predictors.base import FitContext, FittedPredictor, Predictor, SavableModel
 from graphssl.evaluation.predictors.representations import EncoderRepresentation
 from graphssl.evaluation.tasks.base import ForwardPass, Task

@@ -20,8 +20,8 @@ from graphssl.evaluation.tasks.objective import SupervisedObjective, SupervisedS
 from graphssl.features.schema import Inputs, Schema
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.snapshot import Snapshot
-from graphssl.runs.exposure import Exposure, Overlap
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.exposure import Exposure, ExposureOverlap
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.sampling.choice import SamplingSpec
 
 if TYPE_CHECKING:
@@ -234,7 +234,7 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def require_no_leak(cls, tasks: Sequence[Self], overlap: Overlap, schema: Schema, reused: bool) -> None:
+    def require_no_leak(cls, tasks: Sequence[Self], overlap: ExposureOverlap, schema: Schema, reused: bool) -> None:
         """Raise an `InputError` if the data in `overlap` told the weights what one of `tasks` holds out.
 
         `reused` says whether the split is the very one that the weights held out.

@@ -14,7 +14,7 @@ from scipy import sparse
 from graphssl.config.finetuning import Finetuning
 from graphssl.data.columns import Matrix
 from graphssl.data.dataset import Dataset
-from graphssl.data.splits.constraints import Constraints
+from graphssl.data.splits.constraints import SplitConstraints
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.subsets import nodes_of, without_rows
 from graphssl.data.targets import Split, Target
@@ -47,10 +47,10 @@ from graphssl.features.schema import Inputs, Schema
 from graphssl.inference.embedding import Embedder
 from graphssl.inference.prediction import predict_rows
 from graphssl.nn.encoder import Encoder
-from graphssl.runs.exposure import Exposure, Overlap
-from graphssl.runs.learned_rows import LearnedRows
-from graphssl.runs.saved_split import SavedSplit
-from graphssl.runs.seen_labels import SeenLabels
+from graphssl.runs.checkpoint.exposure import Exposure, ExposureOverlap
+from graphssl.runs.checkpoint.learned_rows import LearnedRows
+from graphssl.runs.checkpoint.saved_split import SavedSplit
+from graphssl.runs.checkpoint.seen_labels import SeenLabels
 from graphssl.sampling.choice import SamplingSpec
 from graphssl.sampling.targets import NodeTargets
 
@@ -66,7 +66,7 @@ class LabelTask(Task):
 
     target: Target
     split: Split
-    constraints: Constraints = field(default_factory=Constraints)
+    constraints: SplitConstraints = field(default_factory=SplitConstraints)
 
     @classmethod
     def splitter(
@@ -177,7 +177,7 @@ class LabelTask(Task):
         train = self._in_visible(self.training_split.train)
         graphs = np.unique(train if self.level == "graph" else self.visible.graph_of_node[train])
         targets = partial(NodeTargets, self.inputs.data, train)
-        return SamplingSpec(self.inputs, encoder.load(), targets, graphs, is_validated=True)
+        return SamplingSpec(self.inputs, encoder.step_cost(), targets, graphs, is_validated=True)
 
     def objective(self, setup: SupervisedSetup, rng: np.random.Generator) -> SupervisedObjective:
         target = replace(self.target, values=self.target.values[self._visible_rows])
@@ -218,7 +218,7 @@ class LabelTask(Task):
         return self.inductive or any(each.labels or (each.sample and each.sample.level) for each in exposures)
 
     @classmethod
-    def require_no_leak(cls, tasks: Sequence[Self], overlap: Overlap, schema: Schema, reused: bool) -> None:
+    def require_no_leak(cls, tasks: Sequence[Self], overlap: ExposureOverlap, schema: Schema, reused: bool) -> None:
         level, exposure, cure = cls.level, overlap.exposure, "Give `checkpoint=` the pretraining run instead."
         known = overlap.knows_labels(level, tasks[0].target)
         for task in tasks:
@@ -237,7 +237,7 @@ class LabelTask(Task):
                 f"The encoder saw test {level}s of this split, so its score would not be inductive.", "inductive"
             )
 
-    def _was_test_seen(self, overlap: Overlap, schema: Schema, reused: bool) -> bool:
+    def _was_test_seen(self, overlap: ExposureOverlap, schema: Schema, reused: bool) -> bool:
         if overlap.exposure.sample is None:
             return bool(overlap.saw(self.level)[self.split.test].any())
         # The copy takes its cached graph with it when it goes.

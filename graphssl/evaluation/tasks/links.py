@@ -45,8 +45,8 @@ from graphssl.features.schema import Schema
 from graphssl.inference.embedding import Embedder
 from graphssl.inference.prediction import predict_pairs
 from graphssl.nn.encoder import Encoder
-from graphssl.runs.exposure import Exposure, Overlap
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.exposure import Exposure, ExposureOverlap
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 from graphssl.sampling.choice import SamplingSpec
 from graphssl.sampling.targets import NodeTargets
 
@@ -156,7 +156,7 @@ class LinkTask(Task):
         def targets() -> NodeTargets:
             return link_targets(self.options, self.inputs.data, links_of(self.visible)[0], self.candidates)
 
-        return SamplingSpec(self.inputs, encoder.load(), targets, is_whole=True, is_validated=True)
+        return SamplingSpec(self.inputs, encoder.step_cost(), targets, is_whole=True, is_validated=True)
 
     def objective(self, setup: SupervisedSetup, rng: np.random.Generator) -> SupervisedObjective:
         arguments = setup, self.options, self.inputs.data, links_of(self.visible)[0]
@@ -199,14 +199,14 @@ class LinkTask(Task):
         return Exposure.of(self.schema, self.data, hidden, validated=self.links.validation.pairs)
 
     @classmethod
-    def require_no_leak(cls, tasks: Sequence[Self], overlap: Overlap, schema: Schema, reused: bool) -> None:
+    def require_no_leak(cls, tasks: Sequence[Self], overlap: ExposureOverlap, schema: Schema, reused: bool) -> None:
         if any(task._were_links_seen(overlap, schema, reused) for task in tasks):
             raise HeldOutLeakError(
                 "The encoder saw links that this split holds out, so their score would be too high.",
                 "hold_out_links",
             )
 
-    def _were_links_seen(self, overlap: Overlap, schema: Schema, reused: bool) -> bool:
+    def _were_links_seen(self, overlap: ExposureOverlap, schema: Schema, reused: bool) -> bool:
         if overlap.exposure.sample is not None:
             # The copy takes its cached graph with it when it goes.
             return not reused and format_1_leaks.saw_held_out(
@@ -227,7 +227,11 @@ def link_eval_set(held: HeldLinks, candidates: LinkCandidates, metric: Metric, s
         return EvalSet(types.values[types.labelled], pair_keys(pairs[types.labelled]), pairs[types.labelled])
     if metric.name == "mrr":
         rng = np.random.default_rng([seed, 4])
-        negatives = candidates.rivals(pairs[:, 0], RANKING_NEGATIVES, rng) if held.rivals is None else held.rivals
+        negatives = (
+            candidates.ranking_negatives(pairs[:, 0], RANKING_NEGATIVES, rng)
+            if held.ranking_negatives is None
+            else held.ranking_negatives
+        )
         queries = np.stack(np.broadcast_arrays(pairs[:, :1], np.column_stack([pairs[:, 1], negatives])), axis=-1)
         return EvalSet(np.ones((len(pairs), 1)), pair_keys(pairs), queries)
     assert held.negatives is not None

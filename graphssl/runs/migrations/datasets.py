@@ -16,7 +16,7 @@ from graphssl.data.readers.load import read_data
 from graphssl.errors import InputError
 
 if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
-    from graphssl.runs.manifest import Manifest
+    from graphssl.runs.checkpoint.manifest import Manifest
 
 # This is `read_data`, which follows today's rules, or `read_as_format_1`.
 Reader: TypeAlias = Callable[[Any, ReadOptions, PreviousRun | None], Dataset]

@@ -5,15 +5,15 @@ from typing import TypeVar
 
 from graphssl.config.finetuning import FinetuneRequest
 from graphssl.config.request import Request
-from graphssl.runtime import files
+from graphssl.runtime import run_files
 
 R = TypeVar("R", bound=Request)
 
 
 def began_in_format_1(folder: Path) -> bool:
     """Return whether the run in `folder` was begun by a release that wrote format 1."""
-    state = folder / files.STATE
-    return (state / files.FINGERPRINT).is_file() and not (state / files.VERSION).is_file()
+    state = folder / run_files.STATE
+    return (state / run_files.FINGERPRINT).is_file() and not (state / run_files.VERSION).is_file()
 
 
 def migrated_request(saved: R) -> R:

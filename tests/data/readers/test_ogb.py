@@ -130,15 +130,15 @@ def test_links_in_each_of_pytorchs_formats(links, kind, zipped, monkeypatch):
 
 
 def test_links_with_rivals_of_their_own(links):
-    rivals = [[3, 4, 5], [0, 1, 1]]
+    ranking_negatives = [[3, 4, 5], [0, 1, 1]]
     folder = links(
-        {"source_node": Stored([0, 5]), "target_node": Stored([2, 3]), "target_node_neg": Stored(rivals)}
+        {"source_node": Stored([0, 5]), "target_node": Stored([2, 3]), "target_node_neg": Stored(ranking_negatives)}
     )
     (folder / "RELEASE_v1.txt").unlink()
     given = load_data(folder).links
-    assert (given.test.pairs.tolist(), given.test.rivals.tolist(), given.metric) == (
+    assert (given.test.pairs.tolist(), given.test.ranking_negatives.tolist(), given.metric) == (
         [[0, 2], [5, 3]],
-        rivals,
+        ranking_negatives,
         "mrr",
     )
 

@@ -8,23 +8,23 @@ import pytest
 from graphssl import load_data
 from graphssl.data.recognition.alignment import match_nodes
 from graphssl.data.recognition.link_index import LinkIndex
-from graphssl.data.recognition.matching import Nodes
+from graphssl.data.recognition.matching import NodeHashes
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import link_rule, links_of, split_links
 from graphssl.data.targets import Split, Target
 from graphssl.features.schema import fit_schema
-from graphssl.runs.exposure import Exposure, Overlap
-from graphssl.runs.saved_split import SavedSplit
-from graphssl.runs.seen_labels import SeenLabels
+from graphssl.runs.checkpoint.exposure import Exposure, ExposureOverlap
+from graphssl.runs.checkpoint.saved_split import SavedSplit
+from graphssl.runs.checkpoint.seen_labels import SeenLabels
 
 
 def match(graph, earlier):
-    return match_nodes(load_data(graph), Nodes.of(load_data(earlier)))
+    return match_nodes(load_data(graph), NodeHashes.of(load_data(earlier)))
 
 
 def overlap(data, earlier):
     schema = fit_schema(earlier)
-    return Overlap(Exposure.of(schema, earlier), schema.narrow(data))
+    return ExposureOverlap(Exposure.of(schema, earlier), schema.narrow(data))
 
 
 def test_the_link_index_holds_exactly_the_links():
@@ -113,7 +113,7 @@ def test_a_shuffled_collection_keeps_its_hidden_graphs_and_learned_labels():
     held = SavedSplit.of("graph", "random:0.5,0.2", 0, Split(np.arange(30), np.arange(30, 40), np.arange(40, 60)))
     learned = SeenLabels.of("graph", Target("kind", "classes", labels, tuple("abc")), np.arange(35))
     exposure = Exposure.of(fit_schema(earlier), earlier, held, labels=learned)
-    found = Overlap(exposure, load_data([graphs[at] for at in order]))
+    found = ExposureOverlap(exposure, load_data([graphs[at] for at in order]))
     np.testing.assert_array_equal(found.saw("graph"), order < 40)
     renamed = Target("y", "classes", 2 - labels[order], tuple("012"))
     np.testing.assert_array_equal(found.knows_labels("graph", renamed), order < 35)
@@ -127,6 +127,6 @@ def test_links_of_a_shuffled_collection_are_found_in_their_graphs():
     links = split_links(LinkCandidates(earlier), link_rule(None, earlier), 0)
     exposure = Exposure.of(fit_schema(earlier), earlier, SavedSplit.of("link", "random:0.85,0.05", 0, links))
     hidden = links.test.pairs % 12 + 12 * (9 - links.test.pairs // 12)
-    found = Overlap(exposure, data)
+    found = ExposureOverlap(exposure, data)
     assert not found.saw_links(hidden, or_validated=True).any()
     assert found.saw_links(links_of(data)[0], or_validated=True).sum() == 255

@@ -59,10 +59,10 @@ def test_negatives_are_distinct_non_edges_and_the_parts_share_none(seed, density
     assert len(drawn) == min(wanted, len(list(nx.non_edges(graph.to_undirected()))))
     assert all(graph.has_edge(*pair) for pair in links.test.pairs)
     anchors = np.array([node for node in graph if graph.degree[node] < 69][:30])
-    for anchor, rivals in zip(
-        anchors, LinkCandidates(data).rivals(anchors, 40, np.random.default_rng(0)), strict=True
+    for anchor, ranking_negatives in zip(
+        anchors, LinkCandidates(data).ranking_negatives(anchors, 40, np.random.default_rng(0)), strict=True
     ):
-        assert not {anchor, *nx.all_neighbors(graph, anchor)} & set(rivals)
+        assert not {anchor, *nx.all_neighbors(graph, anchor)} & set(ranking_negatives)
 
 
 @pytest.mark.parametrize(

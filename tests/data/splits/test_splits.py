@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from graphssl import InputError, load_data
-from graphssl.data.splits.constraints import Constraints
+from graphssl.data.splits.constraints import SplitConstraints
 from graphssl.data.splits.rules import SplitRule
 
 
@@ -40,7 +40,7 @@ def test_folds_test_each_labelled_row_once():
 def test_a_validation_part_that_is_set_aside_has_the_rare_class(seed):
     labels = np.repeat([0, 1], [90, 10])
     for fold in draw("folds:3", labels, seed):
-        parts = Constraints().with_validation(fold, labels, seed)
+        parts = SplitConstraints().with_validation(fold, labels, seed)
         assert set(labels[parts.validation]) == set(labels[parts.train]) == {0, 1}
         assert sorted([*parts.train, *parts.validation]) == fold.train.tolist()
 

@@ -11,11 +11,11 @@ import pytest
 import graphssl
 from graphssl import load_data
 from graphssl.config.pretraining import PretrainRequest
-from graphssl.data.splits.constraints import Constraints
+from graphssl.data.splits.constraints import SplitConstraints
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import link_rule, split_links
 from graphssl.data.splits.rules import SplitRule
-from graphssl.workflows.holding_out import visible_part
+from graphssl.workflows.holding_out import hold_out
 from graphssl.workflows.pretraining import prepare_pretraining
 from tests.messages import refused
 
@@ -46,7 +46,7 @@ def test_nodes_are_split_by_time_and_so_are_inner_folds():
 
 def test_an_inner_cut_moves_to_where_both_sides_have_two_classes():
     codes = np.isin(np.arange(30), [2, 12]).astype(int)
-    (fold,) = Constraints(times=np.arange(30.0)).inner_folds(np.arange(30), codes, 3, 0)
+    (fold,) = SplitConstraints(times=np.arange(30.0)).inner_folds(np.arange(30), codes, 3, 0)
     assert fold.test.tolist() == list(range(12, 30))
 
 
@@ -108,7 +108,7 @@ def test_pretraining_holds_out_the_latest_links(on):
         if on == "edges"
         else load_data(EDGES, nodes=NODES.assign(time=TIMES))
     )
-    visible = visible_part(*prepare_pretraining(data, PretrainRequest.parse({"hold_out_links": True})))
+    visible = hold_out(*prepare_pretraining(data, PretrainRequest.parse({"hold_out_links": True})))
     links = visible.held_out.links(data)
     seen = TIMES[visible.data.edges.senders]
     validation, test = (TIMES[part.pairs].max(axis=1) for part in (links.validation, links.test))

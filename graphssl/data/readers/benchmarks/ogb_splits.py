@@ -64,7 +64,7 @@ def read_links(split: Mapping[str, Any], parsed: ParsedGraphs, metric: str | Non
     )
     if again := int(np.sum(np.searchsorted(edges, held) < np.searchsorted(edges, held, "right"))):
         parsed.notes.append(f"{again:,} validation and test links repeat a training edge, as published")
-    return GivenLinks(validation, test, metric or (None if test.rivals is None else "mrr"))
+    return GivenLinks(validation, test, metric or (None if test.ranking_negatives is None else "mrr"))
 
 
 def _held(part: Any, n_node: Int[np.ndarray, " graphs"], where: str) -> HeldLinks:
@@ -93,4 +93,4 @@ def _held(part: Any, n_node: Int[np.ndarray, " graphs"], where: str) -> HeldLink
     shaped = negatives.ndim == 2 and len(negatives) == len(held) and negatives.size and negatives.dtype.kind in "iu"
     if not shaped or negatives.min() < 0 or negatives.max() >= n_node.sum():
         raise InputError(f"{where}: target_node_neg needs a row of node numbers for each link. Get it again.")
-    return HeldLinks(held, rivals=negatives.astype(np.int64))
+    return HeldLinks(held, ranking_negatives=negatives.astype(np.int64))

@@ -247,7 +247,7 @@ def test_ids_are_left_out_and_codes_are_categories_of_bounded_width(read):
         core_number=rng.integers(9, size=count),
     )
     schema = fit_schema(without_ids(data))
-    parts = {part.name: part for part in schema.given}
+    parts = {part.name: part for part in schema.input_features}
     assert {name: type(part).__name__ for name, part in parts.items()} == {
         "area": "OneHot",
         "core_number": "Numbers",

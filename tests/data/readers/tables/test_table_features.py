@@ -77,7 +77,7 @@ def test_free_text_is_tf_idf_as_scikit_learn_has_it():
 def test_ids_and_labels_are_no_features_but_a_shared_code_is(tmp_path, caplog):
     nodes = "id,user_id,city_id,mail,class,kind\na,71,5,a@x.org,1,p\nb,72,5,b@x.org,2,q\nc,73,9,c@x.org,1,p\n"
     data = load(tmp_path, PATH, nodes=nodes, label="kind")
-    assert [(part.name, part.values) for part in saved(data).schema.given] == [("city_id", ("5", "9"))]
+    assert [(part.name, part.values) for part in saved(data).schema.input_features] == [("city_id", ("5", "9"))]
     assert "'class' not used" in notes(data)
     assert "'user_id' is not used" in caplog.text
 

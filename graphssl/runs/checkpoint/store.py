@@ -18,10 +18,10 @@ from graphssl.errors import InputError
 from graphssl.nn.encoder import Encoder
 from graphssl.nn.task_heads import Head
 from graphssl.nn.tensor_names import named_tensors
-from graphssl.runs.manifest import FORMAT_VERSION, HeadManifest, Manifest
+from graphssl.runs.checkpoint.manifest import FORMAT_VERSION, HeadManifest, Manifest
+from graphssl.runs.checkpoint.stored_array import PREFIX, StoredArray, read_stored, write_tensors
 from graphssl.runs.migrations.manifest import migrated
-from graphssl.runs.stored_array import PREFIX, StoredArray, read_stored, write_tensors
-from graphssl.runtime import files
+from graphssl.runtime import files, run_files
 
 _CURE = "Copy the run again, or rebuild a pretrained encoder from its state: pretrain with `resume=True`."
 M = TypeVar("M", Manifest, HeadManifest)
@@ -56,19 +56,19 @@ def _write(path: Path, module: nnx.Module, manifest: M) -> M:
 
 def write_encoder(folder: Path, encoder: Encoder, manifest: Manifest) -> str:
     """Write the encoder and its manifest, and return the checksum of its tensors."""
-    return _write(folder / files.ENCODER_JSON, encoder, manifest).tensors_sha256
+    return _write(folder / run_files.ENCODER_JSON, encoder, manifest).tensors_sha256
 
 
 def write_head(folder: Path, head: Head, manifest: HeadManifest, encoder_sha256: str) -> None:
     """Write the head and its manifest, which records the checksum of the encoder that it belongs to."""
-    _write(folder / files.HEAD_JSON, head, msgspec.structs.replace(manifest, encoder_sha256=encoder_sha256))
+    _write(folder / run_files.HEAD_JSON, head, msgspec.structs.replace(manifest, encoder_sha256=encoder_sha256))
 
 
 def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
     """Return the encoder with every tensor in place, and its manifest. A fault raises an `InputError`."""
-    path = folder / files.ENCODER_JSON
+    path = folder / run_files.ENCODER_JSON
     if not path.is_file():
-        if (folder / files.METRICS).is_file():
+        if (folder / run_files.METRICS).is_file():
             command = shlex.join(["graphssl", "pretrain", "--resume", "--out", str(folder)])
             raise InputError(f"The run in {folder} has no encoder yet. Finish it: {command}")
         raise InputError(f"There is no checkpoint at {folder}. Give the folder of a run, which holds {path.name}.")
@@ -79,17 +79,17 @@ def read_encoder(folder: Path) -> tuple[Encoder, Manifest]:
             "registered. Import the file that registers it first, or give that file to the command's --plugin."
         )
     encoder = Encoder(manifest.schema.shape, manifest.architecture, seed=0)
-    _fill(encoder, folder / files.ENCODER_TENSORS, manifest.tensors_sha256)
+    _fill(encoder, folder / run_files.ENCODER_TENSORS, manifest.tensors_sha256)
     return encoder, manifest
 
 
 def read_head(folder: Path, encoder_sha256: str) -> tuple[Head, HeadManifest]:
     """Return the head and its manifest, if it belongs to the encoder with this checksum."""
-    manifest = _read_manifest(folder / files.HEAD_JSON, HeadManifest)
+    manifest = _read_manifest(folder / run_files.HEAD_JSON, HeadManifest)
     if manifest.encoder_sha256 != encoder_sha256:
         raise InputError(f"The head in {folder} was trained with another encoder. Copy the run again.")
     head = Head(manifest.shape, np.random.default_rng(0))
-    _fill(head, folder / files.HEAD_TENSORS, manifest.tensors_sha256)
+    _fill(head, folder / run_files.HEAD_TENSORS, manifest.tensors_sha256)
     return head, manifest
 
 

@@ -11,9 +11,9 @@ from graphssl.data.dataset import Dataset
 from graphssl.features.schema import Schema
 from graphssl.inference.diagnostics import Diagnostics
 from graphssl.nn.task_heads import HeadShape
-from graphssl.runs.exposure import Exposure
-from graphssl.runs.learned_rows import LearnedRows
-from graphssl.runs.saved_split import SavedSplit
+from graphssl.runs.checkpoint.exposure import Exposure
+from graphssl.runs.checkpoint.learned_rows import LearnedRows
+from graphssl.runs.checkpoint.saved_split import SavedSplit
 
 FORMAT_VERSION = 2
 

@@ -7,7 +7,7 @@ from graphssl.evaluation.evaluator import TrialResults
 from graphssl.evaluation.plan import EvaluationPlan
 from graphssl.evaluation.predictors.base import FittedPredictor
 from graphssl.evaluation.tasks.base import Task
-from graphssl.runs.manifest import HeadManifest, Manifest, TrainedOn, Training, library_versions
+from graphssl.runs.checkpoint.manifest import HeadManifest, Manifest, TrainedOn, Training, library_versions
 from graphssl.workflows.encoder import PretrainedEncoder
 from graphssl.workflows.model import Model, needs_saved_outputs
 

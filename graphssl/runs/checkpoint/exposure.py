@@ -15,16 +15,16 @@ from graphssl.data.recognition.sketch import Sketch
 from graphssl.data.subsets import pair_keys
 from graphssl.data.targets import Target
 from graphssl.features.schema import Schema
-from graphssl.runs.saved_split import SavedSplit, unpacked
-from graphssl.runs.seen_items import SeenGraphs, SeenNodes
-from graphssl.runs.seen_labels import SeenLabels
-from graphssl.runs.stored_array import StoredArray
+from graphssl.runs.checkpoint.saved_split import SavedSplit, unpacked
+from graphssl.runs.checkpoint.seen_items import SeenGraphs, SeenNodes
+from graphssl.runs.checkpoint.seen_labels import SeenLabels
+from graphssl.runs.checkpoint.stored_array import StoredArray
 
 # Smaller graphs of a collection are recognised whole, unless the run treated their nodes or links one by one.
 _LEAST_MEAN_NODES = 200
 
 
-class Sample(msgspec.Struct, frozen=True):
+class Format1Sample(msgspec.Struct, frozen=True):
     """All that format 1 kept of the data: a sketch of the part that was seen, and which labels were learned."""
 
     sketch: Sketch | None = None
@@ -45,7 +45,7 @@ class Exposure(msgspec.Struct, frozen=True):
     # The links that chose the epoch of a fine-tuning.
     validated: StoredArray | None = None
     labels: SeenLabels | None = None
-    sample: Sample | None = None
+    sample: Format1Sample | None = None
 
     @classmethod
     def of(
@@ -80,7 +80,7 @@ class Exposure(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Overlap:
+class ExposureOverlap:
     """What an exposure has in common with `data`, which is narrowed to the encoder's features."""
 
     exposure: Exposure

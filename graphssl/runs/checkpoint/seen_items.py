@@ -9,8 +9,8 @@ from graphssl.data.recognition.alignment import match_nodes
 from graphssl.data.recognition.coincidence import id_numbering, mostly_agree
 from graphssl.data.recognition.hashing import GraphHashes, Hashes, graph_hashes, id_hashes, is_molecular
 from graphssl.data.recognition.link_index import LinkIndex
-from graphssl.data.recognition.matching import Match, Nodes, first_matches, matches_in_turn, unique_matches
-from graphssl.runs.stored_array import StoredArray
+from graphssl.data.recognition.matching import Match, NodeHashes, first_matches, matches_in_turn, unique_matches
+from graphssl.runs.checkpoint.stored_array import StoredArray
 
 # With fewer kinds of node, a graph recurs in unrelated data by chance.
 _LEAST_KINDS_OF_NODE = 8
@@ -29,7 +29,7 @@ class SeenNodes(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, data: Dataset, places: Hashes | None) -> "SeenNodes":
-        nodes = Nodes.of(data)
+        nodes = NodeHashes.of(data)
         ids, content, starts, lower = map(StoredArray, (nodes.ids, nodes.content, *vars(nodes.links).values()))
         return cls(ids, content, starts, lower, nodes.id_density, None if places is None else StoredArray(places))
 
@@ -39,7 +39,7 @@ class SeenNodes(msgspec.Struct, frozen=True):
 
     def match(self, data: Dataset) -> Match:
         """Return the recorded number of each node of `data`, or -1."""
-        match = match_nodes(data, Nodes(self.ids.values, self.content.values, self.links, self.id_density))
+        match = match_nodes(data, NodeHashes(self.ids.values, self.content.values, self.links, self.id_density))
         if self.places is None or (match >= 0).all():
             return match
         hashes = graph_hashes(data)

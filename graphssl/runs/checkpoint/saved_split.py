@@ -65,7 +65,9 @@ class SavedSplit(msgspec.Struct, frozen=True):
 
         own = data.links if SplitRule.parse(self.rule).is_own else None
         parts = [
-            HeldLinks(pairs(part), pairs(f"{part}_negatives"), getattr(own, part).rivals if own else None)
+            HeldLinks(
+                pairs(part), pairs(f"{part}_negatives"), getattr(own, part).ranking_negatives if own else None
+            )
             for part in _LINK_PARTS
         ]
         return GivenLinks(parts[0], parts[1], own.metric if own else None)

@@ -12,7 +12,7 @@ from graphssl.data.dataset import Level
 from graphssl.data.recognition.hashing import plain_name, text_hashes
 from graphssl.data.recognition.matching import Match
 from graphssl.data.targets import Target
-from graphssl.runs.stored_array import StoredArray
+from graphssl.runs.checkpoint.stored_array import StoredArray
 
 _RANKS, _COARSE_RANKS = 250, 8
 _MOST_COMPARED = 2000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from graphssl.evaluation.answers import FoldPredictions
 from graphssl.evaluation.metrics import Metric
+from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.results import Results
 from graphssl.report.plots import COLOURS, HALF, LIGHT_GREY, Plot
 
@@ -23,7 +23,7 @@ class ConfusionMatrix:
     counts: list[list[int]]
 
 
-def mistakes(
+def plot_predictions(
     results: Results, names: Sequence[str], by_title: Mapping[str, FoldPredictions]
 ) -> tuple[list[Plot], ConfusionMatrix | None]:
     """Return the plots and any confusion matrix. `by_title` has the first row and perhaps its baseline."""
