@@ -136,6 +136,19 @@ def test_links_between_pages_lead_somewhere():
         assert not anchor or anchor in anchors(PAGES[target.resolve()]), (page.name, file, anchor)
 
 
+def test_the_paths_and_names_of_the_code_exist():
+    guide = PAGES[DOCS / "how-it-works" / "architecture.md"]
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", guide + PAGES[DOCS / "how-to" / "development.md"])
+    assert len(paths) > 50
+    missing = {path for path in paths if not any((base / path).exists() for base in (ROOT, ROOT / "graphssl"))}
+    assert missing <= {"site/"}
+    source = "\n".join(file.read_text(encoding="utf-8") for file in (ROOT / "graphssl").rglob("*.py"))
+    defined = set(re.findall(r"(?:def|class) (\w+)", source)) | {"name", "title"}
+    assert set(re.findall(r"`(\w+)`", guide)) <= defined
+    parts = {f"{folder.parent.name}/" for folder in ROOT.glob("graphssl/*/__init__.py")}
+    assert parts <= set(paths)
+
+
 def test_the_contents_list_every_page():
     listed = {DOCS / file for file in re.findall(r"\]\(([^)#]+)\)", PAGES[DOCS / "index.md"])}
     assert listed == set(DOCS.glob("*/*.md"))
