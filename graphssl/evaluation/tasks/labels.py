@@ -225,7 +225,8 @@ class LabelTask(Task):
             if count := known[task.split.test].sum():
                 raise InputError(
                     f"This encoder was fine-tuned on the labels of {count:,} of these test {level}s, "
-                    f"so their score would be too high. {cure}"
+                    f"so their score would be too high. {cure} A fine-tuning learns from all of its labels in the "
+                    "end, unless it has `no_refit=True`."
                 )
             if format_1_leaks.may_know_labels(exposure, schema, task.data, level, task.split.test):
                 raise InputError(
