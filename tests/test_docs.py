@@ -105,6 +105,7 @@ def follow(shop, finished, tmp_path, tmp_path_factory, monkeypatch, capsys, forg
 
 
 @pytest.mark.parametrize("page", [page for page in RUNNABLE if not needs_public_data(page)], ids=lambda p: p.stem)
+@pytest.mark.slow
 def test_what_a_page_shows_runs(page, follow):
     follow(page)
 

@@ -26,7 +26,7 @@ from graphssl.runs.folder import require_own_files
 from graphssl.runs.migrations.resuming import began_in_format_1, migrated_request
 from graphssl.runtime import files, run_files
 from graphssl.runtime.devices import DeviceMesh
-from graphssl.training.state_files import FORMAT_VERSION, remove_states
+from graphssl.training.state_files import FORMAT_VERSION, DamagedStateError, remove_states
 
 R = TypeVar("R", bound=Request)
 
@@ -93,8 +93,8 @@ class Run:
         if self.folder is None:
             yield
             return
-        with _lock(self.folder):
-            (_continue if self.resume else _create)(self.folder, fingerprint, config)
+        begin = _continued if self.resume else _created
+        with _lock(self.folder), begin(self.folder, fingerprint, config):
             try:
                 yield
             except KeyboardInterrupt:
@@ -179,16 +179,25 @@ def _lock(folder: Path) -> AbstractContextManager[object]:
         ) from None
 
 
-def _create(folder: Path, fingerprint: str, config: bytes) -> None:
+@contextmanager
+def _created(folder: Path, fingerprint: str, config: bytes) -> Iterator[None]:
     run_files.require_no_run(folder)  # Another process may have been quicker since the run was opened.
     files.write_atomically(folder / run_files.STATE / run_files.VERSION, str(FORMAT_VERSION).encode())
     files.write_atomically(folder / run_files.STATE / run_files.FINGERPRINT, fingerprint.encode())
     files.write_atomically(folder / run_files.CONFIG, config)
+    yield
 
 
-def _continue(folder: Path, fingerprint: str, config: bytes) -> None:
+@contextmanager
+def _continued(folder: Path, fingerprint: str, config: bytes) -> Iterator[None]:
+    """Write the changed settings, and take them back if the run cannot read its state."""
     if (folder / run_files.STATE / run_files.FINGERPRINT).read_bytes() != fingerprint.encode():
         raise InputError(f"The run in {folder} began on other data or weights. Give those, or start a new run.")
     original = (folder / run_files.CONFIG).read_bytes()
     if (edited := with_settings(original, config)) != original:
         files.write_atomically(folder / run_files.CONFIG, edited)
+    try:
+        yield
+    except DamagedStateError:
+        files.write_atomically(folder / run_files.CONFIG, original)
+        raise

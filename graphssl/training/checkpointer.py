@@ -51,7 +51,7 @@ class TrainCheckpointer:
             saved = state_files.read_state(path, expected)
         except Exception as error:  # Orbax and safetensors pass on whatever their storage raises.
             cause = str(error).partition("\n")[0][:200]
-            raise InputError(
+            raise state_files.DamagedStateError(
                 f"Cannot resume from {path} ({cause}). Restore it, or delete it to train from the first epoch."
             ) from error
         return jax.device_put(jax.tree.unflatten(jax.tree.structure(fresh), [saved[name] for name in expected]))

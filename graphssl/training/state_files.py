@@ -12,12 +12,17 @@ import jax
 import numpy as np
 import safetensors.numpy
 
+from graphssl.errors import InputError
 from graphssl.runtime import files, run_files
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 
 FORMAT_VERSION = 2
 _ORBAX_PARTS = ("default", "_CHECKPOINT_METADATA", "commit_success.txt")
+
+
+class DamagedStateError(InputError):
+    """A saved state cannot be read, so the run cannot go on from it."""
 
 
 def saved_states(folder: Path) -> dict[int, Path]:

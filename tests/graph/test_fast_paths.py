@@ -105,6 +105,7 @@ def test_dropout_is_independent_between_places_and_keys(rate):
     ("layer", "augment", "directed"),
     [("gin", ("node-drop",), True), ("gcn", ("edge-perturb", "node-drop"), False), ("gat", ("node-drop",), False)],
 )
+@pytest.mark.slow
 def test_leaving_dropped_nodes_out_changes_no_embedding_or_gradient(layer, augment, directed):
     graphs = [typed_graph(nodes, nodes, directed) for nodes in (40, 2, 90, 60)]
     inputs = inputs_of(graphs, edges="features" if layer == "gin" else None)

@@ -37,6 +37,7 @@ CASES.append(("context", {"context_form": "ring"}, True))
 @pytest.mark.parametrize(
     "case", range(len(CASES)), ids=[f"{method}-{collection}" for method, _, collection in CASES]
 )
+@pytest.mark.slow
 def test_padding_reaches_no_loss_gradient_or_statistic(case):
     """With a zero feature row, max pooling over empty graphs, dropout, garbage padding, and layers in turn."""
     method, flags, collection = CASES[case]

@@ -15,6 +15,7 @@ TOLERANCE = 2e-3
 
 
 @pytest.mark.parametrize("case", PRETRAINING)
+@pytest.mark.slow
 def test_pretraining_repeats_its_recorded_losses_learns_and_survives_saving(tmp_path, case):
     make_source, settings = PRETRAINING[case]
     data, losses = graphssl.load_data(make_source()), []
@@ -40,6 +41,7 @@ def test_a_task_on_whole_graphs_repeats_its_recorded_losses(case):
 
 
 @pytest.mark.parametrize("case", ON_SAMPLES)
+@pytest.mark.slow
 def test_a_task_on_samples_repeats_its_recorded_losses_and_learns(case):
     (make_source, settings), losses = FINETUNING[case], []
     results = graphssl.finetune(

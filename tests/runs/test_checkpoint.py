@@ -10,22 +10,28 @@ import yaml
 
 import graphssl
 from graphssl import InputError
+from graphssl.runs.checkpoint.manifest import FORMAT_VERSION
 from graphssl.training.state_files import read_state, saved_states
 from tests.fixtures.write import MODELS, RUNS, model_data, outputs, sample
 from tests.paths import FIXTURE_FOLDER, ROOT
 
+FORMATS = [f"format-{version}" for version in range(1, FORMAT_VERSION + 1)]
+
 
 @pytest.mark.parametrize("name", RUNS)
-def test_format_1_gives_its_recorded_embeddings(name):
-    folder = FIXTURE_FOLDER / "format-1" / name
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_saved_encoder_gives_its_recorded_embeddings(name, version):
+    folder = FIXTURE_FOLDER / version / name
     encoder, expected = graphssl.load(folder), np.load(folder / "expected.npz")
     for level in ("node", "graph"):
         np.testing.assert_allclose(encoder.embed(sample(name), level=level), expected[level], rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_format_1_rebuilds_its_encoder_from_its_state(tmp_path, name):
-    original = FIXTURE_FOLDER / "format-1" / name
+@pytest.mark.slow
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_saved_run_rebuilds_its_encoder_from_its_state(tmp_path, name, version):
+    original = FIXTURE_FOLDER / version / name
     folder = shutil.copytree(original, tmp_path / name, ignore=shutil.ignore_patterns("encoder.*"))
     rebuilt = graphssl.pretrain(sample(name), out=folder, resume=True)
     expected = np.load(original / "expected.npz")["node"]
@@ -33,8 +39,9 @@ def test_format_1_rebuilds_its_encoder_from_its_state(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_format_1_models_give_their_recorded_outputs(name):
-    folder = FIXTURE_FOLDER / "format-1" / f"model-{name}"
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_saved_model_gives_its_recorded_outputs(name, version):
+    folder = FIXTURE_FOLDER / version / f"model-{name}"
     found = outputs(graphssl.load_model(folder), name)
     np.testing.assert_allclose(found, np.load(folder / "expected.npy"), rtol=1e-4, atol=1e-5)
 
@@ -46,6 +53,7 @@ def test_format_1_sketches_still_recognise_their_data():
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_format_1_takes_adams_next_step_from_its_saved_weights_and_moments(tmp_path, name):
     original, rows = FIXTURE_FOLDER / "format-1" / name, []
     folder = shutil.copytree(original, tmp_path / name)

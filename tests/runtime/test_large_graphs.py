@@ -20,6 +20,9 @@ from graphssl.sampling.targets import NodeTargets
 from tests.graphs import batch_of, scramble, typed_graph
 from tests.models import KEY, batch_at, model
 
+pytestmark = pytest.mark.slow
+
+
 # Each with whether the graph is directed, and whether its features are sparse.
 ENCODERS = {
     "gcn": ({"encoder": "gcn", "norm": "batch", "residual": True}, False, False),

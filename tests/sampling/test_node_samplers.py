@@ -193,6 +193,7 @@ def test_drawn_walks_follow_edges_and_are_all_targets():
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_padding_of_sampled_neighbours_reaches_no_loss_gradient_or_statistic(method):
     case = list(METHODS).index(method)
     flags = {"augment": ["edge-perturb", "node-drop", "feature-mask"]} if method == "graphcl" else {}

@@ -19,6 +19,9 @@ from tests.training.test_training import wait_for_epoch
 
 pytestmark = cpu_only
 
+pytestmark = pytest.mark.slow
+
+
 # Without random changes, and with a single step, so that the loss and the gradients can be compared.
 PLAIN = {"depth": 2, "width": 8, "epochs": 1, "batch_size": 12}
 STILL = {"augment_rate": 0.0}

@@ -165,6 +165,7 @@ def test_the_training_program_holds_the_csr_kernel_on_a_cpu_only(platform):
 
 @pytest.mark.parametrize("method", sorted(METHODS))
 @pytest.mark.parametrize("collection", [False, True])
+@pytest.mark.slow
 def test_every_training_step_lowers_for_gpus_and_tpus_in_bfloat16(method, collection):
     source = [typed_graph(9, seed) for seed in range(4)] if collection else random_graph(40, 0, sparse=True)
     flags = {"precision": "bfloat16"} | ({"depth": 1} if collection else {"encoder": "gat", "depth": 2})
@@ -271,6 +272,7 @@ def test_a_damaged_state_is_an_error_and_not_a_fresh_start(tmp_path, run_folder)
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="the limit is Linux's")
+@pytest.mark.slow
 def test_a_sweep_of_settings_does_not_use_up_the_memory_mappings():
     sweep = """
 import graphssl, networkx as nx

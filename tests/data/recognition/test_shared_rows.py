@@ -25,7 +25,7 @@ def matched(earlier, later):
     first, second = (
         load_data(nx.gnm_random_graph(COUNT, 900, seed), **tables) for seed, tables in enumerate((earlier, later))
     )
-    return match_nodes(second, matching.Nodes.of(first))
+    return match_nodes(second, matching.NodeHashes.of(first))
 
 
 @pytest.mark.parametrize("shared", [0, 6, 30, 100, COUNT])
