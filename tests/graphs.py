@@ -98,8 +98,8 @@ def batch_of(source, padding=0):
     inputs = source if isinstance(source, Inputs) else inputs_of(source)
     packer = Packer(inputs)
     members = np.pad(np.arange(inputs.data.num_graphs), (0, padding), constant_values=-1)
-    budget = PaddedSize(*(size + padding for size in packer.needs(members[None])))
-    return assemble(packer.table(), jax.tree.map(jnp.asarray, packer.pack_one(members, budget)))
+    padded_size = PaddedSize(*(size + padding for size in packer.needs(members[None])))
+    return assemble(packer.table(), jax.tree.map(jnp.asarray, packer.pack_one(members, padded_size)))
 
 
 def dense_features(batch):

@@ -7,7 +7,7 @@ from pathlib import Path
 from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
 from graphssl.config.fields import build_group, fields_of, read_settings
-from graphssl.config.groups import EmbedSettings
+from graphssl.config.inference import EmbedSettings
 from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.errors import InputError
 
@@ -22,9 +22,11 @@ def embed(arguments: Sequence[str]) -> None:
     parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
     out = Path(typed.pop("out", "vectors.npz")).expanduser()
-    given = read_settings(typed, None, fields_of([EmbedSettings, ReadOptions]))
-    chosen = build_group(EmbedSettings, given)
-    request = ReadRequest().updated(**{name: given[name] for name in fields_of([ReadOptions]) if name in given})
+    explicit = read_settings(typed, None, fields_of([EmbedSettings, ReadOptions]))
+    chosen = build_group(EmbedSettings, explicit)
+    request = ReadRequest().updated(
+        **{name: explicit[name] for name in fields_of([ReadOptions]) if name in explicit}
+    )
     if chosen.checkpoint is None:
         raise InputError("There is no encoder to embed with. Give --checkpoint the folder of a pretraining run.")
 

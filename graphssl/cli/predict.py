@@ -8,7 +8,7 @@ from graphssl.cli.flags import Parser
 from graphssl.cli.process import tune_process
 from graphssl.cli.terminal import progress_bar
 from graphssl.config.fields import fields_of, read_settings
-from graphssl.config.finetuning import PredictSettings
+from graphssl.config.inference import PredictSettings
 from graphssl.config.reading import ReadOptions
 from graphssl.errors import InputError
 
@@ -23,8 +23,8 @@ def predict(arguments: Sequence[str]) -> None:
     parser.add_group("reading", ReadOptions)
     typed = parser.typed(arguments)
     out = Path(typed.pop("out", "predictions.csv")).expanduser()
-    given = read_settings(typed, None, fields_of([PredictSettings, ReadOptions]))
-    if (folder := given.pop("model", None)) is None:
+    explicit = read_settings(typed, None, fields_of([PredictSettings, ReadOptions]))
+    if (folder := explicit.pop("model", None)) is None:
         raise InputError("There is no model to predict with. Give --model the folder of a fine-tuning.")
 
     tune_process()
@@ -34,7 +34,9 @@ def predict(arguments: Sequence[str]) -> None:
     from graphssl.workflows.model import load_model
 
     with progress_bar("Predicting") as advance:
-        table = load_model(folder).predict(**given, on_progress=lambda done, total: advance(done, total, "nodes"))
+        table = load_model(folder).predict(
+            **explicit, on_progress=lambda done, total: advance(done, total, "nodes")
+        )
     guarded = write_table(out, table)
     logger.info("Wrote %s predictions to %s", f"{len(next(iter(table.values()))):,}", out)
     if guarded:

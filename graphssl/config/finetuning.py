@@ -1,4 +1,4 @@
-"""The settings of `finetune` and `predict`. A flag wins over the config file, and that over the task's defaults."""
+"""The settings of `finetune`. A flag wins over the config file, and that over the task's defaults."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -131,23 +131,6 @@ class LinkSettings(Group, frozen=True):
     supervision_messages: Annotated[bool, Meta(description="The links of a step's loss carry messages too.")] = (
         False
     )
-
-
-class PredictSettings(Group, frozen=True):
-    model: Annotated[str | None, Meta(description="The folder of a fine-tuning.")] = None
-    data: Annotated[str | None, Meta(description="What to predict on. Default: the model's own data.")] = None
-    pairs: Annotated[
-        str | None,
-        Meta(description="A table of pairs of node ids to score, or test or validation for the model's own."),
-    ] = None
-    top_k: Annotated[
-        Annotated[int, Meta(ge=1)] | None,
-        Meta(description="How many new links to propose for each node. Default: 10."),
-    ] = None
-    sources: Annotated[tuple[str, ...], Meta(description="The nodes to propose links for. Default: all.")] = ()
-    all_edges: Annotated[
-        bool, Meta(description="Every held-out link is known and carries messages, the data's own test links too.")
-    ] = False
 
 
 GROUPS: tuple[type[Group], ...] = (FinetuneSettings, ReadOptions, Tuning, LinkSettings, Architecture)

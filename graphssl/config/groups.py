@@ -134,14 +134,3 @@ class RunSettings(Scale, frozen=True):
     ] = 0.0
     save_every: SaveEvery = 15.0
     no_probe: Annotated[bool, Meta(description="Do not end the command with the table of scores.")] = False
-
-
-class EmbedSettings(Group, frozen=True):
-    checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining run.")] = None
-    data: Annotated[
-        str | None, Meta(description="What to embed. Default: the data that the checkpoint records.")
-    ] = None
-    level: Annotated[
-        Literal["node", "graph"] | None,
-        Meta(description="One row per node or per graph. Default: graph for a collection, else node."),
-    ] = None

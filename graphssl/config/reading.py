@@ -1,4 +1,4 @@
-"""How files and objects are read. Every command that takes `--data` takes these too."""
+"""How files and objects are read. Every command that reads data takes these too."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias

@@ -43,10 +43,10 @@ class Nodes(NamedTuple):
 class Block:
     """The slots that lead to the nodes within some hops of a target. Both are a prefix of the batch's."""
 
-    transposed: Pattern  # Those slots by sender.
+    transposed: Pattern  # It lists those slots by sender.
     order: Any  # int32 [slots], the slot of each entry of `transposed`
     receivers: Any  # int32, the number of those nodes
-    rows: int = field(metadata={"static": True})  # That number with padding.
+    rows: int = field(metadata={"static": True})  # This is that number with padding.
 
 
 @jax.tree_util.register_dataclass

@@ -23,7 +23,8 @@ def compaction_maps(keep: Bool[Array, " rows"], size: int) -> tuple[Int[Array, "
 def compact(graph: Graph, x: Float[Array, "nodes width"]) -> tuple[Graph, Float[Array, "fewer width"]]:
     """Shrink a batch of whole graphs, and `x`, to its first `edges.most_nodes` unmasked nodes.
 
-    It loses its features.
+    The smaller batch has no features.
+
 
     A masked node's slots, all masked, go to the last node before it that stays. So they remain in the order of
     their receivers, and each still has its reverse.

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtyping import Float
 
 _FOLD = 8
-# For sums that a lower `--precision` must leave alone.
+# Sums with this precision stay exact when the setting `precision` is lower.
 EXACT = jax.lax.Precision.HIGHEST
 
 

@@ -13,7 +13,7 @@ from graphssl.graph.kernels.backends import Pattern
 from graphssl.graph.kernels.spmm import Layout, spmm
 
 _BLOCK_ROWS = 1024
-# Blocks pay if each of their columns has this many entries.
+# Blocks of rows are faster only if each of their columns has this many entries.
 _ENTRIES_PER_COLUMN = 32
 
 

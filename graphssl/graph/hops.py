@@ -21,12 +21,12 @@ def own_rows(graph: Graph, x: Float[Array, "nodes width"]) -> Float[Array, "rece
 
 def scored(*views: Graph) -> Float[Array, " targets"]:
     """Return each output row's weight in a loss, which is 0 unless the row is a target in all these views."""
-    nodes = [within(view, 0).nodes for view in views]
+    nodes = [within_hops(view, 0).nodes for view in views]
     real = jnp.all(jnp.stack([each.mask for each in nodes]), axis=0)
     return real.astype(jnp.float32) if nodes[0].weight is None else jnp.where(real, nodes[0].weight, 0)
 
 
-def within(graph: Graph, hops: int) -> Graph:
+def within_hops(graph: Graph, hops: int) -> Graph:
     """Return the batch with only the nodes within `hops` of a target, for norms and pooling.
 
     Features and edges are as before.
@@ -47,7 +47,7 @@ def hop_block(graph: Graph, hops: int) -> Graph:
     edges = graph.edges
     if not edges.blocks:
         return graph
-    this, near = edges.blocks[hops - 1], within(graph, hops)
+    this, near = edges.blocks[hops - 1], within_hops(graph, hops)
     slots, used, tail = len(this.order), this.transposed.row_starts[-1], len(edges.mask) - edges.spare
 
     def cut(array: Array) -> Array:

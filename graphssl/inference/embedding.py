@@ -68,7 +68,7 @@ class Embedder:
             self._members = chunks(graphs)
             self._places = np.searchsorted(graphs if level == "graph" else nodes_of(data, "graph", graphs), rows)
         self._count = len(graphs) if level == "graph" else int(data.n_node[graphs].sum())
-        # A part takes the budget of the whole if it can, and with it the compiled program.
+        # A part takes the padded size of the whole if it can, and with it the compiled program.
         self._budget = self._packer.needs(np.vstack([self._members, everything]))
         self._caches = False
         self._by_layer: bool | None = None

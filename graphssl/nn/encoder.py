@@ -18,7 +18,7 @@ from graphssl.graph.batch import Graph
 from graphssl.graph.compact import compact
 from graphssl.graph.edit import drop_edges
 from graphssl.graph.features import Features
-from graphssl.graph.hops import hop_block, within
+from graphssl.graph.hops import hop_block, within_hops
 from graphssl.graph.kernels.pool import pool
 from graphssl.nn.activation import Activation
 from graphssl.nn.dropout import dropout
@@ -148,7 +148,7 @@ class Encoder(nnx.Module):
         executor = _BatchExecutor(self, graph, key, training)
         run_layers(settings, executor, projected)
         outputs = list(executor.kept.values())
-        if pooled:  # Before joining, which then copies a row per graph and not per node.
+        if pooled:  # Pooling first leaves a row per graph to concatenate, and not one per node.
             outputs = [pool(graph, x, settings.readout) for x in outputs]
         return jnp.concatenate(outputs, axis=1)
 
@@ -195,7 +195,7 @@ class _BatchExecutor:
 
     def _remaining(self) -> Graph:
         """Return the batch with the nodes that are still computed: of sampled neighbours, fewer after each hop."""
-        return within(self._graph, self._hops_left)
+        return within_hops(self._graph, self._hops_left)
 
     def mean(self, x: Array) -> Array:
         return pool(self._remaining(), x, "mean")

@@ -24,7 +24,7 @@ class Snapshot:
     """A module's variables as a pytree, from which a compiled function can rebuild the module."""
 
     params: Any
-    stats: Any  # Every other variable.
+    stats: Any  # It holds every variable that is not a parameter.
     structure: GraphDefKey = field(metadata={"static": True})
 
     @classmethod

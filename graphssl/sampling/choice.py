@@ -21,15 +21,15 @@ from graphssl.sampling.neighbours import NeighbourSampler
 from graphssl.sampling.node_sampler import NodeSampler
 from graphssl.sampling.saint import SaintSampler
 from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph
-from graphssl.sampling.samples import Indices, Size
+from graphssl.sampling.samples import Indices, SampleSize
 from graphssl.sampling.targets import NodeTargets
 
 logger = logging.getLogger(__name__)
 
 # On a CPU a larger step is slow, whether or not it fits.
-_COMFORTABLE = 1.5 * GB
+_MOST_CPU_STEP_BYTES = 1.5 * GB
 _FAN_OUTS = {1: (25,), 2: (10, 10), 3: (10, 5, 3)}
-_DEEP_FAN_OUT = (6, 4, 3, 2)  # And then 1 for each further hop.
+_DEEP_FAN_OUT = (6, 4, 3, 2)  # Each further hop has a fan-out of 1.
 _TARGETS, _SUBGRAPH_NODES, _CLUSTER_NODES, _WALK_LENGTH = 1024, 8192, 128, 3
 # A sampled run takes this many steps for each epoch of its whole-graph defaults.
 _STEPS_PER_WHOLE_EPOCH = 2
@@ -43,12 +43,12 @@ class SamplingSpec:
     inputs: Inputs
     cost: StepCost
     make_targets: Callable[[], NodeTargets]
-    graphs: Indices | None = None  # Of a collection, those that train, if not all do.
-    is_whole: bool = False  # Whether a collection is one batch.
+    graphs: Indices | None = None  # The graphs of a collection that train, or `None` for all.
+    is_one_batch: bool = False  # Whether a collection is one batch.
     is_validated: bool = False
-    any_layout: bool = False  # As in `WholeGraph`.
-    # For each sampler that cannot serve, why.
-    unfit: tuple[tuple[str, str], ...] = ()
+    optimize_layout: bool = False  # Whether `WholeGraph` may renumber the nodes and make features sparse.
+    # Each pair is the name of a sampler that cannot serve, and the reason.
+    unsupported: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def targets(self) -> NodeTargets:
@@ -60,14 +60,15 @@ class SamplingSpec:
 
     @property
     def is_batched(self) -> bool:
-        return self.inputs.data.is_collection and not self.is_whole
+        return self.inputs.data.is_collection and not self.is_one_batch
 
-    def obstacle(self, sampler: str) -> str | None:
+    def why_unsupported(self, sampler: str) -> str | None:
+        """Return the reason why this sampler cannot serve the run, or `None` if it can."""
         if sampler != "full" and self.inputs.data.is_collection:
             return f"it cuts up one graph, and {self.inputs.data.name} is a collection"
         if sampler == "neighbor" and None in self.cost.hops:
             return f"the layer {self.cost.architecture.encoder} does not set its `hops`"
-        return dict(self.unfit).get(sampler)
+        return dict(self.unsupported).get(sampler)
 
 
 def build_sampler(spec: SamplingSpec, run: RunSettings) -> Sampler:
@@ -79,7 +80,7 @@ def build_sampler(spec: SamplingSpec, run: RunSettings) -> Sampler:
         return sampler
     if spec.is_batched:
         return GraphBatches(spec.inputs, run.batch_size, run.seed, spec.graphs, run.devices or 1)
-    return WholeGraph(spec.inputs, spec.any_layout)
+    return WholeGraph(spec.inputs, spec.optimize_layout)
 
 
 def _node_sampler(spec: SamplingSpec, run: RunSettings) -> NodeSampler:
@@ -92,13 +93,15 @@ def _node_sampler(spec: SamplingSpec, run: RunSettings) -> NodeSampler:
     return NeighbourSampler(*common, (*run.fan_out, *run.fan_out[-1:] * spec.hops)[: spec.hops])
 
 
-def _size(spec: SamplingSpec, run: RunSettings) -> Size:
+def _size(spec: SamplingSpec, run: RunSettings) -> SampleSize:
     if run.sampler != "full":
         return _node_sampler(spec, run).size
     if spec.is_batched:
-        return Size(*GraphBatches(spec.inputs, run.batch_size, 0, spec.graphs, run.devices or 1).budget)
+        return SampleSize(*GraphBatches(spec.inputs, run.batch_size, 0, spec.graphs, run.devices or 1).padded_size)
     data, features = spec.inputs.data, spec.inputs.nodes
-    return Size(data.num_nodes, len(data.edges.senders), 0 if isinstance(features, np.ndarray) else features.nnz)
+    return SampleSize(
+        data.num_nodes, len(data.edges.senders), 0 if isinstance(features, np.ndarray) else features.nnz
+    )
 
 
 def expected_bytes(spec: SamplingSpec, run: RunSettings) -> float:
@@ -108,39 +111,39 @@ def expected_bytes(spec: SamplingSpec, run: RunSettings) -> float:
 
 
 def resolve_sampler(
-    spec: SamplingSpec, run: RunSettings, given: Container[str], *, verbose: bool = True
+    spec: SamplingSpec, run: RunSettings, explicit: Container[str], *, verbose: bool = True
 ) -> RunSettings:
-    """Choose the sampler and each of its sizes that is not `given`, and log the choice if `verbose`.
+    """Choose the sampler and each of its sizes that is not `explicit`, and log the choice if `verbose`.
 
     Raises:
         InputError: The sampler cannot serve, or the run cannot fit in memory.
     """
     capacity, held = memory.capacity(run.memory), memory.held()
     room = capacity - held
-    wanted = 0.8 * room if run.memory or memory.is_accelerated() else min(0.8 * room, _COMFORTABLE)
+    wanted = 0.8 * room if run.memory or memory.is_accelerated() else min(0.8 * room, _MOST_CPU_STEP_BYTES)
     name = run.asked_sampler
     if name == "auto":
         # Views that run in turn save memory, and no time.
-        at_once = dataclasses.replace(spec, cost=dataclasses.replace(spec.cost, in_turn=False))
+        at_once = dataclasses.replace(spec, cost=dataclasses.replace(spec.cost, sequential_views=False))
         is_small = (run.devices or 1) == 1 and expected_bytes(at_once, replace(run, sampler="full")) <= wanted
-        name = "full" if is_small else _usual_sampler(spec)
-    if obstacle := spec.obstacle(name):
-        raise InputError(f"`sampler='{name}'` cannot be used: {obstacle}. Use `sampler='{_usual_sampler(spec)}'`.")
-    run = _with_sizes(spec, replace(run, sampler=name), given)
-    if name != "full" and "batch_size" not in given:
-        run = _shrunk(spec, run, wanted) or run
+        name = "full" if is_small else _default_sampler(spec)
+    if reason := spec.why_unsupported(name):
+        raise InputError(f"`sampler='{name}'` cannot be used: {reason}. Use `sampler='{_default_sampler(spec)}'`.")
+    run = _with_sizes(spec, replace(run, sampler=name), explicit)
+    if name != "full" and "batch_size" not in explicit:
+        run = _halved_to_fit(spec, run, wanted) or run
     if (needed := expected_bytes(spec, run)) > room:
         raise InputError(
             f"This run needs about {(needed + held) / GB:.1f} GB of memory, and there are {capacity / GB:.1f} GB. "
-            f"{_cure(spec, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
+            f"{_memory_advice(spec, run, 0.8 * room)} If there is more memory than that, say so with `memory=`."
         )
     if name == "full" and (run.devices or 1) > 1 and not spec.is_batched:
-        cure = "Give `devices=1`" if (other := _usual_sampler(spec)) == "full" else f"Use `sampler='{other}'`"
+        cure = "Give `devices=1`" if (other := _default_sampler(spec)) == "full" else f"Use `sampler='{other}'`"
         raise InputError(f"One whole batch cannot be shared among {run.devices} devices. {cure}.")
     text = f"{run.batch_size:,} graphs a step" if spec.is_batched else "the whole graph in each step"
     if name != "full":
-        run, text = _with_epochs(spec, run, given)
-    elif not spec.is_batched and "batch_size" in given and "sampler" not in given:
+        run, text = _with_epochs(spec, run, explicit)
+    elif not spec.is_batched and "batch_size" in explicit and "sampler" not in explicit:
         logger.warning(
             "`batch_size=` has no effect on a single graph with `sampler='full'`: a step takes all of it."
         )
@@ -150,19 +153,19 @@ def resolve_sampler(
     return run
 
 
-def _usual_sampler(spec: SamplingSpec) -> str:
+def _default_sampler(spec: SamplingSpec) -> str:
     """Name the sampler for a large graph. Past a few hops, a neighbour sample is mostly single paths."""
     names = ["neighbor", "saint"] if spec.hops <= len(_DEEP_FAN_OUT) else ["saint", "neighbor"]
-    return next((name for name in names if not spec.obstacle(name)), "full")
+    return next((name for name in names if not spec.why_unsupported(name)), "full")
 
 
-def _with_sizes(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> RunSettings:
+def _with_sizes(spec: SamplingSpec, run: RunSettings, explicit: Container[str]) -> RunSettings:
     nodes, devices = spec.inputs.data.num_nodes, run.devices or 1
     if run.sampler == "full":
         if run.epoch_steps:
             logger.warning("`epoch_steps=` has no effect with `sampler='full'`.")
         return run
-    if "batch_size" not in given:
+    if "batch_size" not in explicit:
         usual = _TARGETS if run.sampler == "neighbor" else _SUBGRAPH_NODES
         run = replace(run, batch_size=max(min(usual * devices, nodes // 2), 2 * devices))
     if run.sampler == "cluster":
@@ -180,7 +183,7 @@ def _with_sizes(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> 
     return replace(run, fan_out=fan_out[: spec.hops])
 
 
-def _shrunk(spec: SamplingSpec, run: RunSettings, room: float) -> RunSettings | None:
+def _halved_to_fit(spec: SamplingSpec, run: RunSettings, room: float) -> RunSettings | None:
     """Halve the batch until a step fits in `room`. Return `None` if none does."""
     while expected_bytes(spec, run) > room:
         if run.batch_size < 4 * (run.devices or 1):
@@ -189,25 +192,25 @@ def _shrunk(spec: SamplingSpec, run: RunSettings, room: float) -> RunSettings | 
     return run
 
 
-def _cure(spec: SamplingSpec, run: RunSettings, room: float) -> str:
-    name = _usual_sampler(spec) if run.sampler == "full" else run.sampler
+def _memory_advice(spec: SamplingSpec, run: RunSettings, room: float) -> str:
+    name = _default_sampler(spec) if run.sampler == "full" else run.sampler
     if name != run.sampler:
         run = _with_sizes(spec, replace(run, sampler=name), ())
-    if (name != "full" or spec.is_batched) and (smaller := _shrunk(spec, run, room)):
+    if (name != "full" or spec.is_batched) and (smaller := _halved_to_fit(spec, run, room)):
         return f"It would fit with `sampler='{name}'` and `batch_size={smaller.batch_size}`."
     return f"No batch size fits: lower `width=` or `depth=`{' or `fan_out=`' * (name == 'neighbor')}."
 
 
-def _with_epochs(spec: SamplingSpec, run: RunSettings, given: Container[str]) -> tuple[RunSettings, str]:
+def _with_epochs(spec: SamplingSpec, run: RunSettings, explicit: Container[str]) -> tuple[RunSettings, str]:
     """Scale the defaults of epochs and patience, which assume one step an epoch, and describe the sampler.
 
-    Validating is too slow to do often.
+    A validated run takes a whole pass as its epoch, because validation is too slow to do more often.
     """
     per_pass = _node_sampler(spec, run).steps_per_pass
     steps = run.epoch_steps or (per_pass if spec.is_validated else min(per_pass, _MOST_EPOCH_STEPS))
     least = {"epochs": 20, "patience": 5} if spec.is_validated else {"epochs": 1, "patience": 3}
     for name, fewest in least.items():
-        if name not in given and (usual := getattr(run, name)):
+        if name not in explicit and (usual := getattr(run, name)):
             run = replace(run, **{name: max(-(-usual * _STEPS_PER_WHOLE_EPOCH // steps), fewest)})
     how = {
         "neighbor": f"targets a step, fan-out {' '.join(map(str, run.fan_out))}",

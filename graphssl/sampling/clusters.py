@@ -38,9 +38,9 @@ class ClusterSampler(NodeSampler):
         return -(-len(self._sizes) // self._per_step)
 
     def sample(self, seed: int, step: int, shard: int, rng: np.random.Generator) -> Sample:
-        chosen = self.turn(seed, step, shard, len(self._sizes), self._per_step)
+        chosen = self.shard_items(seed, step, shard, len(self._sizes), self._per_step)
         nodes = np.sort(self._members[ranges(self._starts[chosen], self._sizes[chosen])])
-        return self.targets.among(induced(self.data, nodes), rng)
+        return self.targets.attach_to_subgraph(induced(self.data, nodes), rng)
 
 
 def partition(data: Dataset, clusters: int) -> Int[np.ndarray, " nodes"]:

@@ -7,16 +7,16 @@ import numpy as np
 from graphssl.config.architecture import Architecture
 from graphssl.features.schema import Inputs
 from graphssl.sampling.memory import recomputes_views
-from graphssl.sampling.samples import Size
+from graphssl.sampling.samples import SampleSize
 
 
 @dataclass(frozen=True)
 class LayerCost:
     """How many float32 values a layer keeps for its gradient, in one direction of the edges."""
 
-    per_sender: int  # For each node that it takes: the width of `project`.
-    per_slot: int  # For each edge slot of each hop.
-    per_receiver: int = 0  # For each node that it gives, beside its output.
+    per_sender: int  # It keeps this many for each input node, which is the width of `project`.
+    per_slot: int  # It keeps this many for each edge slot of each hop.
+    per_receiver: int = 0  # It keeps this many for each output node, beside the output itself.
     # Whether it aggregates dense features that are narrower than its output before it maps them.
     aggregates_first: bool = False
 
@@ -32,10 +32,10 @@ class StepCost:
     passes: float = 1
     decoder_hops: int = 0
     head_arrays: int = 2
-    in_turn: bool = False  # Whether the passes go through `Encoder.view_rows`.
+    sequential_views: bool = False  # Whether the passes go through `Encoder.view_rows`.
 
 
-def step_bytes(inputs: Inputs, cost: StepCost, size: Size) -> float:
+def step_bytes(inputs: Inputs, cost: StepCost, size: SampleSize) -> float:
     """Return the memory of a step on one device. `docs/how-it-works/performance.md` has the formula."""
     settings, shape = cost.architecture, inputs.schema.shape
     dense = shape.nodes if isinstance(inputs.nodes, np.ndarray) else 0
@@ -53,5 +53,5 @@ def step_bytes(inputs: Inputs, cost: StepCost, size: Size) -> float:
             values += ways * slots * layer.per_slot
         values += rows * (per_output + layer.per_receiver)
     batch = size.nodes * dense + 8 * size.entries + size.edges * (8 + shape.edges)
-    passes = 1 if cost.in_turn and recomputes_views(size.nodes, settings) else cost.passes
+    passes = 1 if cost.sequential_views and recomputes_views(size.nodes, settings) else cost.passes
     return 4 * (passes * values + 2 * batch + cost.head_arrays * rows * width + 8 * cost.parameters)

@@ -8,7 +8,7 @@ from graphssl.config.architecture import Architecture
 from graphssl.runtime.memory_limits import cgroup_limits, ulimit_room
 
 GB = 1e9
-# The compiler, and the compiled programs.
+# The compiler and the compiled programs take about this much.
 _OVERHEAD = 0.3 * GB
 _LARGE_VIEW = 2**25
 
@@ -22,10 +22,10 @@ def is_accelerated() -> bool:
     return jax.default_backend() != "cpu"
 
 
-def capacity(given: float | None) -> float:
-    """Return in bytes `--memory`, or an accelerator's memory, or what the machine and its limits allow."""
-    if given is not None:
-        return given * GB
+def capacity(gigabytes: float | None) -> float:
+    """Return in bytes the setting `memory`, an accelerator's memory, or what the machine and its limits allow."""
+    if gigabytes is not None:
+        return gigabytes * GB
     if is_accelerated():
         return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf))
     allowed = [_resident() + room for room in ulimit_room()]

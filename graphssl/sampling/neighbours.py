@@ -31,7 +31,7 @@ class NeighbourSampler(NodeSampler):
         return -(-min(self.targets.count, self.data.num_nodes) // self._batch_size)
 
     def sample(self, seed: int, step: int, shard: int, rng: np.random.Generator) -> Sample:
-        items = self.turn(seed, step, shard, self.targets.count, self._batch_size)
+        items = self.shard_items(seed, step, shard, self.targets.count, self._batch_size)
         tuples = self.targets.tuples(items, rng)
         sample = neighbourhood(self.data, _distinct(tuples[tuples >= 0]), self._fan_out, rng)
         return self.targets.attach(sample, items, tuples)
@@ -75,8 +75,8 @@ def _subsets(sizes: Indices, count: int, rng: np.random.Generator) -> Int[np.nda
     """Draw for each size `count` distinct numbers below it, by Floyd's algorithm."""
     last = (sizes - count + np.arange(count)[:, None]).astype(np.int32)
     chosen = (rng.random(last.shape) * (last + 1)).astype(np.int32)
-    for turn in range(1, count):
-        np.copyto(chosen[turn], last[turn], where=(chosen[:turn] == chosen[turn]).any(axis=0))
+    for draw in range(1, count):
+        np.copyto(chosen[draw], last[draw], where=(chosen[:draw] == chosen[draw]).any(axis=0))
     return chosen.T
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from graphssl.features.schema import Inputs
 from graphssl.graph.batch import Graph
 from graphssl.sampling.packing import FeatureTable, Packer
-from graphssl.sampling.samples import Indices, Sample, Size, pack_sample, size_of
+from graphssl.sampling.samples import Indices, Sample, SampleSize, pack_sample, size_of
 from graphssl.sampling.targets import NodeTargets
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class NodeSampler:
         """Add the weights that correct for the way the sample was drawn. They change no size."""
         return sample
 
-    def turn(self, seed: int, step: int, shard: int, count: int, per_step: int) -> Indices:
+    def shard_items(self, seed: int, step: int, shard: int, count: int, per_step: int) -> Indices:
         """Return this shard's part of `count` items that steps take in turn, in an order shuffled for each pass."""
         if count > _MOST_SHUFFLED:
             return np.random.default_rng([seed, 6, step]).choice(count, per_step, False)[shard :: self.shards]
@@ -63,16 +63,16 @@ class NodeSampler:
         return self._packer.table()
 
     @cached_property
-    def size(self) -> Size:
+    def size(self) -> SampleSize:
         """The size of a batch of level 0. It is the same for every seed, so that seeds share a compiled program."""
         samples = (self.sample(0, step, 0, np.random.default_rng([0, 7, step])) for step in range(_TRIALS))
         sizes = np.array([size_of(self._packer, sample).as_array() for sample in samples])
         return self._bounded(np.maximum(sizes.max(axis=0), sizes.mean(axis=0) + _DEVIATIONS * sizes.std(axis=0)))
 
-    def _bounded(self, counts: np.ndarray) -> Size:
+    def _bounded(self, counts: np.ndarray) -> SampleSize:
         whole = self.data.num_nodes + 1, len(self.data.edges.senders) + 1
-        most = Size(*whole, 2**31 - 1, 2**31 - 1, (whole,) * ((len(counts) - 4) // 2))
-        return Size.from_array(np.minimum(np.ceil(counts), most.as_array()).astype(np.int64))
+        most = SampleSize(*whole, 2**31 - 1, 2**31 - 1, (whole,) * ((len(counts) - 4) // 2))
+        return SampleSize.from_array(np.minimum(np.ceil(counts), most.as_array()).astype(np.int64))
 
     def draw(self, epoch: int, step: int, shard: int) -> Sample:
         step += epoch * self.steps

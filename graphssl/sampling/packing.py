@@ -54,7 +54,7 @@ class Packer:
         self._sizes = np.vstack([np.stack([data.n_node, data.n_edge, entries], axis=1), [0, 0, 0]])
 
     def needs(self, members: Int[np.ndarray, "steps slots"]) -> PaddedSize:
-        """Return the smallest budget that holds every step, with the padding that jraph's convention asks for."""
+        """Return the smallest size that holds every step, with the padding that jraph's convention asks for."""
         return PaddedSize(*(self._sizes[members].sum(axis=1).max(axis=0) + 1).tolist())
 
     def balanced(self, members: Int[np.ndarray, "steps slots"]) -> Int[np.ndarray, "steps slots"]:
@@ -76,13 +76,19 @@ class Packer:
         rows = put_on_device(self.features) if isinstance(self.features, np.ndarray) else None
         return FeatureTable(rows, self.inputs.schema.random_width)
 
-    def pack(self, members: Int[np.ndarray, "steps slots"], budget: PaddedSize, features: bool = True) -> Graph:
+    def pack(
+        self, members: Int[np.ndarray, "steps slots"], padded_size: PaddedSize, features: bool = True
+    ) -> Graph:
         """Return the batches of all steps, stacked along a first axis. Each needs `assemble` before use."""
         data, edges = self.inputs.data, self.inputs.data.edges
         members = np.pad(members, ((0, 0), (0, 1)), constant_values=-1)
         real = members >= 0
-        n_node, node_mask, node_shift = _lay_out(self._sizes[members, 0], self._first_node[members], budget.nodes)
-        n_edge, edge_mask, edge_shift = _lay_out(self._sizes[members, 1], self._first_edge[members], budget.edges)
+        n_node, node_mask, node_shift = _lay_out(
+            self._sizes[members, 0], self._first_node[members], padded_size.nodes
+        )
+        n_edge, edge_mask, edge_shift = _lay_out(
+            self._sizes[members, 1], self._first_edge[members], padded_size.edges
+        )
         padding = np.arange(len(members)), real.sum(axis=1)
         real_nodes = n_node.sum(axis=1, dtype=np.int32)
         node_rows = np.zeros(node_mask.shape, np.int32)
@@ -101,17 +107,20 @@ class Packer:
         def optional(values: np.ndarray | None) -> np.ndarray | None:
             return None if values is None else per_edge(values[edge_rows], values.dtype.type(0))
 
-        n_node[padding] = budget.nodes - real_nodes
-        n_edge[padding] = budget.edges - n_edge.sum(axis=1)
+        n_node[padding] = padded_size.nodes - real_nodes
+        n_edge[padding] = padded_size.edges - n_edge.sum(axis=1)
         owner = np.repeat(np.indices(members.shape, np.int32)[1], n_node.ravel()).reshape(node_mask.shape)
         return Graph(
             nodes=Nodes(
-                self._features(node_rows, real_nodes, budget) if features else None, node_mask, owner, node_rows
+                self._features(node_rows, real_nodes, padded_size) if features else None,
+                node_mask,
+                owner,
+                node_rows,
             ),
             edges=Edges(
                 per_edge(edges.weights[edge_rows], np.float32(0)),
                 edge_mask,
-                per_edge(edges.reverse[edge_rows] - edge_shift, np.arange(budget.edges, dtype=np.int32)),
+                per_edge(edges.reverse[edge_rows] - edge_shift, np.arange(padded_size.edges, dtype=np.int32)),
                 row_starts(data.degrees[node_rows], node_mask),
                 features=optional(self.inputs.edge_features),
                 types=optional(self.inputs.edge_types),
@@ -124,26 +133,26 @@ class Packer:
             n_edge=n_edge,
         )
 
-    def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], budget: PaddedSize) -> Graph:
+    def pack_in_parts(self, members: Int[np.ndarray, "steps slots"], padded_size: PaddedSize) -> Graph:
         """Do as `pack` does with small intermediate arrays, into arrays that JAX on a CPU uses without a copy."""
-        size, whole = max(_SLOTS_PER_PART // sum(budget), 1), None
+        size, whole = max(_SLOTS_PER_PART // sum(padded_size), 1), None
         for first in range(0, len(members), size):
-            part = self.pack(members[first : first + size], budget)
+            part = self.pack(members[first : first + size], padded_size)
             if whole is None:
                 whole = jax.tree.map(lambda x: memmap.zeros((len(members), *x.shape[1:]), x.dtype), part)
             for target, source in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
                 target[first : first + size] = source
         return cast(Graph, whole)
 
-    def pack_one(self, members: Int[np.ndarray, " slots"], budget: PaddedSize, features: bool = True) -> Graph:
-        return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], budget, features))
+    def pack_one(self, members: Int[np.ndarray, " slots"], padded_size: PaddedSize, features: bool = True) -> Graph:
+        return jax.tree.map(lambda stacked: stacked[0], self.pack(members[None], padded_size, features))
 
     def _features(
-        self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], budget: PaddedSize
+        self, rows: Int[np.ndarray, "steps nodes"], real_nodes: Int[np.ndarray, " steps"], padded_size: PaddedSize
     ) -> object:
         if isinstance(self.features, np.ndarray) and not self._on_host:
             return rows
-        steps = [self.batch_features(*step, budget.entries) for step in zip(rows, real_nodes, strict=True)]
+        steps = [self.batch_features(*step, padded_size.entries) for step in zip(rows, real_nodes, strict=True)]
         return jax.tree.map(lambda *arrays: np.stack(arrays), *steps)
 
     def batch_features(self, rows: Int[np.ndarray, " nodes"], real_nodes: int, entries: int) -> Any:

@@ -64,7 +64,7 @@ class SaintSampler(NodeSampler):
         return induced(self.data, np.unique(visited))
 
     def sample(self, seed: int, step: int, shard: int, rng: np.random.Generator) -> Sample:
-        return self.targets.among(self._subgraph(rng), rng)
+        return self.targets.attach_to_subgraph(self._subgraph(rng), rng)
 
     @cached_property
     def _counts(self) -> dict[str, np.ndarray]:

@@ -21,14 +21,14 @@ _ROOM_FOR_PARTS = 1.05
 MOST_BYTES_PER_EPOCH = 2**28
 
 
-class Epochs(Protocol):
+class EpochSampler(Protocol):
     """A sampler that packs a whole epoch at once, all in one shape. An epoch depends only on seed and number."""
 
-    # Batches in an epoch.
+    # The number of batches in an epoch.
     steps: int
     # Whether all epochs have the same batches, so that many can run in one call.
     repeats: bool
-    # Whether to use it as a `Stream`.
+    # Whether the loop uses it as a `StreamSampler`.
     streams: bool
 
     @property
@@ -39,7 +39,7 @@ class Epochs(Protocol):
         """Return the packed batches of this epoch, stacked along a first axis."""
 
 
-class Stream(Protocol):
+class StreamSampler(Protocol):
     """A sampler that packs one shard of one step at a time, in one of a few shapes, which it calls levels."""
 
     steps: int
@@ -47,17 +47,20 @@ class Stream(Protocol):
     streams: bool
 
     @property
-    def table(self) -> FeatureTable: ...
+    def table(self) -> FeatureTable:
+        """The first argument of `assemble`."""
 
-    def draw(self, epoch: int, step: int, shard: int) -> Any: ...
+    def draw(self, epoch: int, step: int, shard: int) -> Any:
+        """Draw the nodes or graphs of one shard of one step, for `level` and `pack` to take."""
 
     def level(self, drawn: Any) -> int:
         """Return the lowest level that holds what was drawn."""
 
-    def pack(self, drawn: Any, level: int) -> Graph: ...
+    def pack(self, drawn: Any, level: int) -> Graph:
+        """Pad what was drawn to the shape of this level."""
 
 
-Sampler: TypeAlias = Epochs | Stream
+Sampler: TypeAlias = EpochSampler | StreamSampler
 
 
 class WholeGraph:
@@ -67,12 +70,12 @@ class WholeGraph:
     repeats = True
     streams = False
 
-    def __init__(self, inputs: Inputs, any_layout: bool = False) -> None:
-        """With `any_layout`, the nodes come in the order, and the features in the form, that a CPU runs fastest."""
+    def __init__(self, inputs: Inputs, optimize_layout: bool = False) -> None:
+        """`optimize_layout` puts the nodes in the order, and the features in the form, that a CPU runs fastest."""
         data, features, packer = inputs.data, inputs.nodes, Packer(inputs)
         self.table, members = FeatureTable(None, inputs.schema.random_width), np.arange(data.num_graphs)
         batch = packer.pack_one(members, packer.needs(members[None]), features=False)
-        if any_layout and jax.default_backend() == "cpu":
+        if optimize_layout and jax.default_backend() == "cpu":
             if data.num_nodes >= locality.FROM_NODES and not data.is_collection:
                 batch = locality.renumbered(batch, locality.locality_order(data.adjacency()))
                 features = features[batch.nodes.rows[:-1]]
@@ -99,7 +102,7 @@ def _is_faster_sparse(features: Float[np.ndarray, "nodes features"]) -> bool:
 class GraphBatches:
     """A collection, shuffled each epoch into batches of equal size, give or take one graph.
 
-    Padding to the largest conceivable batch would waste most of the work. So the budget is one that most
+    Padding to the largest conceivable batch would waste most of the work. So the padded size is one that most
     shuffles fit, and a shuffle that does not fit is drawn again.
     """
 
@@ -119,17 +122,19 @@ class GraphBatches:
         self._graphs, self._seed = everything if graphs is None else graphs, seed
         self.steps, self._shards = -(-len(self._graphs) // batch_size), shards
         self.table = self._packer.table()
-        budget = self._usual_budget(self._graphs)
-        if graphs is not None:  # A budget that most parts of this size fit, so that folds share a program.
-            budget = np.maximum(budget, self._usual_budget(everything) * _ROOM_FOR_PARTS).astype(int)
-        self.budget = PaddedSize(*budget.tolist())
+        padded_size = self._usual_size(self._graphs)
+        if graphs is not None:  # Most parts of this length fit the size, so that folds share a program.
+            padded_size = np.maximum(padded_size, self._usual_size(everything) * _ROOM_FOR_PARTS).astype(int)
+        self.padded_size = PaddedSize(*padded_size.tolist())
         per_edge = 5 + (0 if inputs.edge_features is None else inputs.edge_features.shape[1])
-        per_node = 5 + (inputs.schema.width if self.table.rows is None and budget[2] == 1 else 0)
-        self.streams = bool(shards > 1 or 4 * self.steps * budget @ (per_node, per_edge, 6) > MOST_BYTES_PER_EPOCH)
+        per_node = 5 + (inputs.schema.width if self.table.rows is None and padded_size[2] == 1 else 0)
+        self.streams = bool(
+            shards > 1 or 4 * self.steps * padded_size @ (per_node, per_edge, 6) > MOST_BYTES_PER_EPOCH
+        )
         self._recent_members = lru_cache(2)(self.members)
 
-    def _usual_budget(self, graphs: Int[np.ndarray, " graphs"]) -> Int[np.ndarray, " 3"]:
-        """Return a budget that most shuffles fit.
+    def _usual_size(self, graphs: Int[np.ndarray, " graphs"]) -> Int[np.ndarray, " 3"]:
+        """Return a padded size that most shuffles fit.
 
         It is the same for every seed, so that seeds share a compiled program.
 
@@ -151,11 +156,11 @@ class GraphBatches:
         rng = np.random.default_rng([self._seed, epoch])
         while True:
             members = self._shuffle(rng, self._graphs)
-            if np.all(np.less_equal(self._packer.needs(members), self.budget)):
+            if np.all(np.less_equal(self._packer.needs(members), self.padded_size)):
                 return members
 
     def epoch(self, number: int) -> Graph:
-        return self._packer.pack_in_parts(self.members(number), self.budget)
+        return self._packer.pack_in_parts(self.members(number), self.padded_size)
 
     def draw(self, epoch: int, step: int, shard: int) -> Int[np.ndarray, " slots"]:
         return self._recent_members(epoch)[shard * self.steps + step]
@@ -164,7 +169,7 @@ class GraphBatches:
         return 0
 
     def pack(self, drawn: Int[np.ndarray, " slots"], level: int) -> Graph:
-        return self._packer.pack_one(drawn, self.budget)
+        return self._packer.pack_one(drawn, self.padded_size)
 
 
 def make_sampler(

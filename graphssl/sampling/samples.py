@@ -24,7 +24,7 @@ class Sample:
     senders: Int[np.ndarray, " slots"]
     receivers: Int[np.ndarray, " slots"]
     reverse: Int[np.ndarray, " slots"]
-    # What makes up for the slots that were not drawn. With it, degrees are the whole graph's.
+    # This factor makes up for the slots that were not drawn. With it, degrees are the whole graph's.
     scale: Float[np.ndarray, " slots"] | None = None
     weight: Float[np.ndarray, " nodes"] | None = None
     hidden: Bool[np.ndarray, " slots"] | None = None
@@ -35,7 +35,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Size:
+class SampleSize:
     """The size of a sample, or with padding of a batch. `entries` counts stored values of sparse features."""
 
     nodes: int
@@ -49,7 +49,7 @@ class Size:
         return np.array([self.nodes, self.edges, self.entries, self.items, *np.ravel(self.blocks)], np.int64)
 
     @classmethod
-    def from_array(cls, counts: Indices) -> "Size":
+    def from_array(cls, counts: Indices) -> "SampleSize":
         """Invert `as_array`, enlarging blocks so that none is larger than the next, and the last has all slots."""
         nested = np.maximum.accumulate(np.vstack([counts[4:].reshape(-1, 2), counts[:2]]), axis=0)
         nested[-2:, 1] = nested[-1, 1]
@@ -96,16 +96,16 @@ def _starts(ends: Indices, rows: int) -> Indices:
     return np.concatenate([[0], np.cumsum(np.bincount(ends, minlength=rows))], dtype=np.int32)
 
 
-def size_of(packer: Packer, sample: Sample) -> Size:
+def size_of(packer: Packer, sample: Sample) -> SampleSize:
     """Return the smallest batch that holds the sample and one row of padding."""
     starts = None if isinstance(packer.features, np.ndarray) else packer.features.indptr
     entries = 0 if starts is None else int(np.sum(starts[sample.nodes + 1] - starts[sample.nodes]))
     blocks = tuple((count + 1, int(np.searchsorted(sample.receivers, count)) + 1) for count in sample.receiving)
     items = 0 if sample.tuples is None else len(sample.tuples)
-    return Size(len(sample.nodes) + 1, len(sample.slots) + 1, entries + 1, items + 1, blocks)
+    return SampleSize(len(sample.nodes) + 1, len(sample.slots) + 1, entries + 1, items + 1, blocks)
 
 
-def pack_sample(packer: Packer, sample: Sample, size: Size) -> Graph:
+def pack_sample(packer: Packer, sample: Sample, size: SampleSize) -> Graph:
     """Pad a sample into a batch of NumPy arrays, which needs `assemble` before use."""
     data, nodes, slots = packer.inputs.data, len(sample.nodes), len(sample.slots)
     rows = padded(sample.nodes, size.nodes, dtype=np.int32)

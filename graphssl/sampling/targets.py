@@ -58,12 +58,12 @@ class NodeTargets:
         places = np.where(tuples >= 0, NodeLookup(sample.nodes, self.data.num_nodes)[tuples], -1)
         return replace(sample, tuples=places, items=items)
 
-    def among(self, sample: Sample, rng: np.random.Generator) -> Sample:
+    def attach_to_subgraph(self, sample: Sample, rng: np.random.Generator) -> Sample:
         """Add to a subgraph the targets that lie in it. Most objectives draw those themselves."""
         return sample
 
 
-class Walks(NodeTargets):
+class WalkTargets(NodeTargets):
     """Targets that are a random walk from each node."""
 
     is_single = False
@@ -76,7 +76,7 @@ class Walks(NodeTargets):
         return walks(self.data, items, self._steps, rng)
 
 
-class Links(NodeTargets):
+class LinkTargets(NodeTargets):
     """Each target is the two ends of a link, and then `negatives` nodes that the first is not linked to."""
 
     is_single = False
@@ -123,7 +123,7 @@ class Links(NodeTargets):
         of_slots = pair_keys(np.column_stack([sample.senders, sample.receivers]))
         return replace(sample, hidden=np.isin(of_slots, pair_keys(sample.tuples[:, :2])))
 
-    def among(self, sample: Sample, rng: np.random.Generator) -> Sample:
+    def attach_to_subgraph(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if self._share is None:
             return sample
         first, last = (np.searchsorted(self._ends[0], sample.nodes, side) for side in ("left", "right"))

@@ -25,7 +25,7 @@ STATE_KEYS = {
 
 
 class TrainCheckpointer:
-    """Only the newest state is kept. The one before is removed once the new one is whole."""
+    """Logs the metrics and saves the state. The state before is removed once the new one is whole."""
 
     def __init__(self, folder: Path) -> None:
         self._metrics, self._folder = folder / run_files.METRICS, folder / run_files.STATE

@@ -22,12 +22,12 @@ from graphssl.runtime import memmap
 from graphssl.runtime.compiler import compiler_options
 from graphssl.runtime.workspace import Workspace
 from graphssl.sampling.packing import FeatureTable, assemble
-from graphssl.sampling.samplers import Epochs, GraphBatches
+from graphssl.sampling.samplers import EpochSampler, GraphBatches
 from graphssl.training.objective import Fixed, Objective
 
 MOST_EPOCHS_PER_CALL = 256
 _MOST_BYTES_AHEAD = 2**26
-# Far from the small numbers that objectives split or fold a key by.
+# Random features fold the key by this number, which is far from the small ones that objectives use.
 _FEATURE_STREAM = 2**31 - 1
 _STATE = nnx.Not(nnx.Any(nnx.Param, Fixed))
 
@@ -38,20 +38,20 @@ class TrainState(NamedTuple):
     params: Any
     stats: Any
     optimizer: Any
-    epoch: Any  # Epochs done.
+    epoch: Any  # The number of epochs that are done.
     # The encoder's (params, stats) after its best epoch under early stopping, or the pair's if validated.
     best: Any
-    best_loss: Any  # If validated, the negative of the merit.
+    best_loss: Any  # In a validated run, this is the negative of the merit.
     best_epoch: Any
 
 
-class Constants(NamedTuple):
+class StepConstants(NamedTuple):
     """The values that no epoch changes. They are arrays, so that runs which differ in them share a program."""
 
     fixed: Any  # The objective's `Fixed` variables.
     lr: Any  # float32
     weight_decay: Any  # float32, or `None` for 0, which then costs a step nothing
-    encoder_share: Any  # The encoder's learning rate as a share of the objective's, or `None` for the same.
+    encoder_lr_scale: Any  # The encoder's learning rate as a share of the objective's, or `None` for the same.
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,10 @@ class CompiledStep:
 
     structure: GraphDefKey
     patience: int
-    decay_steps: int  # 0 for a constant learning rate.
+    decay_steps: int  # It is 0 for a constant learning rate.
     precision: str = "auto"
 
-    def optimizer(self, constants: Constants) -> optax.GradientTransformation:
+    def optimizer(self, constants: StepConstants) -> optax.GradientTransformation:
         rate = optax.cosine_decay_schedule(constants.lr, self.decay_steps) if self.decay_steps else constants.lr
         decay = constants.weight_decay
         return optax.chain(
@@ -81,14 +81,14 @@ def init_training(
     steps: int,
     encoder_lr: float | None = None,
     validated: bool = False,
-) -> tuple[CompiledStep, TrainState, Constants]:
+) -> tuple[CompiledStep, TrainState, StepConstants]:
     """Split the modules into what is compiled, what is trained and what is constant, for a run of `steps` steps."""
     graphdef, *states = nnx.split((encoder, objective), nnx.Param, Fixed, ...)
     params, fixed, stats = map(nnx.to_pure_dict, states)
     decay_steps, patience = steps * (run.schedule == "cosine"), 0 if validated else run.patience
     program = CompiledStep(structure_of(graphdef), patience, decay_steps, run.precision)
-    encoder_share = None if encoder_lr is None else np.float32(encoder_lr / run.lr)
-    constants = Constants(fixed, np.float32(run.lr), np.float32(run.weight_decay) or None, encoder_share)
+    encoder_lr_scale = None if encoder_lr is None else np.float32(encoder_lr / run.lr)
+    constants = StepConstants(fixed, np.float32(run.lr), np.float32(run.weight_decay) or None, encoder_lr_scale)
     optimizer = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(program.optimizer(constants).init, params)
     )
@@ -109,7 +109,7 @@ def step_keys(seed: Array, epoch: Array, steps: int, sharded: bool = False) -> P
 
 
 def gradients(
-    program: CompiledStep, constants: Constants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
+    program: CompiledStep, constants: StepConstants, params: Any, stats: Any, graph: Graph, key: PRNGKeyArray
 ) -> tuple[Any, dict[str, Array], Any]:
     """Return the gradients of the mean loss over all shards, the metrics, and the new `stats`."""
 
@@ -124,15 +124,19 @@ def gradients(
 
 
 def train_step(
-    program: CompiledStep, constants: Constants, table: FeatureTable, carry: Any, inputs: tuple[Graph, PRNGKeyArray]
+    program: CompiledStep,
+    constants: StepConstants,
+    table: FeatureTable,
+    carry: Any,
+    inputs: tuple[Graph, PRNGKeyArray],
 ) -> tuple[Any, dict[str, Array]]:
     """Take one step of the optimizer. `carry` is the first three parts of a `TrainState`."""
     (params, stats, optimizer), (packed, key) = carry, inputs
     graph = assemble(table, packed, jax.random.fold_in(key, _FEATURE_STREAM))
     grads, metrics, stats = gradients(program, constants, params, stats, graph, key)
     updates, optimizer = program.optimizer(constants).update(grads, optimizer, params)
-    if constants.encoder_share is not None:
-        updates[0] = jax.tree.map(lambda update: update * constants.encoder_share, updates[0])
+    if constants.encoder_lr_scale is not None:
+        updates[0] = jax.tree.map(lambda update: update * constants.encoder_lr_scale, updates[0])
     return (optax.apply_updates(params, updates), stats, optimizer), metrics
 
 
@@ -147,13 +151,13 @@ def end_epoch(program: CompiledStep, state: TrainState, carry: Any, loss: Array)
 def _run_epochs(
     program: CompiledStep,
     state: TrainState,
-    constants: Constants,
+    constants: StepConstants,
     table: FeatureTable,
     batches: Graph,
     seed: Array,
     count: Array,
 ) -> tuple[TrainState, dict[str, Float[Array, " epochs"]]]:
-    @jax.jit  # So that `eval_shape` and the loop share one trace.
+    @jax.jit  # This makes `eval_shape` and the loop share one trace.
     def epoch(state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         keys = step_keys(seed, state.epoch, len(batches.n_node))
         carry, metrics = jax.lax.scan(partial(train_step, program, constants, table), state[:3], (batches, keys))
@@ -183,7 +187,9 @@ class PackedEpochs:
 
     waited = None
 
-    def __init__(self, program: CompiledStep, constants: Constants, sampler: Epochs, seed: int, first: int) -> None:
+    def __init__(
+        self, program: CompiledStep, constants: StepConstants, sampler: EpochSampler, seed: int, first: int
+    ) -> None:
         self._program, self._constants, self._sampler, self._seed = program, constants, sampler, np.uint32(seed)
         self._batches: Graph | None = sampler.epoch(first)
         size = sum(array.nbytes for array in jax.tree.leaves(self._batches))
@@ -200,7 +206,7 @@ class PackedEpochs:
         arguments = self._constants, self._sampler.table, batches, self._seed, np.int32(count)
         if self._workspace is None:
             memory = self._run.lower(self._program, state, *arguments).compile().memory_analysis()
-            memmap.return_freed_memory()  # That of parsing and compiling.
+            memmap.return_freed_memory()  # Parsing and compiling have freed much.
             self._workspace = Workspace(memory.temp_size_in_bytes, memory.output_size_in_bytes)
         if jax.default_backend() == "cpu":
             self._workspace.prepare()

@@ -15,7 +15,7 @@ from graphssl.nn.encoder import Encoder
 from graphssl.runtime.compiler import make_room_for_programs
 from graphssl.runtime.devices import DeviceMesh
 from graphssl.runtime.signals import deferred_interrupt
-from graphssl.sampling.samplers import Epochs, Sampler, Stream
+from graphssl.sampling.samplers import EpochSampler, Sampler, StreamSampler
 from graphssl.training.checkpointer import TrainCheckpointer
 from graphssl.training.epochs import MOST_EPOCHS_PER_CALL, PackedEpochs, TrainState, init_training
 from graphssl.training.objective import Objective
@@ -25,7 +25,7 @@ Ending: TypeAlias = Literal["finished", "stopped early", "interrupted", "diverge
 # Called after each epoch with its line of `metrics.jsonl` and the most epochs that the run may take.
 OnEpoch: TypeAlias = Callable[[dict[str, float], int], None]
 
-# Long enough to hide the cost of a call, and short enough for the progress bar and Ctrl-C.
+# A compiled call runs long enough to hide its overhead, and briefly enough for the progress bar and Ctrl-C.
 _SECONDS_PER_CALL = 0.5
 
 
@@ -46,8 +46,8 @@ class Outcome:
 class Validation:
     """Early stopping on a score, in place of the loss."""
 
-    # From the `params` and `stats` of `TrainState`: the score for the log, the merit by which the best epoch is
-    # chosen, and the statistics to keep with these weights.
+    # It takes the `params` and `stats` of `TrainState`. It returns the score for the log, the merit by which the
+    # best epoch is chosen, and the statistics to keep with these weights.
     score: Callable[[Any, Any], tuple[float, float, Any]]
     grace: int = 0  # Patience does not run down in this many first epochs.
 
@@ -66,7 +66,7 @@ def train(
 ) -> Outcome:
     """Train `encoder` and `objective` in place, going on from the checkpointer's state if it has one.
 
-    With a `validation` both end as after their best epoch. Without, the encoder does if there is early stopping.
+    With a `validation` both end as after their best epoch. Without one, early stopping does so for the encoder.
     Otherwise they end as after the last epoch whose loss and weights were finite. Once `time.monotonic()` has
     passed the `deadline`, no further epoch begins but the first.
 
@@ -83,9 +83,9 @@ def train(
     state = device_mesh.broadcast(state)
     first_epoch = epoch = int(state.epoch)
     run_epochs = (
-        StreamedEpochs(program, constants, cast(Stream, sampler), device_mesh, run.seed, epoch)
+        StreamedEpochs(program, constants, cast(StreamSampler, sampler), device_mesh, run.seed, epoch)
         if sampler.streams
-        else PackedEpochs(program, constants, cast(Epochs, sampler), run.seed, epoch)
+        else PackedEpochs(program, constants, cast(EpochSampler, sampler), run.seed, epoch)
     )
     count, most_per_call = 1, MOST_EPOCHS_PER_CALL if sampler.repeats and not validation else 1
     compiled_at = saved_at = time.perf_counter()
@@ -115,7 +115,7 @@ def train(
                 if count == 1:
                     ending = "diverged"
                     break
-                count = most_per_call = 1  # Again from the last good state, to find the epoch that fails.
+                count = most_per_call = 1  # Repeat from the last good state, to find the epoch that fails.
                 continue
 
             now = time.perf_counter()

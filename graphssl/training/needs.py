@@ -11,31 +11,35 @@ from graphssl.data.dataset import Dataset
 from graphssl.features.schema import Inputs
 from graphssl.nn.protocol import GraphEncoder
 from graphssl.sampling.choice import SamplingSpec
-from graphssl.sampling.targets import Links, NodeTargets, Walks
+from graphssl.sampling.targets import LinkTargets, NodeTargets, WalkTargets
 
 
 def sampling_spec(inputs: Inputs, encoder: GraphEncoder, settings: PretrainSettings) -> SamplingSpec:
     """Return what a sampler must know to serve the method of `settings` with this encoder."""
     data, method = inputs.data, METHODS[settings.method]
     needs = cast(MethodOptions, settings.options).batch_needs()
-    unfit = {}
+    unsupported = {}
     if not method.scores_targets:
-        unfit["neighbor"] = f"{settings.method} is not registered with scores_targets=True"
+        unsupported["neighbor"] = f"{settings.method} is not registered with scores_targets=True"
     if needs.connected_for:
-        unfit |= dict.fromkeys(("neighbor", "cluster", "saint"), f"{needs.connected_for} needs a connected batch")
+        unsupported |= dict.fromkeys(
+            ("neighbor", "cluster", "saint"), f"{needs.connected_for} needs a connected batch"
+        )
     cost = replace(
         encoder.step_cost(),
         passes=needs.passes,
         decoder_hops=needs.decoder_hops,
         head_arrays=needs.head_arrays,
-        in_turn=not data.is_collection and 0 < needs.scored_nodes < data.num_nodes,
+        sequential_views=not data.is_collection and 0 < needs.scored_nodes < data.num_nodes,
     )
     targets = partial(_targets, needs, data)
     # A method that can score a sample assumes no order of the nodes.
-    return SamplingSpec(inputs, cost, targets, any_layout=method.scores_targets, unfit=tuple(unfit.items()))
+    return SamplingSpec(
+        inputs, cost, targets, optimize_layout=method.scores_targets, unsupported=tuple(unsupported.items())
+    )
 
 
 def _targets(needs: BatchNeeds, data: Dataset) -> NodeTargets:
     if needs.targets == "links" and data.num_edges:
-        return Links(data, (data.edges.receivers, data.edges.senders))
-    return Walks(data, needs.walk_steps) if needs.targets == "walks" else NodeTargets(data)
+        return LinkTargets(data, (data.edges.receivers, data.edges.senders))
+    return WalkTargets(data, needs.walk_steps) if needs.targets == "walks" else NodeTargets(data)

@@ -23,11 +23,11 @@ LossAndMetrics: TypeAlias = tuple[Scalar, dict[str, Scalar]]
 class Setup:
     """What an objective is built from. It keeps the parts that it needs, and not the whole."""
 
-    encoder: GraphEncoder  # With its initial weights.
+    encoder: GraphEncoder  # It has its initial weights.
     inputs: Inputs
     options: Any  # The method's own settings.
-    steps: int  # Of the whole run.
-    rng: np.random.Generator  # For the objective's weights.
+    steps: int  # The number of steps in the whole run.
+    rng: np.random.Generator  # It draws the objective's initial weights.
     sampled: bool = False  # Whether a batch is a sample of one graph's nodes.
 
     @property

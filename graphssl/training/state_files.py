@@ -96,7 +96,7 @@ def remove_states(folder: Path) -> None:
     for path in list(folder.iterdir()):
         if _is_state(path) or files.is_partial(path) or path.name in (run_files.FINGERPRINT, run_files.VERSION):
             _remove(path)
-        elif (path / run_files.STATE).is_dir() and not path.is_symlink():  # One of a fine-tuning's trainings.
+        elif (path / run_files.STATE).is_dir() and not path.is_symlink():  # A fine-tuning has one per training.
             (path / run_files.METRICS).unlink(missing_ok=True)
             remove_states(path / run_files.STATE)
             _remove_if_empty(path)

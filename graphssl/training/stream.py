@@ -1,4 +1,4 @@
-"""Epochs of a `Stream`: a thread draws batches ahead, and each compiled step runs on all devices."""
+"""Epochs of a `StreamSampler`: a thread draws batches ahead, and each compiled step runs on all devices."""
 
 import time
 from collections import deque
@@ -16,17 +16,17 @@ from graphssl.graph.batch import Graph
 from graphssl.runtime.compiler import compiler_options
 from graphssl.runtime.devices import AXIS, DeviceMesh
 from graphssl.sampling.packing import FeatureTable
-from graphssl.sampling.samplers import GraphBatches, Stream
-from graphssl.training.epochs import CompiledStep, Constants, TrainState, end_epoch, step_keys, train_step
+from graphssl.sampling.samplers import GraphBatches, StreamSampler
+from graphssl.training.epochs import CompiledStep, StepConstants, TrainState, end_epoch, step_keys, train_step
 
-_AHEAD = 3
+_PREFETCHED_BATCHES = 3
 
 
 @cache
 def compiled_step(program: CompiledStep, steps: int, mesh: Mesh | None, small_steps: bool = False) -> Any:
     """Compile a function from weights, constants, table, batch and (seed, epoch, step) to weights and metrics."""
 
-    def step(carry: Any, constants: Constants, table: FeatureTable, packed: Graph, place: Array) -> Any:
+    def step(carry: Any, constants: StepConstants, table: FeatureTable, packed: Graph, place: Array) -> Any:
         key = step_keys(place[0], place[1], steps, mesh is not None)[place[2]]
         if mesh is not None:
             packed = jax.tree.map(lambda array: array[0], packed)
@@ -50,8 +50,8 @@ class StreamedEpochs:
     def __init__(
         self,
         program: CompiledStep,
-        constants: Constants,
-        sampler: Stream,
+        constants: StepConstants,
+        sampler: StreamSampler,
         device_mesh: DeviceMesh,
         seed: int,
         first: int,
@@ -62,10 +62,10 @@ class StreamedEpochs:
         self._fixed = device_mesh.replicated((constants, sampler.table))
         self._places = (divmod(step, sampler.steps) for step in count(first * sampler.steps))
         self._thread = ThreadPoolExecutor(1, "sampler")
-        self._coming: deque[Future[Any]] = deque(self._order() for _ in range(_AHEAD))
+        self._pending: deque[Future[Any]] = deque(self._submit_next() for _ in range(_PREFETCHED_BATCHES))
         self.waited = 0.0
 
-    def _order(self) -> Future[Any]:
+    def _submit_next(self) -> Future[Any]:
         return self._thread.submit(self._draw, *next(self._places))
 
     def _draw(self, epoch: int, step: int) -> tuple[list[Any], int, Any]:
@@ -78,14 +78,14 @@ class StreamedEpochs:
 
     def _next(self, running: list[Any]) -> Any:
         """Return the next batch. At most one step waits behind the running one, so that batches do not pile up."""
-        coming = self._coming.popleft()
+        pending = self._pending.popleft()
         jax.block_until_ready(running[-2:-1])
-        if not coming.done() or self._device_mesh.processes > 1:
+        if not pending.done() or self._device_mesh.processes > 1:
             jax.block_until_ready(running[-1:])
         began = time.perf_counter()
-        drawn, level, batch = coming.result()
+        drawn, level, batch = pending.result()
         self.waited += time.perf_counter() - began
-        self._coming.append(self._order())
+        self._pending.append(self._submit_next())
         return (
             batch
             if (common := self._device_mesh.max_over_processes(level)) == level

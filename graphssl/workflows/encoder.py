@@ -47,7 +47,7 @@ class PretrainedEncoder:
 
     @property
     def diagnostics(self) -> Diagnostics | None:
-        """Its `effective_rank`, `mean_similarity` and `collapsed` on its own data, unless the run was cut short."""
+        """The `effective_rank`, `mean_similarity` and `collapsed` on its data, or `None` for a run cut short."""
         return self.manifest.diagnostics
 
     def embed(self, data: Any = None, *, level: Level | None = None) -> Float[np.ndarray, "rows width"]:

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from graphssl.config.fields import convert_all, fields_of
-from graphssl.config.finetuning import PredictSettings
+from graphssl.config.inference import PredictSettings
 from graphssl.config.keywords import ReadKeywords
 from graphssl.config.reading import ReadRequest
 from graphssl.data.rejected import AllRejectedError, with_rejected
@@ -101,9 +101,9 @@ class Model:
         head, request = self.manifest, ReadRequest.parse(reading)
         top_k = convert_all({"top_k": top_k}, fields_of([PredictSettings])).get("top_k")
         query = LinkQuery(pairs, top_k, [sources] if np.isscalar(sources) else list(sources), all_edges)
-        if head.task != "link" and (given := query.given()):
+        if head.task != "link" and (explicit := query.explicit()):
             raise InputError(
-                f"{keyword(given[0])} is for links, and this model predicts for {head.task}s. Leave it out."
+                f"{keyword(explicit[0])} is for links, and this model predicts for {head.task}s. Leave it out."
             )
         try:
             dataset = read_for_encoder(replace(self.encoder.manifest, data=head.data), data, request)

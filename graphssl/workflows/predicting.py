@@ -47,8 +47,8 @@ class LinkQuery:
     sources: list[Any]
     all_edges: bool
 
-    def given(self) -> list[str]:
-        """Return the names of those that were given."""
+    def explicit(self) -> list[str]:
+        """Return the names of the arguments that the caller set."""
         values = vars(self) | {"pairs": self.pairs is not None}
         return [name for name, value in values.items() if value]
 

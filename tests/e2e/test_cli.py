@@ -17,8 +17,8 @@ from graphssl.cli.flags import Parser
 from graphssl.cli.hosts import Hosts
 from graphssl.cli.main import COMMANDS, main
 from graphssl.config.fields import fields_of
-from graphssl.config.finetuning import GROUPS, PredictSettings
-from graphssl.config.groups import EmbedSettings
+from graphssl.config.finetuning import GROUPS
+from graphssl.config.inference import EmbedSettings, PredictSettings
 from graphssl.config.methods import METHODS
 from graphssl.config.pretraining import SHARED_GROUPS, PretrainRequest, pretrain_fields
 from graphssl.config.reading import ReadOptions

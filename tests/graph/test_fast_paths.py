@@ -162,8 +162,10 @@ def test_an_epoch_packed_in_parts_equals_one_packed_at_once(monkeypatch, slots):
     monkeypatch.setattr(packing, "_SLOTS_PER_PART", slots)
     packer = Packer(inputs_of([typed_graph(9 + seed, seed) for seed in range(14)], edges="features"))
     members = np.append(np.arange(14), -1).reshape(5, 3)
-    budget = packer.needs(members)
-    jax.tree.map(np.testing.assert_array_equal, packer.pack_in_parts(members, budget), packer.pack(members, budget))
+    padded_size = packer.needs(members)
+    jax.tree.map(
+        np.testing.assert_array_equal, packer.pack_in_parts(members, padded_size), packer.pack(members, padded_size)
+    )
 
 
 @cpu_only

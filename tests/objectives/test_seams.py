@@ -20,7 +20,7 @@ from graphssl.nn.linear import Linear
 from graphssl.nn.task_heads import Head, HeadShape
 from graphssl.nn.tensor_names import named_tensors
 from graphssl.sampling.cost import step_bytes
-from graphssl.sampling.samples import Size
+from graphssl.sampling.samples import SampleSize
 from graphssl.training.objective import WeightedSum
 from tests import reference
 from tests.graphs import batch_of, inputs_of, random_graph, scramble, typed_graph
@@ -148,5 +148,7 @@ def test_a_users_layer_names_its_own_tensors_and_states_its_memory(forget):
     inputs = inputs_of(nx.path_graph(5))
     gated, plain = (Encoder(inputs.schema.shape, Architecture(name, 1, 4), 0) for name in ("gated", "plain"))
     assert set(named_tensors(gated)) == attribute_paths(gated) > {"blocks.0.layer.gates.0.weight"}
-    costs = [step_bytes(inputs, replace(each.step_cost(), parameters=0), Size(5, 1000)) for each in (gated, plain)]
+    costs = [
+        step_bytes(inputs, replace(each.step_cost(), parameters=0), SampleSize(5, 1000)) for each in (gated, plain)
+    ]
     assert costs[0] - costs[1] == 4 * 100 * 1000

@@ -24,7 +24,7 @@ from graphssl.sampling import clusters, saint
 from graphssl.sampling.clusters import ClusterSampler
 from graphssl.sampling.neighbours import NeighbourSampler, neighbourhood
 from graphssl.sampling.saint import SaintSampler
-from graphssl.sampling.targets import Links, NodeTargets, Walks
+from graphssl.sampling.targets import LinkTargets, NodeTargets, WalkTargets
 from tests.fixtures.seeded_losses import communities
 from tests.graphs import adjacency, assert_same, dense_features, inputs_of, random_graph, typed_graph
 from tests.messages import refused
@@ -164,7 +164,7 @@ def test_clusters_follow_communities_and_are_cached(monkeypatch, tmp_path):
 def test_drawn_links_are_hidden_and_their_negatives_are_non_edges_of_the_other_side(name):
     graph = nx.bipartite.random_graph(20, 30, 0.25, seed=0)
     inputs, links = inputs_of(graph), np.array(sorted(graph.edges))
-    targets = Links(inputs.data, tuple(links.T), 2, flip_ends=True, sides=np.arange(50) >= 20, share=0.5)
+    targets = LinkTargets(inputs.data, tuple(links.T), 2, flip_ends=True, sides=np.arange(50) >= 20, share=0.5)
     sampler, negatives = sampler_of(name, inputs, targets, size=24), 0
     for step in range(4):
         batch = jax.device_get(batch_at(sampler, step))
@@ -185,7 +185,7 @@ def test_drawn_links_are_hidden_and_their_negatives_are_non_edges_of_the_other_s
 def test_drawn_walks_follow_edges_and_are_all_targets():
     graph = random_graph(40, 0)
     inputs = inputs_of(graph)
-    batch = jax.device_get(batch_at(sampler_of("neighbor", inputs, Walks(inputs.data, 3), size=40)))
+    batch = jax.device_get(batch_at(sampler_of("neighbor", inputs, WalkTargets(inputs.data, 3), size=40)))
     walks = batch.globals.tuples[batch.globals.items >= 0]
     assert len(walks) == 40 and np.asarray(scored(batch))[walks].all()
     for walk in batch.nodes.rows[walks].tolist():

@@ -10,7 +10,7 @@ from graphssl.data.targets import Target
 from graphssl.evaluation.tasks.curriculum import difficulty, ranks
 from graphssl.evaluation.tasks.objective import LabelLoss, SupervisedObjective, SupervisedSetup
 from graphssl.graph.batch import Graph
-from graphssl.graph.hops import scored, within
+from graphssl.graph.hops import scored, within_hops
 from graphssl.nn.protocol import GraphEncoder
 from graphssl.training.losses import masked_mean
 from graphssl.training.objective import Fixed, LossAndMetrics
@@ -37,7 +37,7 @@ class LabelObjective(SupervisedObjective):
             self.ranks = Fixed(jax.device_put(order))
 
     def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
-        items = graph.globals if self.pooled else within(graph, 0).nodes
+        items = graph.globals if self.pooled else within_hops(graph, 0).nodes
         outputs = self.head(self.embed(encoder, graph, key, self.pooled))
         losses, weights = self.labels(outputs, items.rows, items.mask)
         chosen, metrics = self.curriculum(

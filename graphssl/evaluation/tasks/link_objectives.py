@@ -17,7 +17,7 @@ from graphssl.evaluation.tasks.negatives import LinkNegatives, on_device
 from graphssl.evaluation.tasks.objective import LabelLoss, SupervisedObjective, SupervisedSetup
 from graphssl.graph.batch import Graph
 from graphssl.nn.protocol import GraphEncoder
-from graphssl.sampling.targets import Links
+from graphssl.sampling.targets import LinkTargets
 from graphssl.training.losses import masked_mean
 from graphssl.training.objective import LossAndMetrics
 
@@ -32,10 +32,10 @@ def _pool(options: LinkSettings) -> int:
 
 def link_targets(
     options: LinkSettings, data: Dataset, links: Int[np.ndarray, "links 2"], candidates: LinkCandidates
-) -> Links:
+) -> LinkTargets:
     """Return the targets by which a sampler of one large graph draws the task's links and negatives."""
     exists = options.link_target == "existence"
-    return Links(
+    return LinkTargets(
         data,
         (np.ascontiguousarray(links[:, 0]), links[:, 1]),
         exists * options.negative_ratio * _pool(options),
@@ -103,11 +103,13 @@ class LinkObjective(_LinkBatchObjective):
         anchors: Int[Array, " pairs"],
         first: Array,
         second: Array,
-        given: Array | None = None,
+        proposals: Array | None = None,
     ) -> tuple[Int[Array, " pairs"], Bool[Array, " pairs"]]:
-        """Return a negative's other end for each anchor, and whether there is one. Candidates may be `given`."""
+        """Return a negative's other end for each anchor, and whether there is one. A sampler gives `proposals`."""
         anchors = jnp.repeat(anchors, self.pool)
-        drawn, found = self.negatives(key, anchors) if given is None else (given.ravel(), given.ravel() >= 0)
+        drawn, found = (
+            self.negatives(key, anchors) if proposals is None else (proposals.ravel(), proposals.ravel() >= 0)
+        )
         if self.pool == 1:
             return drawn, found
         scores = jnp.where(found, self.head.join(first[anchors], second[drawn])[:, 0], -jnp.inf)
@@ -117,15 +119,15 @@ class LinkObjective(_LinkBatchObjective):
     def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:
         draw_key, side_key, negative_key, dropout_key = jax.random.split(key, 4)
         if (tuples := graph.globals.tuples) is not None:
-            visible, pairs, given = graph, tuples[:, :2], tuples[:, 2:]
+            visible, pairs, proposals = graph, tuples[:, :2], tuples[:, 2:]
         else:
             visible, drawn = self.draw(graph, draw_key)
-            pairs, given = self.links[...][drawn], None
+            pairs, proposals = self.links[...][drawn], None
             if self.head.shape.pairs == "undirected":
                 pairs = jnp.where(jax.random.bernoulli(side_key, shape=(len(pairs), 1)), pairs, pairs[:, ::-1])
         first, second = self.head.ends(self.embed(encoder, visible, dropout_key))
         anchors = jnp.repeat(pairs[:, 0], self.options.negative_ratio)
-        others, found = self.negative_ends(negative_key, anchors, first, second, given)
+        others, found = self.negative_ends(negative_key, anchors, first, second, proposals)
 
         link_losses = jax.nn.softplus(-self.head.join(first[pairs[:, 0]], second[pairs[:, 1]])[:, 0])
         negative_losses = jax.nn.softplus(self.head.join(first[anchors], second[others])[:, 0])

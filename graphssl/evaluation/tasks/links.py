@@ -156,7 +156,7 @@ class LinkTask(Task):
         def targets() -> NodeTargets:
             return link_targets(self.options, self.inputs.data, links_of(self.visible)[0], self.candidates)
 
-        return SamplingSpec(self.inputs, encoder.step_cost(), targets, is_whole=True, is_validated=True)
+        return SamplingSpec(self.inputs, encoder.step_cost(), targets, is_one_batch=True, is_validated=True)
 
     def objective(self, setup: SupervisedSetup, rng: np.random.Generator) -> SupervisedObjective:
         arguments = setup, self.options, self.inputs.data, links_of(self.visible)[0]

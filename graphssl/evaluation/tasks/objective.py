@@ -58,14 +58,14 @@ class LabelLoss(nnx.Module):
     """
 
     def __init__(self, target: Target, train: Int[np.ndarray, " train"], setup: SupervisedSetup) -> None:
-        self.kind, given = target.kind, target.values[train]
+        self.kind, labels = target.kind, target.values[train]
         if target.kind == "regression":
-            centre, scale = standardisation(given)
+            centre, scale = standardisation(labels)
             setup.head.targets.set(centre, scale)
-            given = (given - centre) / scale
+            labels = (labels - centre) / scale
         weights = label_weights(target, train, setup.balanced)
         self.total = Fixed(jax.device_put(np.float32(weights.sum())))
-        self.values = Fixed(_spread(np.nan_to_num(given), train, len(target.values)))
+        self.values = Fixed(_spread(np.nan_to_num(labels), train, len(target.values)))
         self.weights = Fixed(_spread(weights.reshape(len(train), -1), train, len(target.values)))
 
     def __call__(
@@ -95,14 +95,14 @@ def label_weights(
     target: Target, train: Int[np.ndarray, " train"], balanced: bool
 ) -> Float[np.ndarray, "train ..."]:
     """Return each label's weight: 0 for a blank, else 1. If `balanced`, all classes get the same total weight."""
-    given = target.values[train]
+    labels = target.values[train]
     if target.kind == "classes":
-        counts = np.bincount(given)
-        return len(given) / (np.count_nonzero(counts) * counts[given]) if balanced else np.ones(len(given))
-    known = ~np.isnan(given)
+        counts = np.bincount(labels)
+        return len(labels) / (np.count_nonzero(counts) * counts[labels]) if balanced else np.ones(len(labels))
+    known = ~np.isnan(labels)
     if not balanced:
         return 1.0 * known
-    alike = np.where(given == 1, np.sum(given == 1, axis=0), np.sum(given == 0, axis=0))
+    alike = np.where(labels == 1, np.sum(labels == 1, axis=0), np.sum(labels == 0, axis=0))
     return known * known.sum(axis=0) / (2 * np.maximum(alike, 1))
 
 

@@ -45,7 +45,7 @@ def _sddmm_by_lanes(
     rows: Int[Array, " pairs"],
     columns: Int[Array, " pairs"],
 ) -> Float[Array, " pairs"]:
-    """XLA computes a sum of up to 32 terms together with those terms. For a longer one it stores them all first."""
+    """Sum each dot product in parts of up to 32 terms, which XLA fuses. It would store a longer sum's terms."""
     lanes = 32 * -(-a.shape[1] // 1024) if a.shape[1] > 32 else a.shape[1]
     a, b = (jnp.pad(x, ((0, 0), (0, -x.shape[1] % lanes))).reshape(len(x), -1, lanes) for x in (a, b))
     return jnp.matmul((a[rows] * b[columns]).sum(axis=1), jnp.ones(lanes, a.dtype), precision=EXACT)

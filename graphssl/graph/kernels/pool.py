@@ -1,4 +1,4 @@
-"""From the nodes of each graph to one row."""
+"""Pooling, which reduces the nodes of each graph to one row."""
 
 from typing import Literal, TypeAlias
 

@@ -1,7 +1,7 @@
 """R-GCN (Schlichtkrull et al. 2018): `x_i W_own + b`, plus for each edge type r the mean of `x_j W_r`.
 
-With more types than `--bases`, each W_r is a learned mixture of that many matrices. Edges whose type is blank,
-unseen or virtual form one more relation, with the mean of all W_r.
+With more types than the setting `bases`, each W_r is a learned mixture of that many matrices. Edges whose type is
+blank, unseen or virtual form one more relation, with the mean of all W_r.
 """
 
 import jax.numpy as jnp

@@ -52,10 +52,10 @@ class PairContext(Objective):
     ) -> tuple[Int[Array, "hops starts"], Int[Array, " drawn"], Bool[Array, "targets drawn"]]:
         """Return the walks, the nodes drawn as negatives, and which nodes are far from each of those."""
         walk_key, negative_key = jax.random.split(key)
-        hops, real, given = self.options.hops, scored(graph) > 0, graph.globals.tuples
+        hops, real, tuples = self.options.hops, scored(graph) > 0, graph.globals.tuples
         drawn = nodes_by_degree(negative_key, graph, self.options.negatives)
         far = hop_distances(graph, jax.nn.one_hot(drawn, len(graph.nodes.mask), axis=0), hops)[: len(real)] > hops
-        walks = random_walks(walk_key, graph, hops) if given is None else given[:, 1:].T
+        walks = random_walks(walk_key, graph, hops) if tuples is None else tuples[:, 1:].T
         return walks, drawn, far & real[:, None] & real[drawn][None]
 
     def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:

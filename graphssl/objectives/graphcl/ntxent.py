@@ -51,7 +51,7 @@ def _value_and_gradient(
         highest = logits.max(axis=1)
         weights = jnp.exp(logits - highest[:, None])
         total = weights.sum(axis=1)
-        share = (real / total)[:, None]  # Makes `weights` a softmax, on the narrow side of each product.
+        share = (real / total)[:, None]  # It makes `weights` a softmax, on the narrow side of each product.
         value = jnp.sum(jnp.where(real > 0, real * (highest + jnp.log(total)), 0))
         return as_negative + (anchor * share).T @ weights, (value, weights @ z * share)
 
