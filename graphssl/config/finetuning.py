@@ -23,7 +23,9 @@ from graphssl.config.reading import ReadOptions, ReadRequest
 from graphssl.errors import InputError, keyword
 
 
-class FinetuneSettings(Group, frozen=True):
+class TaskSettings(Group, frozen=True):
+    """What is predicted, from which encoder and data, and how it is scored."""
+
     checkpoint: Annotated[str | None, Meta(description="The folder of a pretraining or a fine-tuning.")] = None
     data: Annotated[
         str | None, Meta(description="Labelled data. Default: the data that the checkpoint records.")
@@ -77,7 +79,7 @@ class FinetuneSettings(Group, frozen=True):
     ] = False
 
 
-class Tuning(Scale, frozen=True):
+class TuningSettings(Scale, frozen=True):
     """The settings of the training loop when it trains on labels or links."""
 
     head: Annotated[
@@ -117,6 +119,8 @@ class Tuning(Scale, frozen=True):
 
 
 class LinkSettings(Group, frozen=True):
+    """The settings that only a link task has."""
+
     link_target: Annotated[
         Literal["existence", "type"], Meta(description="Predict whether two nodes are linked, or a link's type.")
     ] = "existence"
@@ -133,7 +137,7 @@ class LinkSettings(Group, frozen=True):
     )
 
 
-GROUPS: tuple[type[Group], ...] = (FinetuneSettings, ReadOptions, Tuning, LinkSettings, Architecture)
+GROUPS: tuple[type[Group], ...] = (TaskSettings, ReadOptions, TuningSettings, LinkSettings, Architecture)
 # These belong to training and to no weight, so a pretrained encoder can take new values.
 REGULARISERS = ("dropout", "input_dropout", "drop_edge", "attention_dropout")
 # Each task has its defaults, and nodes of a collection take those of `graph`. A checkpoint keeps its architecture.
@@ -160,12 +164,12 @@ _CURRICULA = {"link": ("none", "loss"), "graph": ("none", "rarity", "loss")}
 
 
 @dataclass(frozen=True)
-class Finetuning:
+class FinetuneSettings:
     """Every setting of a fine-tuning."""
 
-    main: FinetuneSettings
+    main: TaskSettings
     reading: ReadOptions
-    tuning: Tuning
+    tuning: TuningSettings
     links: LinkSettings
     architecture: Architecture
     warnings: tuple[str, ...] = ()  # Each names a setting that has no effect.
@@ -188,12 +192,12 @@ class Finetuning:
 class FinetuneRequest(ReadRequest):
     """What the user asked of `finetune`."""
 
-    main: FinetuneSettings = field(default_factory=FinetuneSettings)
-    tuning: Tuning = field(default_factory=Tuning)
+    main: TaskSettings = field(default_factory=TaskSettings)
+    tuning: TuningSettings = field(default_factory=TuningSettings)
     links: LinkSettings = field(default_factory=LinkSettings)
     architecture: Architecture = field(default_factory=Architecture)
 
-    def resolve(self, pretrained: Architecture | None, *, collection: bool, features: int) -> Finetuning:
+    def resolve(self, pretrained: Architecture | None, *, collection: bool, features: int) -> FinetuneSettings:
         """Fill in what is unset with the defaults for the task, which must be set.
 
         Args:
@@ -210,16 +214,18 @@ class FinetuneRequest(ReadRequest):
         tuning = self.completed(self.tuning, defaults)
         _require_suited_to(task, tuning, self.links)
         if pretrained is not None:
-            return Finetuning(main, self.reading, tuning, self.links, self._regularised(pretrained, defaults))
+            return FinetuneSettings(main, self.reading, tuning, self.links, self._regularised(pretrained, defaults))
         architecture = self.completed(self.architecture, defaults)
-        return Finetuning(
+        return FinetuneSettings(
             main, self.reading, tuning, self.links, architecture, architecture.unused_settings(defaults)
         )
 
     def _needs_head(self) -> bool:
         """Return whether the task, or a setting of the training loop, asks for a trained head as the probe."""
         main = self.main
-        trained = [name for name in self.explicit_in(Tuning) if name not in ("save_every", "devices", "memory")]
+        trained = [
+            name for name in self.explicit_in(TuningSettings) if name not in ("save_every", "devices", "memory")
+        ]
         has_other_probe = "probe" in self.explicit and main.probe != "head"
         if has_other_probe and main.task == "link":
             raise InputError(f"{keyword('probe', main.probe)} cannot score links. Choose their `head=` instead.")
@@ -249,7 +255,7 @@ def _defaults(task: str, features: int) -> dict[str, Any]:
     return DEFAULTS[task] | {"input_dropout": 0.0}
 
 
-def _require_suited_to(task: str, tuning: Tuning, links: LinkSettings) -> None:
+def _require_suited_to(task: str, tuning: TuningSettings, links: LinkSettings) -> None:
     if tuning.head not in _HEADS[task] or (tuning.head, links.link_target) == ("dot", "type"):
         heads = [head for head in _HEADS[task] if head != tuning.head]
         raise InputError(f"`head='{tuning.head}'` cannot predict this. Use {' or '.join(heads)}.")

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from graphssl.config.architecture import Architecture
 from graphssl.config.fields import Field, Group, fields_of, one_of, to_yaml
-from graphssl.config.finetuning import FinetuneRequest, FinetuneSettings, LinkSettings, Tuning
+from graphssl.config.finetuning import FinetuneRequest, LinkSettings, TaskSettings, TuningSettings
 from graphssl.config.groups import DataSettings, RunSettings
 from graphssl.config.methods import METHODS, default_options, methods_with
 from graphssl.config.options import MethodOptions
@@ -66,7 +66,7 @@ STUDY_GROUPS: dict[str, type[Group]] = {
     "study": StudySettings,
     "data": _without(DataSettings, ["hold_out_links"]),
     "reading": ReadOptions,
-    "scoring": _without(FinetuneSettings, _NOT_OF_SCORING),
+    "scoring": _without(TaskSettings, _NOT_OF_SCORING),
     "links": LinkSettings,
     "pretraining": _without(RunSettings, ["no_probe"]),
     "encoder": Architecture,
@@ -87,7 +87,7 @@ class StudyRequest(ReadRequest):
     study: StudySettings = field(default_factory=StudySettings)
     data: DataSettings = field(default_factory=DataSettings)
     run: RunSettings = field(default_factory=RunSettings)
-    scoring: FinetuneSettings = field(default_factory=FinetuneSettings)
+    scoring: TaskSettings = field(default_factory=TaskSettings)
     links: LinkSettings = field(default_factory=LinkSettings)
     architecture: Architecture = field(default_factory=Architecture)
     options: Mapping[str, MethodOptions] = field(default_factory=default_options)
@@ -119,10 +119,10 @@ class StudyRequest(ReadRequest):
         """Return the request that scores one of the study's checkpoints, or its model from scratch."""
         mode = "scratch" if scratch else self.study.mode
         request = FinetuneRequest().updated(mode=mode, seed=seed)
-        names = fields_of([FinetuneSettings, LinkSettings]).keys() - {"data", "mode", "seed", "seeds"}
+        names = fields_of([TaskSettings, LinkSettings]).keys() - {"data", "mode", "seed", "seeds"}
         names = names | fields_of([Architecture]).keys() if scratch else names - {"node_features"}
         if mode != "linear" or self.study.task == "link" or self.scoring.probe == "head":
-            names |= fields_of([Tuning]).keys() - set(_PRETRAINING_ONLY)
+            names |= fields_of([TuningSettings]).keys() - set(_PRETRAINING_ONLY)
             if self.study.tuning_epochs is not None:
                 request = request.updated(epochs=self.study.tuning_epochs)
         return request.inheriting(self, names)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import Target
@@ -41,7 +41,7 @@ class EvaluationPlan:
         undefined: Those of them that some test part cannot score.
     """
 
-    settings: Finetuning
+    settings: FinetuneSettings
     trials: list[Trial]
     target: Target | None
     reused: bool
@@ -84,7 +84,7 @@ class EvaluationPlan:
 
 
 def make_plan(
-    data: Dataset, settings: Finetuning, featurizer: Featurizer, held: SavedSplit | None, verbose: bool = True
+    data: Dataset, settings: FinetuneSettings, featurizer: Featurizer, held: SavedSplit | None, verbose: bool = True
 ) -> EvaluationPlan:
     """Draw the splits of each seed. `held`, which a checkpoint held out of this data, is reused if it suits."""
     main = settings.main

@@ -172,7 +172,6 @@ class GraphBatches:
         return self._packer.pack_one(drawn, self.padded_size)
 
 
-def make_sampler(
-    inputs: Inputs, batch_size: int, seed: int, graphs: Int[np.ndarray, " graphs"] | None = None
-) -> GraphBatches | WholeGraph:
-    return GraphBatches(inputs, batch_size, seed, graphs) if inputs.data.is_collection else WholeGraph(inputs)
+def make_sampler(inputs: Inputs, batch_size: int, seed: int) -> GraphBatches | WholeGraph:
+    """Return the sampler that keeps every graph of this data whole."""
+    return GraphBatches(inputs, batch_size, seed) if inputs.data.is_collection else WholeGraph(inputs)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from graphssl.config.architecture import Architecture
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.config.pretraining import PretrainSettings
 from graphssl.config.registry import LAYERS, import_entry
 from graphssl.data.dataset import Dataset, Level
@@ -111,7 +111,7 @@ def _require_no_label_copy(manifest: Manifest, data: Dataset, level: Level) -> N
         )
 
 
-def scratch_featurizer(data: Dataset, settings: Finetuning, *, verbose: bool = True) -> Featurizer:
+def scratch_featurizer(settings: FinetuneSettings, *, verbose: bool = True) -> Featurizer:
     """Return the featurizer that fits a new schema to what each split lets training see."""
     architecture, main = settings.architecture, settings.main
     described = not verbose

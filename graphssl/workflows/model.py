@@ -15,8 +15,8 @@ from graphssl.config.fields import convert_all, fields_of
 from graphssl.config.inference import PredictSettings
 from graphssl.config.keywords import ReadKeywords
 from graphssl.config.reading import ReadRequest
-from graphssl.data.rejected import AllRejectedError, with_rejected
-from graphssl.errors import InputError, keyword
+from graphssl.data.rejected import AllRejectedError
+from graphssl.errors import InputError
 from graphssl.evaluation.predictions import Predictions
 from graphssl.evaluation.predictors.base import SavableModel
 from graphssl.evaluation.saved_outputs import OUTPUT_FILES, read_outputs, write_outputs
@@ -26,13 +26,7 @@ from graphssl.runs.checkpoint.store import read_head
 from graphssl.runtime import files, run_files
 from graphssl.workflows.datasets import read_for_encoder
 from graphssl.workflows.encoder import PretrainedEncoder, load
-from graphssl.workflows.predicting import (
-    LinkQuery,
-    PredictionColumns,
-    link_predictions,
-    output_columns,
-    row_predictions,
-)
+from graphssl.workflows.predicting import LinkQuery, PredictionColumns, all_rejected_table, prediction_table
 
 logger = logging.getLogger(__name__)
 
@@ -101,26 +95,17 @@ class Model:
         head, request = self.manifest, ReadRequest.parse(reading)
         top_k = convert_all({"top_k": top_k}, fields_of([PredictSettings])).get("top_k")
         query = LinkQuery(pairs, top_k, [sources] if np.isscalar(sources) else list(sources), all_edges)
-        if head.task != "link" and (explicit := query.explicit()):
-            raise InputError(
-                f"{keyword(explicit[0])} is for links, and this model predicts for {head.task}s. Leave it out."
-            )
+        query.require_suited_to(head)
         try:
             dataset = read_for_encoder(replace(self.encoder.manifest, data=head.data), data, request)
         except AllRejectedError as error:
-            if head.task != "graph" or not error.rejected:
-                raise
-            logger.warning("%s", error)
-            nothing = output_columns(head, np.zeros((0, len(head.names))))
-            return with_rejected({"id": np.zeros(0, str), **nothing}, error.rejected)
+            return all_rejected_table(head, error)
         logger.info("%s", dataset.with_notes())
         is_own = self.encoder.manifest.schema.narrow(dataset).fingerprint() == head.data.fingerprint
         if data is None and not is_own:
             logger.warning("%s has changed since the model was fine-tuned on it.", dataset.source)
         with jax.enable_x64(False):
-            if head.task == "link":
-                return link_predictions(self, dataset, is_own, query, on_progress)
-            return row_predictions(self, dataset, head.task, is_own)
+            return prediction_table(self, dataset, is_own, query, on_progress)
 
     def write(self, folder: Path) -> None:
         """Write the encoder and the head into the folder of a run."""

@@ -9,10 +9,10 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from graphssl.data.dataset import Dataset, Level
-from graphssl.data.rejected import with_rejected
+from graphssl.data.rejected import AllRejectedError, with_rejected
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.wording import counted
-from graphssl.errors import InputError
+from graphssl.errors import InputError, keyword
 from graphssl.evaluation.metrics import Metric, Outputs
 from graphssl.evaluation.tasks.links import link_eval_set
 from graphssl.features.drift import check_drift
@@ -47,13 +47,35 @@ class LinkQuery:
     sources: list[Any]
     all_edges: bool
 
-    def explicit(self) -> list[str]:
-        """Return the names of the arguments that the caller set."""
+    def require_suited_to(self, head: HeadManifest) -> None:
+        """Refuse any of these arguments for a model that does not predict links."""
         values = vars(self) | {"pairs": self.pairs is not None}
-        return [name for name, value in values.items() if value]
+        if head.task != "link" and (explicit := [name for name, value in values.items() if value]):
+            raise InputError(
+                f"{keyword(explicit[0])} is for links, and this model predicts for {head.task}s. Leave it out."
+            )
 
 
-def output_columns(head: HeadManifest, outputs: Outputs) -> PredictionColumns:
+def prediction_table(
+    model: "Model", data: Dataset, is_own: bool, query: LinkQuery, on_progress: Callable[[int, int], None] | None
+) -> PredictionColumns:
+    """Return the table of the model's task. `is_own` says whether `data` is what the model was fine-tuned on."""
+    task = model.manifest.task
+    if task == "link":
+        return _link_predictions(model, data, is_own, query, on_progress)
+    return _row_predictions(model, data, task, is_own)
+
+
+def all_rejected_table(head: HeadManifest, error: AllRejectedError) -> PredictionColumns:
+    """Return a row for each graph that says why it was rejected. For any other task, raise `error`."""
+    if head.task != "graph" or not error.rejected:
+        raise error
+    logger.warning("%s", error)
+    nothing = _output_columns(head, np.zeros((0, len(head.names))))
+    return with_rejected({"id": np.zeros(0, str), **nothing}, error.rejected)
+
+
+def _output_columns(head: HeadManifest, outputs: Outputs) -> PredictionColumns:
     """Name the columns of a head's outputs. Classes also get a column with the likeliest."""
     kind, names = head.kind, head.names
     if kind == "links" or (kind == "regression" and len(names) == 1):
@@ -63,11 +85,11 @@ def output_columns(head: HeadManifest, outputs: Outputs) -> PredictionColumns:
     return {"prediction": np.array(names)[outputs.argmax(axis=1)], **columns} if kind == "classes" else columns
 
 
-def row_predictions(model: "Model", data: Dataset, level: Level, is_own: bool) -> PredictionColumns:
-    """Predict for each node or graph. `is_own` says whether `data` is what the model was fine-tuned on."""
+def _row_predictions(model: "Model", data: Dataset, level: Level, is_own: bool) -> PredictionColumns:
+    """Predict for each node or graph."""
     head, drift = model.manifest, _drift(model, data, level, is_own)
     outputs = predict_rows(Snapshot.of(model.head), model.encoder.embed_dataset(data, level), head.kind)
-    columns = {"id": data.ids(level), **output_columns(head, outputs)}
+    columns = {"id": data.ids(level), **_output_columns(head, outputs)}
     if is_own and head.split and not head.refitted:
         columns["split"] = np.full(len(outputs), "", "U10")
         for part, rows in vars(head.split.rows(data)).items():
@@ -79,7 +101,7 @@ def row_predictions(model: "Model", data: Dataset, level: Level, is_own: bool) -
     return with_rejected(columns, data.rejected) if level == "graph" else columns
 
 
-def link_predictions(
+def _link_predictions(
     model: "Model", data: Dataset, is_own: bool, query: LinkQuery, on_progress: Callable[[int, int], None] | None
 ) -> PredictionColumns:
     """Score the pairs that `query` names, or propose new links."""
@@ -116,7 +138,7 @@ def link_predictions(
             outputs = _outputs_before_refit(model, part).reshape(len(links), -1)
         else:
             outputs = predict_pairs(Snapshot.of(model.head), embeddings(), links, head.kind)
-        columns = output_columns(head, outputs)
+        columns = _output_columns(head, outputs)
         columns["linked"] = np.asarray(candidates.linked()[links[:, 0], links[:, 1]]).astype(np.int8)
     if (drift != "").any():
         first, second = drift[links.T]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.data.dataset import Dataset
 from graphssl.evaluation.comparison import compare_rows
 from graphssl.evaluation.evaluator import Evaluator, OnProgress, control_role
@@ -23,7 +23,7 @@ from graphssl.workflows.model_building import build_model
 def plan_evaluation(
     encoder: PretrainedEncoder | None,
     data: Dataset,
-    settings: Finetuning,
+    settings: FinetuneSettings,
     held: SavedSplit | None,
     *,
     verbose: bool = True,
@@ -44,7 +44,7 @@ def plan_evaluation(
     if encoder:
         featurizer = checkpoint_featurizer(encoder.manifest, data, main.task, verbose=verbose)
     else:
-        featurizer = scratch_featurizer(data, settings, verbose=verbose)
+        featurizer = scratch_featurizer(settings, verbose=verbose)
     plan = make_plan(data, settings, featurizer, held, verbose)
     if encoder and (main.mode != "scratch" or plan.inductive):  # Its scalers are used in every mode.
         require_no_leak(encoder, plan, held)

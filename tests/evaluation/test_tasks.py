@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
 from graphssl import load_data
-from graphssl.config.finetuning import LinkSettings, Tuning
+from graphssl.config.finetuning import LinkSettings, TuningSettings
 from graphssl.data.splits.link_candidates import LinkCandidates
 from graphssl.data.splits.links import links_of
 from graphssl.data.targets import Target
@@ -30,7 +30,7 @@ RNG = np.random.default_rng(0)
 
 
 def task_setup(outputs=1, balanced=False, kind="linear", pairs=None):
-    return SupervisedSetup(Head(HeadShape(kind, 4, outputs, 5, pairs), RNG), False, Tuning(), balanced, 1)
+    return SupervisedSetup(Head(HeadShape(kind, 4, outputs, 5, pairs), RNG), False, TuningSettings(), balanced, 1)
 
 
 @pytest.mark.parametrize("balanced", [False, True])

@@ -51,12 +51,18 @@ def parts():
     return Encoder(inputs.schema.shape, Architecture(depth=1, width=4), 0), make_sampler(inputs, 2, 0)
 
 
-def train(losses, checkpointer=None, **run):
+def train(losses, checkpointer=None, deadline=None, **run):
     """The outcome, the steps that the kept weights have taken, and the logged rows."""
     (encoder, sampler), rows = parts(), []
     settings = RunSettings(**{"epochs": len(losses), "lr": 1.0, **run})
     outcome = loop.train(
-        encoder, Scripted(losses), sampler, settings, checkpointer, lambda row, _: rows.append(row)
+        encoder,
+        Scripted(losses),
+        sampler,
+        settings,
+        checkpointer,
+        lambda row, _: rows.append(row),
+        deadline=deadline,
     )
     return outcome, round(float(encoder.blocks[0].layer.linear.bias[0])), rows
 
@@ -66,6 +72,16 @@ def test_early_stopping_restores_the_best_weights():
     assert (outcome.ending, outcome.epochs, outcome.kept_epoch, steps) == ("stopped early", 7, 4, 4)
     assert [row["loss"] for row in rows] == pytest.approx([5, 4, 6, 3, 3, 7, 4])
     assert len({row["draw"] for row in rows}) == 7
+
+
+def test_each_run_past_its_deadline_takes_one_epoch_and_can_be_resumed(tmp_path):
+    losses, checkpointer = [8, 7, 6, 5, 4, 3, 2, 1], TrainCheckpointer(tmp_path)
+    for done in (1, 2):
+        outcome, steps, _ = train(losses, checkpointer, deadline=time.monotonic())
+        assert (outcome.ending, outcome.epochs, steps) == ("stopped early", done, done)
+    outcome, steps, rows = train(losses, checkpointer, deadline=time.monotonic() + 3600)
+    assert (outcome.ending, steps) == ("finished", 8)
+    assert [row["loss"] for row in rows] == pytest.approx(losses[2:])
 
 
 def test_without_patience_the_last_weights_are_kept():

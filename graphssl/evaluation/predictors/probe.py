@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.data.columns import Matrix
 from graphssl.data.targets import Split
 from graphssl.errors import InputError
@@ -31,7 +31,7 @@ def require_small_enough(kind: str, split: Split) -> None:
 class Probe(Predictor["LabelTask"]):
     """An estimator on frozen features. Only a linear one on a checkpoint's embeddings can be saved."""
 
-    def __init__(self, representation: Representation, kind: str, settings: Finetuning) -> None:
+    def __init__(self, representation: Representation, kind: str, settings: FinetuneSettings) -> None:
         self.name, self.title, self.role = representation.name, representation.title, representation.role
         self.is_seeded = representation.is_seeded or ESTIMATORS[kind].is_seeded
         self._representation, self._kind = representation, kind

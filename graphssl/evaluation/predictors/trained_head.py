@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from flax import nnx
 
-from graphssl.config.finetuning import Finetuning, Tuning
+from graphssl.config.finetuning import FinetuneSettings, TuningSettings
 from graphssl.errors import DivergedError
 from graphssl.evaluation.predictions import FoldPredictions
 from graphssl.evaluation.predictors.base import FitContext, FittedPredictor, Predictor, SavableModel
@@ -35,7 +35,7 @@ class TrainedHead(Predictor[Task]):
 
     is_seeded = trains = True
 
-    def __init__(self, representation: EncoderRepresentation, settings: Finetuning) -> None:
+    def __init__(self, representation: EncoderRepresentation, settings: FinetuneSettings) -> None:
         self.name, self.title, self.role = representation.name, representation.title, representation.role
         self._representation, self._tuning = representation, settings.tuning
         self._balanced = settings.main.class_weights == "balanced"
@@ -75,7 +75,7 @@ class TrainedHead(Predictor[Task]):
         return head
 
     def _train(
-        self, task: Task, encoder: Encoder, tuning: Tuning, context: FitContext, forward: ForwardPass | None
+        self, task: Task, encoder: Encoder, tuning: TuningSettings, context: FitContext, forward: ForwardPass | None
     ) -> tuple[Head, Outcome]:
         """Train `encoder` in place with a new head.
 

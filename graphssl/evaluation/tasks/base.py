@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, Type
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.data.dataset import Dataset, Level
 from graphssl.data.splits.rules import SplitRule
 from graphssl.data.targets import Target
@@ -99,7 +99,12 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def splitter(
-        cls, data: Dataset, settings: Finetuning, featurizer: Featurizer, held: SavedSplit | None, verbose: bool
+        cls,
+        data: Dataset,
+        settings: FinetuneSettings,
+        featurizer: Featurizer,
+        held: SavedSplit | None,
+        verbose: bool,
     ) -> Splitter:
         """Check the settings, and choose the metric and the split. A `held` split is reused."""
 
@@ -204,17 +209,17 @@ class Task(ABC):
         """Return a function that gives the outputs for `eval_set`. It packs its batches only once."""
 
     @abstractmethod
-    def head_fields(self, settings: Finetuning) -> dict[str, Any]:
+    def head_fields(self, settings: FinetuneSettings) -> dict[str, Any]:
         """Return the fields of `HeadManifest` that are particular to this task."""
 
     # Predictors
 
     @abstractmethod
-    def predictor(self, representation: "EncoderRepresentation", settings: Finetuning) -> "Predictor[Any]":
+    def predictor(self, representation: "EncoderRepresentation", settings: FinetuneSettings) -> "Predictor[Any]":
         """Return the probe or the trained head that the settings put on a representation."""
 
     @abstractmethod
-    def baselines(self, settings: Finetuning) -> list["Predictor[Any]"]:
+    def baselines(self, settings: FinetuneSettings) -> list["Predictor[Any]"]:
         """Return the default baselines."""
 
     # Leaks
@@ -241,7 +246,7 @@ class Task(ABC):
         """
 
 
-def choose_metric(settings: Finetuning, target: Target, preferred: str | None) -> Metric:
+def choose_metric(settings: FinetuneSettings, target: Target, preferred: str | None) -> Metric:
     """Return the metric for labels: the user's, else the one that the data prefers, else the usual one."""
     main = settings.main
     if main.class_weights != "none" and (target.kind == "regression" or main.probe == "knn"):

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy import sparse
 
-from graphssl.config.finetuning import Finetuning
+from graphssl.config.finetuning import FinetuneSettings
 from graphssl.data.columns import Matrix
 from graphssl.data.dataset import Dataset
 from graphssl.data.splits.constraints import SplitConstraints
@@ -70,7 +70,12 @@ class LabelTask(Task):
 
     @classmethod
     def splitter(
-        cls, data: Dataset, settings: Finetuning, featurizer: Featurizer, held: SavedSplit | None, verbose: bool
+        cls,
+        data: Dataset,
+        settings: FinetuneSettings,
+        featurizer: Featurizer,
+        held: SavedSplit | None,
+        verbose: bool,
     ) -> Splitter:
         main, level = settings.main, cls.level
         rule, target = SplitRule.choose(held.rule if held else main.split, data, level), data.target(level)
@@ -192,16 +197,16 @@ class LabelTask(Task):
         embedder = Embedder(self.featurizer.encode(self.schema, data), self.level, rows).with_cache()
         return lambda encoder, head: predict_rows(head, embedder(encoder), self.target.kind)
 
-    def head_fields(self, settings: Finetuning) -> dict[str, Any]:
+    def head_fields(self, settings: FinetuneSettings) -> dict[str, Any]:
         split = self.training_split if settings.trains else self.split  # A probe sets no training row aside.
         return {"learned": LearnedRows.of(self.data, self.level, split.train)}
 
-    def predictor(self, representation: EncoderRepresentation, settings: Finetuning) -> Predictor[Any]:
+    def predictor(self, representation: EncoderRepresentation, settings: FinetuneSettings) -> Predictor[Any]:
         if representation.encoder_lr or settings.main.probe == "head":
             return TrainedHead(representation, settings)
         return Probe(representation, settings.main.probe, settings)
 
-    def baselines(self, settings: Finetuning) -> list[Predictor[Any]]:
+    def baselines(self, settings: FinetuneSettings) -> list[Predictor[Any]]:
         representations = Untrained(settings.architecture), RawFeatures(), PropagatedFeatures()
         return [self.predictor(representation, settings) for representation in representations]
 
@@ -260,13 +265,18 @@ class GraphTask(LabelTask):
 
     @classmethod
     def splitter(
-        cls, data: Dataset, settings: Finetuning, featurizer: Featurizer, held: SavedSplit | None, verbose: bool
+        cls,
+        data: Dataset,
+        settings: FinetuneSettings,
+        featurizer: Featurizer,
+        held: SavedSplit | None,
+        verbose: bool,
     ) -> Splitter:
         if verbose and data.smiles is not None and not find_spec("rdkit"):
             logger.warning("The fingerprint baseline is left out. It needs RDKit: pip install 'graphssl-jax[chem]'")
         return super().splitter(data, settings, featurizer, held, verbose)
 
-    def baselines(self, settings: Finetuning) -> list[Predictor[Any]]:
+    def baselines(self, settings: FinetuneSettings) -> list[Predictor[Any]]:
         baselines = super().baselines(settings)
         if self.data.smiles is not None and find_spec("rdkit"):
             baselines.append(Probe(Fingerprints(), "forest", settings))

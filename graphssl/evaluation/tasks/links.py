@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-from graphssl.config.finetuning import Finetuning, LinkSettings
+from graphssl.config.finetuning import FinetuneSettings, LinkSettings
 from graphssl.data.dataset import Dataset
 from graphssl.data.recognition.link_index import LinkIndex
 from graphssl.data.splits.link_candidates import LinkCandidates
@@ -69,7 +69,12 @@ class LinkTask(Task):
 
     @classmethod
     def splitter(
-        cls, data: Dataset, settings: Finetuning, featurizer: Featurizer, held: SavedSplit | None, verbose: bool
+        cls,
+        data: Dataset,
+        settings: FinetuneSettings,
+        featurizer: Featurizer,
+        held: SavedSplit | None,
+        verbose: bool,
     ) -> Splitter:
         main = settings.main
         if held and data.directed != featurizer.schema(data).directed:
@@ -172,16 +177,16 @@ class LinkTask(Task):
             eval_set, lambda pairs: predict_pairs(head, embedder(encoder), pairs, kind)
         )
 
-    def head_fields(self, settings: Finetuning) -> dict[str, Any]:
+    def head_fields(self, settings: FinetuneSettings) -> dict[str, Any]:
         return {
             "bipartite": self.candidates.sides is not None,
             "validation_messages": self.rule.is_own and not settings.main.no_refit,
         }
 
-    def predictor(self, representation: EncoderRepresentation, settings: Finetuning) -> Predictor[Any]:
+    def predictor(self, representation: EncoderRepresentation, settings: FinetuneSettings) -> Predictor[Any]:
         return TrainedHead(representation, settings)
 
-    def baselines(self, settings: Finetuning) -> list[Predictor[Any]]:
+    def baselines(self, settings: FinetuneSettings) -> list[Predictor[Any]]:
         representations = Untrained(settings.architecture), RawFeatures(), PropagatedFeatures()
         baselines = [self.predictor(representation, settings) for representation in representations]
         if self.options.link_target == "existence":
@@ -239,7 +244,7 @@ def link_eval_set(held: HeldLinks, candidates: LinkCandidates, metric: Metric, s
     return EvalSet(1.0 * (np.arange(len(queries)) < len(pairs))[:, None], pair_keys(queries), queries)
 
 
-def _require_link_settings(settings: Finetuning) -> None:
+def _require_link_settings(settings: FinetuneSettings) -> None:
     if settings.main.inductive:
         raise InputError(
             "`inductive=True` is for nodes and graphs. Held-out links are always absent from training."

@@ -11,7 +11,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
-from graphssl.config.finetuning import Tuning
+from graphssl.config.finetuning import TuningSettings
 from graphssl.data.targets import Target
 from graphssl.evaluation.tasks.curriculum import Curriculum
 from graphssl.graph.batch import Graph
@@ -27,7 +27,7 @@ class SupervisedSetup:
 
     head: Head
     frozen: bool  # A frozen encoder runs as at inference, and gets no gradient.
-    tuning: Tuning
+    tuning: TuningSettings
     balanced: bool
     steps_per_epoch: int
     sampled: bool = False  # This is true if a batch is a sample of one graph's nodes.
