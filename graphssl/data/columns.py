@@ -14,7 +14,24 @@ from graphssl.runtime import memmap
 Matrix: TypeAlias = Float[np.ndarray, "rows columns"] | sparse.csr_array
 TRUTH = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 # How databases, spreadsheets and data frames write a missing value. `NA` may also be Namibia or North America.
-MISSING_WORDS = frozenset({r"\N", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", "N/A", "n/a"})
+MISSING_WORDS = frozenset(
+    {
+        r"\N",
+        "NULL",
+        "null",
+        "(null)",
+        "(NULL)",
+        "[NULL]",
+        "[null]",
+        "<null>",
+        "NaN",
+        "nan",
+        "<NA>",
+        "#N/A",
+        "N/A",
+        "n/a",
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,8 +78,9 @@ def _guess(target: Target, where: str) -> list[str]:
     if len(rest) < 2 and not all(_is_number(name) for name in rest):  # Such as `known` and `unknown`.
         return []
     doubtful = [name for name in rest if _MAYBE_NO_CLASS.fullmatch(name) and len(rest) > 2]
-    if "-1" in rest and len(rest) > 2 and not any(re.fullmatch(r"-\d+", name) for name in set(rest) - {"-1"}):
-        (doubtful if set(rest) == {"-1", "0", "1"} else found).append("-1")
+    negatives = [name for name in rest if re.fullmatch(r"-\d+", name)]
+    if negatives in (["-1"], ["-9"]) and len(rest) > 2:
+        (doubtful if set(rest) == {"-1", "0", "1"} else found).extend(negatives)
     if doubtful:
         value = _LITERAL + doubtful[0] if doubtful[0].casefold() == KEEP_ALL else doubtful[0]
         blank, kept = ([value, *found] if found else value), found or KEEP_ALL

@@ -1,4 +1,4 @@
-"""Decoding text in the encodings that editors and spreadsheets save: UTF-8, UTF-16 and Windows-1252."""
+"""Decoding text in the encodings that editors and spreadsheets save: UTF-8, UTF-16, UTF-32 and Windows-1252."""
 
 import math
 
@@ -8,14 +8,14 @@ from graphssl.errors import InputError
 def decode_text(content: bytes, where: str, notes: list[str] | None = None) -> str:
     """Return the text without its byte-order mark, and add to `notes` if it was read as Windows-1252.
 
-    Every byte counts: the encoding is the first of the three in which the whole of `content` is valid.
+    Every byte counts: the encoding is the first of these in which the whole of `content` is valid.
     """
     from charset_normalizer import from_bytes
 
     # The library also judges samples by how much they look like prose. Tables do not, so that is turned off.
     match = from_bytes(
         content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
         steps=1,
         chunk_size=1,
         threshold=math.inf,

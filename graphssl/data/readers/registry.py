@@ -15,6 +15,7 @@ from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.benchmarks import ogb, planetoid, ppi, tu
 from graphssl.data.readers.benchmarks.npz import read_npz
 from graphssl.data.readers.graph_files.adjacency_lists import read_adjacency_list
+from graphssl.data.readers.graph_files.dense_matrix import read_dense_matrix
 from graphssl.data.readers.graph_files.gexf import read_gexf
 from graphssl.data.readers.graph_files.gml import read_gml
 from graphssl.data.readers.graph_files.graphml import read_graphml
@@ -68,6 +69,7 @@ FILE_FORMATS = {
     "GraphML": FileFormat(read_graphml, (".graphml",), (".xml",), r"(?s)<.*<graphml\b|<graphml\b"),
     "GML": FileFormat(read_gml, (".gml",), (), r"((creator|version) .*\s+)*graph\s*\["),
     "npz": FileFormat(read_npz, (), (".npz",)),
+    "npy": FileFormat(read_dense_matrix, (), (".npy",)),
     "GEXF": FileFormat(read_gexf, (".gexf",), (".xml",), r"(?s)<.*<gexf\b|<gexf\b"),
     "node-link JSON": FileFormat(read_json, (".cyjs",), (".json",)),
     "Pajek": FileFormat(read_pajek, (".paj",), (".net",), r"\*(vertices +\d|network\b)"),

@@ -1,6 +1,5 @@
 """Graphs in JSON: the node-link layout of networkx and d3, and its kin in Cytoscape, graphology and vis.js."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ from graphssl.data.dataset import Dataset
 from graphssl.data.readers.archive import Archive
 from graphssl.data.readers.assembly import named_in
 from graphssl.data.readers.graph_files.markup import assemble_markup, use_as_ids
+from graphssl.data.readers.graph_files.neo4j_json import as_node_link, load_json
 from graphssl.data.readers.graph_files.opening import (
     MAX_NESTING,
     damaged,
@@ -37,13 +37,17 @@ def read_json(archive: Archive, file: str, reading: ReadOptions, earlier: Previo
     if not is_one_file(archive) and not any(f'"{key}"' in text for key in ("nodes", "elements")):
         return None
     try:
-        content = json.loads(text)
+        content = load_json(text)
     except RecursionError:
         raise too_deep(where) from None
     except ValueError as error:
         raise damaged(where, "JSON", error) from None
     del text
     _check_depth(content, where)
+    try:
+        content = as_node_link(content)
+    except (TypeError, KeyError) as error:
+        raise damaged(where, "JSON from Neo4j", repr(error)) from None
     if not (graphs := _graphs(content, is_one_file(archive)) or (is_one_file(archive) and _bare_graph(content))):
         if not is_one_file(archive):
             return None

@@ -24,7 +24,6 @@ from graphssl.data.readers.tables.files.adjacency import read_adjacency
 from graphssl.data.readers.tables.files.dialects import split_neo4j_export
 from graphssl.data.readers.tables.files.folders import (
     MATRICES,
-    WORKBOOKS,
     Confidence,
     file_for,
     find_files,
@@ -37,8 +36,8 @@ from graphssl.data.readers.tables.files.header import to_table
 from graphssl.data.readers.tables.files.header_hints import HeaderHints
 from graphssl.data.readers.tables.files.raw_table import RawTable
 from graphssl.data.readers.tables.files.sources import display_name, open_source
-from graphssl.data.readers.tables.files.workbooks import sheet_roles
-from graphssl.data.readers.tables.smiles import has_header_above_smiles
+from graphssl.data.readers.tables.files.workbooks import is_workbook, sheet_roles
+from graphssl.data.readers.tables.smiles import has_header_above_smiles, join_titles
 from graphssl.data.readers.tables.table import TEXT, Table
 from graphssl.errors import InputError
 
@@ -74,7 +73,7 @@ def files_by_role(source: Any, context: ReadContext) -> dict[str, Any]:
         for role, file in sorted(given.items(), key=lambda item: item[0] != "data")
     }
     book = files.get("data")
-    if isinstance(book, AnyPath) and suffix(book) in WORKBOOKS and "data" in (sheets := sheet_roles(book)):
+    if isinstance(book, AnyPath) and is_workbook(book) and "data" in (sheets := sheet_roles(book)):
         files = {role: book for role in ("data", "nodes", "features", "graph-labels") if role in sheets} | files
     return files
 
@@ -150,6 +149,8 @@ def with_headers(
     for role, each in raw.items():
         if isinstance(each, RawTable):
             name = display_name(files[role], role)
+            if role == "data" and not context.format_1:
+                join_titles(each)
             header, before = (_header(role, name, each, flags) for flags in (context.options, context.previous))
             if header is None and role == "data" and not context.format_1:
                 header = has_header_above_smiles(each)

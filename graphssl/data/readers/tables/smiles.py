@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import compute as pc
 
 from graphssl.data import names
@@ -14,7 +15,7 @@ from graphssl.data.notes import Note
 from graphssl.data.readers.tables.attribute_builder import AttributeBuilder
 from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.files.raw_table import SAMPLE_ROWS, RawTable
-from graphssl.data.readers.tables.table import Table, as_numpy, matches
+from graphssl.data.readers.tables.table import TEXT, Table, as_numpy, matches
 from graphssl.data.rejected import AllRejectedError
 from graphssl.data.storage.cache import cache_home
 from graphssl.errors import InputError, keyword
@@ -39,6 +40,26 @@ def are_smiles(texts: list[str]) -> bool:
         return True
     with rdBase.BlockLogs():
         return sum(Chem.MolFromSmiles(text) is not None for text in written) >= _LEAST_SHARE * len(texts)
+
+
+def join_titles(cells: RawTable) -> None:
+    """Make one cell of the words after each SMILES, in place, where spaces separate rows of several lengths.
+
+    In a SMILES file the rest of the line is the molecule's name. Lines that end in a number or a class are kept.
+    """
+    if cells.separator != " " or not are_smiles(pc.list_element(cells.rows[:50], 0).to_pylist()):
+        return
+    first, widths = pc.list_element(cells.rows, 0), as_numpy(pc.list_value_length(cells.rows))
+    has_wide_header = widths[0] > 2 and not _SMILES.fullmatch(first[0].as_py())
+    last = cells.rows.flatten().take(np.cumsum(widths) - 1).filter(widths > 1)
+    if widths.min() == widths.max() or has_wide_header or 2 * len(last.unique()) <= len(last):
+        return
+    if matches(last, r"-?\d*\.?\d+(e.*)?").mean() > _LEAST_SHARE:
+        return
+    titles = pc.binary_join(pc.list_slice(cells.rows, 1), pa.scalar(" ", TEXT))
+    order = np.arange(2 * len(first)).reshape(2, -1).T.ravel()
+    values = pa.concat_arrays([first, titles]).take(order)
+    cells.rows = pa.LargeListArray.from_arrays(2 * np.arange(len(first) + 1), values)
 
 
 def has_header_above_smiles(cells: RawTable) -> bool | None:

@@ -45,7 +45,7 @@ def test_roles_of_one_thing_are_the_same_nodes(tmp_path, header):
     assert load(tmp_path, f"{header}\n{ROWS}").ids().tolist() == list("12345")
 
 
-@pytest.mark.parametrize("header", ["foo_id,bar_id", "doctor_id,patient_id", "Vogel,Insel", "u,i"])
+@pytest.mark.parametrize("header", ["foo_id,bar_id", "donor_id,candidate_id", "Vogel,Insel", "u,i"])
 def test_counted_ids_under_other_names_are_refused_until_a_flag_decides(tmp_path, header):
     with refused(rf"has 5 ids and .* has 3, with 3 in both.*{ASKS}"):
         load(tmp_path, f"{header}\n{ROWS}")

@@ -10,7 +10,7 @@ from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.table import Table, as_numpy, factorize, matches
 from graphssl.errors import InputError, keyword
 
-BLANK = r"|na|n/a|n\.a\.|nan|nat|null|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
+BLANK = r"|na|n/a|n\.a\.|nan|nat|null|[(\[<]null[)\]>]|none|<na>|\\n|[-–—?.]|#[a-z/0]+[!?]|#n/a"  # noqa: RUF001
 _NO_NUMBER = r"\(?(unknown|missing|undefined|nil|null|blank|not available)\)?|--+|\.\.+|k\. ?a\.|#nv|#n/[bd]"
 _PLAIN = r"[+-]?(inf|infinity|({whole}({mark}\d*)?|{mark}\d+)(e[+-]?\d+)?)"
 _NUMBER = {

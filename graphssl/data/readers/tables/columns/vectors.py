@@ -1,4 +1,4 @@
-"""Lists that were saved as the text of one cell, as pandas, NumPy, PyTorch, R, JSON and SQL print them."""
+"""Lists that were saved as the text of one cell, as pandas, NumPy, PyTorch, R, Julia, JSON and SQL print them."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ _BRACKETED = rf"\[+{_INSIDE}\]+|\{{{_INSIDE}\}}|\(\s*{_NUMBER}[\s,]+(?:{_ITEMS})
 _WRAPPERS = (
     (r"np\.\w+\(([^()]*)\)", r"\1"),
     (r"(?s)^(?:array|tensor|DenseVector|Array)\((\[.*\])(?:,\s*\w+=.*)?\)$", r"\1"),
+    (r"^(?:Float|Int)\d\d\[", "["),
     (r"^(?:c|list|POINT ?|WrappedArray|ArraySeq|Vector|List)\(", "("),
     (r"""['"](-?\d*\.\d+(?:e[+-]?\d+)?)['"]""", r"\1"),
     (r"\]\s*,?\s*\[", " "),
@@ -61,7 +62,7 @@ def number_lists(table: Table, name: str) -> pa.Array | None:
 
 
 def _unwrapped(texts: pa.Array) -> pa.Array:
-    for pattern, replacement in _WRAPPERS if matches(texts, r""".*\w ?\(.*|\[[\['"].*""").any() else ():
+    for pattern, replacement in _WRAPPERS if matches(texts, r""".*\w ?\(.*|\w+\[.*|\[[\['"].*""").any() else ():
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 

@@ -9,6 +9,7 @@ from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.edges import kinds
 from graphssl.data.readers.tables.edges.ids import NO_ID, find_ids, plain_numbers
 from graphssl.data.readers.tables.edges.neighbour_lists import expand_lists
+from graphssl.data.readers.tables.edges.overlap import IdOverlap
 from graphssl.data.readers.tables.table import Table, factorize, matches
 from graphssl.errors import InputError
 
@@ -23,6 +24,7 @@ _MEASURES = names.word_set(
     sales quantity qty temperature temp pressure speed distance duration lat latitude lon lng longitude year
     month day hour degree rank points population frequency percent rate mass gender sex"""
 )
+_SURNAMES = ("lastname", "surname", "familyname")
 _CURE = "Choose with `source_column=` and `destination_column=`, or for molecules `smiles_column=`."
 
 
@@ -124,7 +126,22 @@ def _is_measured(table: Table, name: str) -> bool:
 
 
 def _is_named_like_a_measure(name: str) -> bool:
-    return not names.is_id(name) and not _MEASURES.isdisjoint(names.words(name))
+    return names.key(name) in _SURNAMES or not (names.is_id(name) or _MEASURES.isdisjoint(names.words(name)))
+
+
+def _agree_by_chance(table: Table, first: str, second: str) -> bool:
+    """Return whether rows have one value twice about as often as two independent columns would."""
+    codes, distinct = factorize(pa.concat_arrays([table.head(name, _SAMPLE_ROWS) for name in (first, second)]))
+    overlap = IdOverlap(distinct, codes.reshape(2, -1).T)
+    return overlap.loops >= max(2, overlap.expected_loops / 3)
+
+
+def _are_labels(table: Table, ids: list[pa.Array]) -> bool:
+    """Return whether each row has its own id and then one of a few classes. `ids` has each column's values."""
+    if not len(ids[0]) == len(table) >= 10:
+        return False
+    are_words = 1 < len(ids[1]) <= len(table) / 5 and matches(ids[1], r"\pL\D*").all()
+    return bool(matches(ids[1], r"-?[01]").all() or (are_words and matches(ids[0], r"\d+").all()))
 
 
 def _objection(table: Table, first: str, second: str, is_named: bool) -> str | None:
@@ -143,21 +160,20 @@ def _objection(table: Table, first: str, second: str, is_named: bool) -> str | N
         is_position = names.key(name) in ("x", "y", "start", "end")
         is_fraction = _mostly(table, name, _FRACTION)
         looks_measured = (is_fraction or are_numbers) if is_position else is_fraction and not says_ids
-        if _is_named_like_a_measure(name) or (looks_measured and not do_recur):
+        if _is_named_like_a_measure(name) or (
+            looks_measured and (not do_recur or (is_fraction and _agree_by_chance(table, first, second)))
+        ):
             return f"{name!r} holds measurements or attributes, such as {example!r}"
-    if (
-        not table.has_header
-        and len(ids[0]) == len(table) >= 10
-        and matches(ids[1], r"-?[01]").all()
-        and not len(shared)
-    ):
+    if not table.has_header and not len(shared) and _are_labels(table, ids):
         return f"each row has its own {first!r} and then a class, as in a table of labels"
     if not table.has_header or says_ids or matches(shared, r".*\pL.*").any():
         return None
     if is_named:
         is_series = names.words(second)[-1] == "2" and second.replace("2", "3") in table.columns
-        is_leading = first in list(table.columns)[:1] or names.key(first) in ("v1", "x1")
-        return f"{first!r} and {second!r} only begin a series of columns" if is_series and not is_leading else None
+        if not is_series or names.key(first) in ("v1", "x1"):
+            return None
+        could_be_ends = first == next(iter(table.columns)) and not _agree_by_chance(table, first, second)
+        return None if could_be_ends else f"{first!r} and {second!r} only begin a series of columns"
     return _as_node_table(table, first, second, ids)
 
 

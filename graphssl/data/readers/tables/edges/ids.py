@@ -19,7 +19,7 @@ from graphssl.data.readers.tables.table import (
 from graphssl.data.wording import counted
 from graphssl.errors import InputError
 
-NO_ID = r"|\\N|#N/A|<NA>|#(REF!|VALUE!|NAME\?|NULL!)"
+NO_ID = r"|\\N|#N/A|<NA>|[\[<]NULL[\]>]|#(REF!|VALUE!|NAME\?|NULL!)"
 # Tools write these for a blank, but they may also be names: NA is Namibia.
 _MARKERS = pa.array(["NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "None", "(null)", "?", "-"], TEXT)
 # Among ids that are all numbers, these words are blanks too.

@@ -31,7 +31,7 @@ _RELATIONS = names.word_set(
 _PEOPLE = """user customer client member person people account employee staff author writer reviewer reader viewer
 listener visitor shopper buyer seller patient doctor physician student learner teacher driver player actor director
 investor voter donor developer researcher inventor guest passenger subscriber candidate applicant worker cust
-senator legislator"""
+senator legislator rider"""
 _THINGS = (
     "item product sku asin good article book isbn movie film anime song track game video app recipe",
     "paper publication article patent document doc news post comment tweet question answer page thread item",
@@ -49,7 +49,11 @@ _THINGS = (
     "journal conference",
 )
 _OTHER_THINGS = """artist album playlist ingredient device ad brand school hospital pathway plant pollinator host
-parasite bill territory"""
+parasite bill territory listing virus campaign startup"""
+# Nobody is their own doctor, teacher or driver.
+_EXCLUSIVE_ROLES = ("doctor patient", "physician patient", "teacher student", "driver rider", "driver passenger")
+# Beside these nouns, a `parent` or a `child` is more often a person than a place in a tree.
+_FAMILY_LIFE = names.word_set("school hospital teacher doctor physician course class club drug medication")
 # Each line is an English noun, and then its forms in other languages.
 _TRANSLATED = """user nutzer benutzer usuario usuário utilisateur utente gebruiker пользователь 用户 ユーザー
 customer kunde kunden cliente klant klient клиент 客户 顾客 顧客
@@ -129,6 +133,11 @@ def is_relation(name: str) -> bool:
     return not (_PEERS | _RELATIONS).isdisjoint(_words(name))
 
 
+def are_exclusive_roles(first: str, second: str) -> bool:
+    """Return whether two columns name roles that one person cannot have in the same row."""
+    return any({noun(first), noun(second)} == set(roles.split()) for roles in _EXCLUSIVE_ROLES)
+
+
 def are_two_kinds(first: str, second: str) -> bool | None:
     """Return whether two columns are named like different kinds of node, or `None` if that is open."""
     if "_ID(" in first and "_ID(" in second:  # Neo4j names each end's id space.
@@ -146,6 +155,8 @@ def are_two_kinds(first: str, second: str) -> bool | None:
         words, thing = set(_words(name)), noun(other)
         if _content(name):
             continue
+        if words & {"parent", "child"} and thing in _FAMILY_LIFE:
+            return None
         if words & _RELATIONS or (words & _PEERS and (thing in _GROUPS[0] or not _content(other))):
             return False
         if words == {"subject"} and thing:  # This is the subject of a paper, not that of a triple.

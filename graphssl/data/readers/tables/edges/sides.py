@@ -155,10 +155,12 @@ class SideResolver:
         return is_lopsided and overlap.loops > 0
 
     def _by_values(self) -> bool:
-        """Return `False` if the ids show one kind of node, and otherwise ask the user."""
+        """Return whether the ids show two kinds of node, and ask the user if they show neither one nor two."""
         overlap = self.overlap
         if (not self.table.has_header and not self._could_be_ratings()) or overlap.shows_one_kind():
             return False
+        if overlap.loops and overlap.are_counted() and kinds.are_exclusive_roles(*self.columns):
+            return True
         raise self._undecided_error()
 
     def _undecided_error(self) -> InputError:

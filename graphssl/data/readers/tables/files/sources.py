@@ -17,7 +17,6 @@ from graphssl.data.readers.tables.context import ReadContext
 from graphssl.data.readers.tables.files.folders import (
     MATRICES,
     PARQUET,
-    WORKBOOKS,
     file_for,
     is_frame,
     part_files,
@@ -32,12 +31,13 @@ from graphssl.data.readers.tables.files.part_files import (
     require_finished,
 )
 from graphssl.data.readers.tables.files.raw_table import RawTable, read_lines, split_lines
-from graphssl.data.readers.tables.files.workbooks import read_sheet
+from graphssl.data.readers.tables.files.workbooks import is_workbook, read_sheet
 from graphssl.data.readers.tables.table import TEXT, Table, factorize, require_width
 from graphssl.errors import InputError
 
 _OTHER_FORMATS = names.word_set(
-    ".zip .tar .tgz .7z .rar .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt .orc .avro .feather .arrow .zst"
+    ".zip .tar .tgz .7z .rar .jsonl .xml .gexf .net .mtx .mat .sdf .pkl .pt .orc .avro .feather .arrow .zst "
+    ".sqlite .sqlite3 .duckdb"
 )
 
 
@@ -73,7 +73,7 @@ def _open_file(path: AnyPath, role: str, with_index: bool, format_1: bool) -> Ra
             return join_text_parts(path, parts, partitions)
     elif suffix(path) in PARQUET:
         parts, partitions = [path], [{}]
-    elif suffix(path) in WORKBOOKS:
+    elif is_workbook(path):
         return read_sheet(path, role, format_1)
     elif suffix(path) in (*MATRICES, *_OTHER_FORMATS):
         cure = "Give features as `features=`, and save" if suffix(path) in MATRICES else "Save"

@@ -1,5 +1,6 @@
 """Choosing the sheet of an Excel or OpenDocument workbook, and reading its cells as text."""
 
+import codecs
 import datetime
 import io
 import zipfile
@@ -14,7 +15,7 @@ from pyarrow import compute as pc
 
 from graphssl.data import names
 from graphssl.data.readers.archive import AnyPath, read_bytes
-from graphssl.data.readers.tables.files.folders import named_role, role_keyword
+from graphssl.data.readers.tables.files.folders import WORKBOOKS, named_role, role_keyword, suffix
 from graphssl.data.readers.tables.files.raw_table import ROWS, RawTable, require_size, tidy
 from graphssl.data.readers.tables.files.sheet_xml import (
     UNSAVED,
@@ -32,6 +33,21 @@ _NO_DATA = {"readme", "read", "about", "notes", "info", "summary", "legend", "co
 _SHEET_NAMES = {"data": "Edges", "nodes": "Nodes", "features": "Features", "graph-labels": "Graph labels"}
 
 Rows = list[list[str]]
+
+
+def is_workbook(path: AnyPath) -> bool:
+    """Return whether a file is named like a workbook, unless it is the plain text that many tools call `.xls`."""
+    if suffix(path) != ".xls" or not path.is_file():
+        return suffix(path) in WORKBOOKS
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(2**12)
+    except OSError:  # Reading the workbook reports the cause.
+        return True
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start[2:].replace(b"\0", b"")
+    is_markup = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"<", b"MIME"))
+    return is_markup or b"\0" in start or b"\n" not in start
 
 
 @contextmanager
