@@ -156,7 +156,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "lr": 0.003,
     },
 }
-# Among this many numbers per node, such as words, any one can be spared, and few labels soon overfit.
+# With this many features per node, such as words, dropout is higher: any one can be spared, and labels overfit.
 MANY_FEATURES = 100
 DROPOUT_OF_MANY = {"node": 0.8, "link": 0.5}
 _HEADS = {"link": ("dot", "bilinear", "concat", "mlp"), "node": ("linear", "mlp"), "graph": ("linear", "mlp")}

@@ -7,7 +7,7 @@ from graphssl.config.options import Method, MethodOptions
 
 # Past this size the default widths, or a learned vector for each node, take gigabytes.
 LARGE_NODES = 50_000
-# Nodes that have only their degrees get these layers, since nearby degrees say little of where a node is.
+# A graph without features gets these layers, since nearby degrees say little of where a node is.
 FAR_REACHING = {"encoder": "appnp", "depth": 1, "propagation_steps": 10}
 
 

@@ -109,7 +109,7 @@ class Evaluator:
         scored: dict[str, list[tuple[int, float, FoldPredictions]]] = {each.name: [] for each in predictors}
         best, selected = None, []
         for seed, fold, drawn in plan.trials:
-            task = drawn if one_split else replace(drawn)  # A copy takes what it caches with it when it goes.
+            task = drawn if one_split else replace(drawn)  # A copy's caches are freed after its trial.
             eval_set = task.eval_set("test")
             for predictor in predictors:
                 if (row := scored[predictor.name]) and one_split and not predictor.is_seeded:

@@ -23,6 +23,6 @@ def refit_on_everything(evaluator: Evaluator, results: TrialResults) -> tuple[Ta
         if not np.isnan(fitted.validation):
             if not predictor.trains:  # It has learned from the rows that it validated on too.
                 return whole, fitted
-            # Of two numbers of epochs a refit takes the larger. That suits, since few rows often stop too early.
+            # Of two numbers of epochs a refit takes the larger. Training on few rows often stops too early.
             selected = [best.fitted.selected, fitted.selected]
     return whole, evaluator.refit(predictor, whole, selected, best.seed)

@@ -27,9 +27,9 @@ from graphssl.sampling.samplers import GraphBatches, Sampler, WholeGraph, make_s
 
 GRAPHS_PER_CHUNK = 128
 _CALIBRATION_BATCHES = 64
-# One graph is embedded a layer at a time if an array of its nodes or messages would hold more values.
+# One graph is embedded a layer at a time if an array of its nodes or messages would hold more values than this.
 MOST_VALUES_AT_ONCE = 2**25
-# An embedder keeps its batches packed if they have no more edge slots.
+# An embedder keeps its batches packed if they have at most this many edge slots.
 _MAX_CACHED_SLOTS = 2**23
 
 
@@ -69,16 +69,16 @@ class Embedder:
             self._places = np.searchsorted(graphs if level == "graph" else nodes_of(data, "graph", graphs), rows)
         self._count = len(graphs) if level == "graph" else int(data.n_node[graphs].sum())
         # A part takes the padded size of the whole if it can, and with it the compiled program.
-        self._budget = self._packer.needs(np.vstack([self._members, everything]))
+        self._padded_size = self._packer.needs(np.vstack([self._members, everything]))
         self._caches = False
         self._by_layer: bool | None = None
 
     def _batches(self) -> Iterator[Graph]:
-        return (self._packer.pack_one(chunk, self._budget) for chunk in self._members)
+        return (self._packer.pack_one(chunk, self._padded_size) for chunk in self._members)
 
     def with_cache(self) -> "Embedder":
         """Return this embedder, set to pack its batches only once for many calls with encoders of one shape."""
-        self._caches = len(self._members) == 1 or len(self._members) * self._budget.edges <= _MAX_CACHED_SLOTS
+        self._caches = len(self._members) == 1 or len(self._members) * self._padded_size.edges <= _MAX_CACHED_SLOTS
         return self
 
     @cached_property

@@ -56,7 +56,7 @@ def _hop(depth: int, last: bool, encoder: Snapshot, graph: Graph, tables: Any, g
     """
     rows = graph.nodes.rows, graph.nodes.rows[: len(graph.edges.row_starts) - 1]
     x, projected = (
-        given if table is None else table[at] for table, given, at in zip(tables, gathered, rows, strict=True)
+        taken if table is None else table[at] for table, taken, at in zip(tables, gathered, rows, strict=True)
     )
     return encoder.module().layer_at(depth).hop(graph, x, projected, None, last)
 
@@ -97,7 +97,7 @@ class _ChunkedExecutor:
         # The list holds the nodes that each hop computes, from the last to the first, and then the input's.
         self._needed = [np.arange(self._data.num_nodes) if rows is None or sees_all else np.unique(rows)]
         for _ in range(self._encoder.hops):
-            self._needed.append(self._widened(self._needed[-1]))
+            self._needed.append(self._with_neighbours(self._needed[-1]))
 
     def mean(self, x: Matrix) -> Array:
         return jax.device_put(self._moments(lambda rows: rows, x)[0][None])
@@ -107,12 +107,12 @@ class _ChunkedExecutor:
 
     def convolve(self, depth: int, x: Matrix, virtual: Array | None) -> Matrix:
         hops = self._encoder.layer_at(depth).hops
-        if virtual is not None or not hops or not _leaves_alone(partial(self._encoder.project_at, depth), x):
+        if virtual is not None or not hops or not _is_identity_on(partial(self._encoder.project_at, depth), x):
             x = self._map(partial(_project, depth, self.snapshot, virtual), self._needed[-1], x)
         projected = x
         for hop in range(1, hops + 1):
             self._needed.pop()
-            x = self._pass(partial(_hop, depth, hop == hops, self.snapshot), self._needed[-1], x, projected)
+            x = self._propagate(partial(_hop, depth, hop == hops, self.snapshot), self._needed[-1], x, projected)
         return x
 
     def finish(self, depth: int, x: Matrix, skip: Matrix | None) -> Matrix:
@@ -137,7 +137,7 @@ class _ChunkedExecutor:
             joined[rows, columns] = np.maximum(joined[rows, columns], x[rows]) if block in self._filled else x[rows]
         self._filled.add(block)
 
-    def _widened(self, rows: Indices) -> Indices:
+    def _with_neighbours(self, rows: Indices) -> Indices:
         """Return `rows` and their neighbours, or all nodes if that is cheaper."""
         if 2 * len(rows) > self._data.num_nodes:
             return rows if len(rows) == self._data.num_nodes else np.arange(self._data.num_nodes)
@@ -187,7 +187,7 @@ class _ChunkedExecutor:
             total, squares = total + values.sum(axis=0), squares + np.einsum("ij,ij->j", values, values)
         return np.float32(total / count), np.float32(np.maximum(squares / count - (total / count) ** 2, 0))  # type: ignore[return-value]
 
-    def _pass(self, function: Callable[..., Array], rows: Indices, x: Any, projected: Any) -> Store:
+    def _propagate(self, function: Callable[..., Array], rows: Indices, x: Any, projected: Any) -> Store:
         """Pass messages to `rows`.
 
         In a chunk each slot has a row of its own for its sender, after the rows of the receivers.
@@ -243,7 +243,7 @@ def _release(rows: Indices, *stores: Any) -> None:
             memmap.release(store[rows[0] : rows[-1] + 1])
 
 
-def _leaves_alone(project: Callable[[Any], Any], x: Matrix) -> bool:
+def _is_identity_on(project: Callable[[Any], Any], x: Matrix) -> bool:
     """Return whether `project` gives these rows back as they are, so that they need no copy."""
     if not isinstance(x, np.ndarray):
         return False

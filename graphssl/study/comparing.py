@@ -12,7 +12,7 @@ from graphssl.study.design import COMPARISON, StudyDesign
 from graphssl.study.results import Study
 from graphssl.study.runner import OnFailure, OnStudyProgress, StudyRunner
 from graphssl.study.summary import StudyOutcome, summarize_study
-from graphssl.workflows.tuning_folder import run_fingerprint
+from graphssl.workflows.finetuning_folder import run_fingerprint
 
 logger = logging.getLogger(__name__)
 

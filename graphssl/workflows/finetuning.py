@@ -27,10 +27,10 @@ from graphssl.sampling.choice import resolve_sampler
 from graphssl.training.loop import OnEpoch
 from graphssl.workflows.datasets import read_for_encoder, read_training_data, with_split
 from graphssl.workflows.encoder import PretrainedEncoder, load
+from graphssl.workflows.finetuning_folder import run_fingerprint, write_results
 from graphssl.workflows.holding_out import labelled_level
 from graphssl.workflows.leak_guard import held_out_split
 from graphssl.workflows.scoring import evaluate, plan_evaluation
-from graphssl.workflows.tuning_folder import run_fingerprint, write_results
 
 logger = logging.getLogger(__name__)
 

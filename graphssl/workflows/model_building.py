@@ -24,7 +24,7 @@ def build_model(
     task, fitted = refitted or (best.task, best.fitted)
     assert fitted.model is not None
     data, split = TrainedOn.of(task.data, task.schema.narrow(task.data).fingerprint()), best.task.saved_split()
-    has_scores = not (refitted and len(trials.best_seed.folds) > 1)  # No one fold stands for a model of all labels.
+    has_scores = not (refitted and len(trials.best_seed.folds) > 1)  # No single fold stands for a refitted model.
     head = HeadManifest(
         task=task.name,
         kind=target.kind if target else "links",

@@ -85,7 +85,7 @@ def run_pretraining(
     visible = hold_out(data, settings, verbose=verbose)
     inputs = fit_inputs(visible.data, settings, visible.train_nodes, verbose=verbose)
     encoder = Encoder(inputs.schema.shape, architecture, settings.run.seed)
-    settings, sampler, objective = _set_up(encoder, inputs, settings, mesh, verbose)
+    settings, sampler, objective = _sampler_and_objective(encoder, inputs, settings, mesh, verbose)
     fingerprint, config = inputs.schema.narrow(data).fingerprint(), settings.to_yaml()
     mesh.require_same(
         fingerprint, settings.method, structs.replace(settings.run, memory=None), architecture, settings.options
@@ -122,10 +122,10 @@ def run_pretraining(
     return PretrainedEncoder(encoder, manifest, config, run.folder)
 
 
-def _set_up(
+def _sampler_and_objective(
     encoder: Encoder, inputs: Inputs, settings: PretrainSettings, mesh: DeviceMesh, verbose: bool
 ) -> tuple[PretrainSettings, Sampler, Objective]:
-    """Choose the sampler, and build it and the objective. The settings come back with the sampler's own."""
+    """Choose the sampler, and build it and the objective. The returned settings hold that choice."""
     spec = sampling_spec(inputs, encoder, settings)
     training = resolve_sampler(
         spec, structs.replace(settings.run, devices=mesh.size), settings.explicit, verbose=verbose

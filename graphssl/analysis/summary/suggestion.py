@@ -30,8 +30,8 @@ class Suggestion:
         return command_text("pretrain", self.settings)
 
 
-def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) -> Suggestion:
-    """Choose a method and an encoder. `data` has only usable columns, and `given` says how to read and split it."""
+def suggest(data: Dataset, alike: Homophily | None, reading: Mapping[str, Any]) -> Suggestion:
+    """Choose a method and an encoder. `data` has only usable columns. `reading` says how to read and split it."""
     if data.is_collection:
         choices = [_for_collection(data)]
     else:
@@ -45,7 +45,7 @@ def suggest(data: Dataset, alike: Homophily | None, given: Mapping[str, Any]) ->
         if data.num_nodes > LARGE_NODES:
             choices.append(("A narrow encoder saves memory on a graph of this size.", {"width": 128}))
     settings = {name: value for _, chosen in choices for name, value in chosen.items()}
-    return Suggestion({**given, **settings}, tuple(reason for reason, _ in choices))
+    return Suggestion({**reading, **settings}, tuple(reason for reason, _ in choices))
 
 
 def _for_collection(data: Dataset) -> Choice:

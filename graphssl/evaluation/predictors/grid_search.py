@@ -98,7 +98,7 @@ class GridSearch:
                     Candidate(Hyperparameters(scaling, strength), score, [fold for _, fold in scored])
                 )
         best = max(candidates, key=lambda candidate: self.metric.merit(candidate.score))
-        # The copies let the outputs of all other strengths go.
+        # Copying lets the outputs of all other strengths be freed.
         return best._replace(folds=[fold._replace(outputs=fold.outputs.copy()) for fold in best.folds])
 
     def fit(

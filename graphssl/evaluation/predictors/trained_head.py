@@ -69,7 +69,7 @@ class TrainedHead(Predictor[Task]):
         if not self._representation.encoder_lr:
             head.inputs.set(*standardisation(task.training_rows(embed(encoder, task.inputs, task.level))))
         elif task.level == "graph" and encoder.architecture.readout == "sum":
-            # Sums over a graph's nodes are large, and each of Adam's steps would throw the outputs about.
+            # Sums over a graph's nodes are large, and each of Adam's steps would move the outputs too far.
             size = task.training_rows(task.visible.n_node).mean()
             head.inputs.set(np.zeros(encoder.width), np.full(encoder.width, size))
         return head

@@ -246,7 +246,7 @@ class LabelTask(Task):
     def _was_test_seen(self, overlap: ExposureOverlap, schema: Schema, reused: bool) -> bool:
         if overlap.exposure.sample is None:
             return bool(overlap.saw(self.level)[self.split.test].any())
-        # The copy takes its cached graph with it when it goes.
+        # `replace` makes a copy, so that the graph which `visible` caches is freed with it.
         return not reused and format_1_leaks.saw_held_out(
             overlap.exposure, schema, self.data, replace(self).visible
         )

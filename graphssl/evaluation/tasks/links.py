@@ -213,7 +213,7 @@ class LinkTask(Task):
 
     def _were_links_seen(self, overlap: ExposureOverlap, schema: Schema, reused: bool) -> bool:
         if overlap.exposure.sample is not None:
-            # The copy takes its cached graph with it when it goes.
+            # `replace` makes a copy, so that the graph which `visible` caches is freed with it.
             return not reused and format_1_leaks.saw_held_out(
                 overlap.exposure, schema, self.data, replace(self).visible, own_links=self.rule.is_own
             )

@@ -29,7 +29,7 @@ class DGI(Objective):
         if not setup.collection and schema.random_width == schema.width:
             raise InputError("dgi cannot tell random features from shuffled ones. Use other `node_features=`.")
         self.collection = setup.collection
-        # Small, so that the first logits are near zero at any width.
+        # W starts small, so that the first logits are near zero at any width.
         self.discriminator = nnx.Param(uniform(setup.rng, (width, width), 6**0.5 / width))
 
     def __call__(self, encoder: GraphEncoder, graph: Graph, key: PRNGKeyArray) -> LossAndMetrics:

@@ -39,10 +39,10 @@ class Exposure(msgspec.Struct, frozen=True):
     fingerprint: str
     nodes: SeenNodes | None = None
     graphs: SeenGraphs | None = None
-    # What `hidden` numbers: nodes, graphs, or links by their `pair_keys`.
+    # It says what `hidden` numbers: nodes, graphs, or links by their `pair_keys`.
     hidden_kind: Literal["node", "link", "graph"] | None = None
     hidden: StoredArray | None = None
-    # The links that chose the epoch of a fine-tuning.
+    # These links chose the epoch of a fine-tuning.
     validated: StoredArray | None = None
     labels: SeenLabels | None = None
     sample: Format1Sample | None = None

@@ -42,7 +42,7 @@ class SeenLabels(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, level: Level, target: Target, rows: Int[np.ndarray, " rows"]) -> "SeenLabels":
         codes = _codes(target, rows)
-        if target.kind != "regression":  # Numbered as they come, so that a code does not say which class it is.
+        if target.kind != "regression":  # Classes are numbered as they come, so that a code does not name one.
             for column in codes.T:
                 given = column > 0
                 _, first, code = np.unique(column[given], return_index=True, return_inverse=True)

@@ -18,7 +18,7 @@ from graphssl.errors import InputError
 if TYPE_CHECKING:  # It needs JAX, and inspecting data does not.
     from graphssl.runs.checkpoint.manifest import Manifest
 
-# This is `read_data`, which follows today's rules, or `read_as_format_1`.
+# This is `read_data`, which follows the current rules, or `read_as_format_1`.
 Reader: TypeAlias = Callable[[Any, ReadOptions, PreviousRun | None], Dataset]
 
 
@@ -36,11 +36,11 @@ def read_for_format_1_encoder(
     *,
     to_train: bool,
 ) -> Dataset:
-    """Return the encoder's own data as the encoder saw it, and any other data by today's rules.
+    """Return the encoder's own data as the encoder saw it, and any other data by the current rules.
 
-    Data that is to train a new model is always read by today's rules, and is refused if format 1 misread it.
+    Data that is to train a new model is always read by the current rules, and is refused if format 1 misread it.
     """
-    read_today = partial(read, source, request, read_data)
+    read_current = partial(read, source, request, read_data)
     if isinstance(source, Dataset) and source.source and not source.format_1:  # Its files are read again.
         tables = {name: source.reading.get(name) for name in FILES if name not in request.explicit}
         source, request = source.source, request.updated(**tables)
@@ -50,14 +50,14 @@ def read_for_format_1_encoder(
     except InputError:
         is_own = False
     if not is_own:
-        return read_today()
-    return _require_same_graph(original, read_today) if to_train else original
+        return read_current()
+    return _require_same_graph(original, read_current) if to_train else original
 
 
-def _require_same_graph(original: Dataset, read_today: Callable[[], Dataset]) -> Dataset:
-    """Return the data under today's rules, unless format 1 misread its nodes or edges."""
+def _require_same_graph(original: Dataset, read_current: Callable[[], Dataset]) -> Dataset:
+    """Return the data under the current rules, unless format 1 misread its nodes or edges."""
     try:
-        data = read_today()
+        data = read_current()
         if all(map(np.array_equal, _structure(original), _structure(data))):
             return data
         found = f"It is now read as {data!r}."
