@@ -82,7 +82,7 @@ def test_tensor_names_are_the_documented_ones():
     }
     documented = (ROOT / "docs" / "reference" / "checkpoints.md").read_text(encoding="utf-8")
     assert len(tensors) > 40
-    for name in tensors:
+    for name in {re.sub(r"^seen\.[0-9a-f]{32}$", "seen.CHECKSUM", name) for name in tensors}:
         assert f"`{re.sub(r'^blocks.[0-9]+.|along.|against.', '', name)}`" in documented
 
 
