@@ -71,7 +71,12 @@ class CompiledStep:
         )
 
     def out_of_patience(self, epoch: Any, best_epoch: Any) -> Any:
-        return (epoch - best_epoch >= self.patience) & (self.patience > 0)
+        """Return whether the loss has stopped falling.
+
+        Adam's first steps may overshoot, and stopping before the loss is back below its start would keep weights
+        that are all but untrained. So patience begins once an epoch has beaten the first.
+        """
+        return (epoch - best_epoch >= self.patience) & (self.patience > 0) & (best_epoch > 1)
 
 
 def init_training(

@@ -76,7 +76,6 @@ def train(
     program, state, constants = init_training(
         encoder, objective, run, run.epochs * sampler.steps, encoder_lr, bool(validation)
     )
-    grace = validation.grace if validation else 0
     if checkpointer:
         state = checkpointer.begin(state)
     device_mesh = DeviceMesh(run.devices or 1)
@@ -94,7 +93,9 @@ def train(
 
     with deferred_interrupt() as interrupt, closing(run_epochs):
         while epoch < run.epochs:
-            if 0 < run.patience <= epoch - max(int(state.best_epoch), grace):
+            best_epoch = int(state.best_epoch)
+            has_peaked = validation and 0 < run.patience <= epoch - max(best_epoch, validation.grace)
+            if has_peaked or program.out_of_patience(epoch, best_epoch):
                 ending = "stopped early"
                 break
             if device_mesh.max_over_processes(interrupt.is_set()):

@@ -74,6 +74,11 @@ def test_early_stopping_restores_the_best_weights():
     assert len({row["draw"] for row in rows}) == 7
 
 
+def test_patience_waits_until_the_loss_has_fallen_below_its_start():
+    outcome, steps, _ = train([5, 9, 8, 7, 6, 4, 6, 6, 1], patience=2)
+    assert (outcome.ending, outcome.epochs, outcome.kept_epoch, steps) == ("stopped early", 8, 6, 6)
+
+
 def test_each_run_past_its_deadline_takes_one_epoch_and_can_be_resumed(tmp_path):
     losses, checkpointer = [8, 7, 6, 5, 4, 3, 2, 1], TrainCheckpointer(tmp_path)
     for done in (1, 2):
