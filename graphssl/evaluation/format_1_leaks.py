@@ -23,7 +23,7 @@ def full_exposure(
     sample = exposure.sample
     if sample is None or exposure is not manifest.seen[-1]:
         return None
-    original, is_own = data, manifest.schema.narrow(data).fingerprint() == manifest.data.fingerprint
+    original, is_own = data, manifest.was_trained_on(data)
     if manifest.data.source and not (is_own and _has_labels(data, sample)):
         with suppress(InputError, OSError):
             original = read(manifest.data.source)

@@ -42,7 +42,7 @@ class LeakCheck:
     def held_out_split(self) -> SavedSplit | None:
         """Return the split that the weights held out, if the data has the very same items, in whatever order."""
         manifest, held = self.manifest, self.manifest.held_out
-        if held is None or manifest.schema.narrow(self.data).fingerprint() == manifest.data.fingerprint:
+        if held is None or manifest.was_trained_on(self.data):
             return held
         if SplitRule.parse(held.rule).is_own:  # The data brings it again.
             return None

@@ -139,7 +139,7 @@ def _config(folder: Path) -> dict[str, Any]:
 
 def _pretraining_data(encoder: PretrainedEncoder, data: Any, request: ReadRequest) -> Dataset:
     found = _read_data(encoder, data, request, encoder.manifest.data.source)
-    return _require_same(encoder.was_trained_on(found), found)
+    return _require_same(encoder.manifest.was_trained_on(found), found)
 
 
 def _read_data(encoder: PretrainedEncoder, data: Any, request: ReadRequest, recorded: str | None) -> Dataset:

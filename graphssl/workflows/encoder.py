@@ -78,12 +78,9 @@ class PretrainedEncoder:
     def dataset(self, data: Any, request: ReadRequest | None = None, *, to_train: bool = False) -> Dataset:
         """Read `data` for this encoder or, if it is `None`, the data that the checkpoint records."""
         loaded = read_for_encoder(self.manifest, data, request, to_train=to_train)
-        if data is None and not self.was_trained_on(loaded):
+        if data is None and not self.manifest.was_trained_on(loaded):
             logger.warning("%s has changed since the encoder was pretrained on it.", loaded.source)
         return loaded
-
-    def was_trained_on(self, data: Dataset) -> bool:
-        return self.manifest.schema.narrow(data).fingerprint() == self.manifest.data.fingerprint
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the checkpoint and its `config.yaml`, for `graphssl.load` to open.

@@ -95,7 +95,7 @@ def checkpoint_featurizer(
             _require_no_label_copy(manifest, data, level)
     if verbose:
         warn_of_unused_edges(data, manifest.schema, manifest.architecture)
-    if manifest.schema.profile or manifest.schema.narrow(data).fingerprint() != manifest.data.fingerprint:
+    if manifest.schema.profile or not manifest.was_trained_on(data):
         check_transfer(manifest.schema, data)
     return Featurizer(lambda _: manifest.schema, _cached_encode(manifest.architecture))
 

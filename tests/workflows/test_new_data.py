@@ -51,7 +51,7 @@ def test_ids_are_no_features_even_with_blanks(caplog):
     nx.set_edge_attributes(graph, {edge: f"e{edge[0]}" for edge in graph.edges}, "key")
     encoder = graphssl.pretrain(graph, "dgi", encoder="gin", **TINY)
     assert encoder.manifest.schema.input_features == []
-    assert encoder.was_trained_on(load_data(graph))
+    assert encoder.manifest.was_trained_on(load_data(graph))
     assert "'name' is not used: it differs for every node" in caplog.text
     assert "'key' is not used: it differs for every edge" in caplog.text
 

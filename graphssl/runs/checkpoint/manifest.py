@@ -78,6 +78,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # The checksum of the weights in `encoder.safetensors` shows a damaged file, and one from another run.
     tensors_sha256: str = ""
 
+    def was_trained_on(self, data: Dataset) -> bool:
+        """Return whether `data` is the recorded data, apart from what the encoder does not take."""
+        return self.schema.narrow(data).fingerprint() == self.data.fingerprint
+
 
 class HeadManifest(msgspec.Struct, frozen=True, kw_only=True):
     """The content of `head.json`."""

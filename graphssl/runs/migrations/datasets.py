@@ -46,7 +46,7 @@ def read_for_format_1_encoder(
         source, request = source.source, request.updated(**tables)
     try:
         original = read(source, request, read_as_format_1)
-        is_own = manifest.schema.narrow(original).fingerprint() == manifest.data.fingerprint
+        is_own = manifest.was_trained_on(original)
     except InputError:
         is_own = False
     if not is_own:
